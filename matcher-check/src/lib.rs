@@ -1,0 +1,1 @@
+//! Prover, reference matcher and fuzzer.

@@ -1,0 +1,4 @@
+//! Compiles RON rules into match tables.
+
+pub mod expr;
+pub mod source;

@@ -1,0 +1,6 @@
+//! The runtime.
+#![no_std]
+
+extern crate alloc;
+
+pub mod expr;
