@@ -1,1 +1,119 @@
-//! Rule files.
+//! Source text, positions in it, diagnostics, and RON read as untyped terms.
+
+mod diagnostic;
+mod reader;
+#[cfg(test)]
+mod tests;
+
+pub use diagnostic::Diagnostic;
+pub use reader::{MAX_DEPTH, MAX_FILE_BYTES, read};
+
+use std::sync::Arc;
+
+/// A name or string from a rule file; cheap to clone.
+pub type Name = Arc<str>;
+
+/// A range of bytes in one of the [`Sources`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    /// The number that [`Sources::add`] gave.
+    pub file: u32,
+    /// The offset of the first byte.
+    pub start: u32,
+    /// The offset past the last byte.
+    pub end: u32,
+}
+
+/// A RON value with its position.
+#[derive(Clone, Debug)]
+pub struct Term {
+    /// Where it is written.
+    pub span: Span,
+    /// What is written.
+    pub kind: TermKind,
+}
+
+/// The forms of a [`Term`].
+#[derive(Clone, Debug)]
+pub enum TermKind {
+    /// A bare name, or `_`.
+    Name(Name),
+    /// `F(a, b)` or `F()`. `F(k: v)` has one argument, a map.
+    Call(Name, Vec<Term>),
+    /// An integer.
+    Int(i128),
+    /// A floating-point number.
+    Float(f64),
+    /// `true` or `false`.
+    Bool(bool),
+    /// `low..=high`.
+    Range(i128, i128),
+    /// A string, without its quotes and escapes.
+    Str(Name),
+    /// `[a, b]` or `(a, b)`.
+    List(Vec<Term>),
+    /// `{k: v}` or `(k: v)`. The keys are distinct names, integers or strings.
+    Map(Vec<(Term, Term)>),
+}
+
+#[derive(Debug)]
+struct File {
+    path: String,
+    text: String,
+    line_starts: Vec<usize>,
+}
+
+/// The text of every rule file, by number.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    files: Vec<Arc<File>>,
+}
+
+impl Sources {
+    /// Adds a file, less its byte-order mark, and gives its number.
+    pub fn add(&mut self, path: String, mut text: String) -> u32 {
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        let after_newlines = text.match_indices('\n').map(|(at, _)| at + 1);
+        let line_starts = std::iter::once(0).chain(after_newlines).collect();
+        self.files.push(Arc::new(File { path, text, line_starts }));
+        self.files.len() as u32 - 1
+    }
+
+    /// The path that a file was added under.
+    pub fn path(&self, file: u32) -> &str {
+        &self.files[file as usize].path
+    }
+
+    /// A file's text.
+    pub fn text(&self, file: u32) -> &str {
+        &self.files[file as usize].text
+    }
+
+    /// The text that a span covers; empty if it is no range of its file.
+    pub fn snippet(&self, span: Span) -> &str {
+        self.text(span.file).get(span.start as usize..span.end as usize).unwrap_or_default()
+    }
+
+    /// The line and the column, in characters, where a span starts. Both count from 1.
+    pub fn line_column(&self, span: Span) -> (u32, u32) {
+        let (line, start) = self.line_of(span);
+        let before = self.text(span.file).as_bytes().iter().take(span.start as usize).skip(start);
+        let characters = before.filter(|&&byte| byte & 0xc0 != 0x80).count();
+        (line as u32, characters as u32 + 1)
+    }
+
+    /// `path:line:column` for a span.
+    pub fn location(&self, span: Span) -> String {
+        let (line, column) = self.line_column(span);
+        format!("{}:{line}:{column}", self.path(span.file))
+    }
+
+    /// The number and the offset of the line where a span starts.
+    fn line_of(&self, span: Span) -> (usize, usize) {
+        let starts = &self.files[span.file as usize].line_starts;
+        let line = starts.partition_point(|&start| start <= span.start as usize);
+        (line, starts[line - 1])
+    }
+}

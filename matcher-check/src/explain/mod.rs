@@ -1,0 +1,1 @@
+//! Says why a rule did or did not select an instruction.

@@ -1,0 +1,1 @@
+//! Fuzzes the matcher and the rules.

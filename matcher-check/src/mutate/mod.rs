@@ -1,0 +1,1 @@
+//! Plants faults in rules, to measure what the checks catch.

@@ -1,0 +1,1 @@
+//! A plain rule-by-rule matcher, the oracle for tables.

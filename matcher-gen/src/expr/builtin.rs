@@ -1,0 +1,176 @@
+//! The operators and built-in functions on integers.
+
+use super::Operator::{self, *};
+use super::compile::{Compiler, Typed};
+use super::value::Value;
+
+#[derive(Clone, Copy)]
+enum Builtin {
+    Unary(Operator),
+    Binary(Operator),
+    Compare { operator: Operator, swapped: bool, negated: bool },
+    Resize(Operator),
+    Bits,
+    Bit,
+    Concatenate,
+    Width,
+}
+
+const fn compare(operator: Operator, swapped: bool, negated: bool) -> Builtin {
+    Builtin::Compare { operator, swapped, negated }
+}
+
+const BUILTINS: &[(&str, Builtin)] = &[
+    ("+", Builtin::Binary(Add)),
+    ("-", Builtin::Binary(Sub)),
+    ("*", Builtin::Binary(Mul)),
+    ("/", Builtin::Binary(Sdiv)),
+    ("%", Builtin::Binary(Srem)),
+    ("&", Builtin::Binary(And)),
+    ("|", Builtin::Binary(Or)),
+    ("^", Builtin::Binary(Xor)),
+    ("<<", Builtin::Binary(Shl)),
+    (">>", Builtin::Binary(Ashr)),
+    ("!", Builtin::Unary(Not)),
+    ("==", compare(Equal, false, false)),
+    ("!=", compare(Equal, false, true)),
+    ("<", compare(Slt, false, false)),
+    (">", compare(Slt, true, false)),
+    ("<=", compare(Slt, true, true)),
+    (">=", compare(Slt, false, true)),
+    ("ult", compare(Ult, false, false)),
+    ("ugt", compare(Ult, true, false)),
+    ("ule", compare(Ult, true, true)),
+    ("uge", compare(Ult, false, true)),
+    ("lshr", Builtin::Binary(Lshr)),
+    ("udiv", Builtin::Binary(Udiv)),
+    ("urem", Builtin::Binary(Urem)),
+    ("rotl", Builtin::Binary(Rotl)),
+    ("rotr", Builtin::Binary(Rotr)),
+    ("clz", Builtin::Unary(Clz)),
+    ("ctz", Builtin::Unary(Ctz)),
+    ("popcount", Builtin::Unary(Popcount)),
+    ("bswap", Builtin::Unary(Bswap)),
+    ("bitreverse", Builtin::Unary(Bitreverse)),
+    ("trunc", Builtin::Resize(Extract)),
+    ("sext", Builtin::Resize(Sext)),
+    ("zext", Builtin::Resize(Zext)),
+    ("bits", Builtin::Bits),
+    ("bit", Builtin::Bit),
+    ("concat", Builtin::Concatenate),
+    ("width", Builtin::Width),
+];
+
+/// Every function that needs no declaration, other than the prelude's.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    BUILTINS.iter().map(|builtin| builtin.0).chain(["&&", "||", "find", "any"])
+}
+
+pub fn wrong_count(name: &str, expected: usize, found: usize) -> String {
+    let plural = if expected == 1 { "" } else { "s" };
+    format!("`{name}` takes {expected} argument{plural}, not {found}")
+}
+
+impl Compiler<'_> {
+    /// Applies the built-in `name`, if there is one.
+    pub(super) fn builtin(&mut self, name: &str, arguments: &[Value]) -> Option<Typed<Value>> {
+        let builtin = match (name, arguments) {
+            ("-", [_]) => Builtin::Unary(Neg),
+            _ => BUILTINS.iter().find(|builtin| builtin.0 == name)?.1,
+        };
+        let expected = match builtin {
+            Builtin::Unary(_) | Builtin::Width => 1,
+            Builtin::Bits => 3,
+            Builtin::Concatenate => arguments.len().max(1),
+            _ => 2,
+        };
+        if arguments.len() != expected {
+            return Some(Err(wrong_count(name, expected, arguments.len())));
+        }
+        Some(self.apply(builtin, name, arguments))
+    }
+
+    /// A constant argument that must lie in `low..=high`.
+    pub(super) fn bounded(&self, value: &Value, what: &str, low: u32, high: u32) -> Typed<u32> {
+        let number = self.number(value).ok_or_else(|| format!("{what} must be a constant"))?;
+        let in_range = u32::try_from(number).ok().filter(|number| (low..=high).contains(number));
+        in_range.ok_or_else(|| format!("{what} must be {low} to {high}, not {number}"))
+    }
+
+    fn apply(&mut self, builtin: Builtin, name: &str, arguments: &[Value]) -> Typed<Value> {
+        let first = &arguments[0];
+        Ok(Value::Bits(match builtin {
+            Builtin::Unary(operator @ (Not | Neg)) => return self.unary(operator, first),
+            Builtin::Binary(operator) => return self.binary(operator, first, &arguments[1]),
+            Builtin::Unary(operator) => {
+                let value = self.bits(first)?;
+                if operator == Bswap && !self.graph.width(value).is_multiple_of(8) {
+                    return Err("`bswap` needs whole bytes".into());
+                }
+                self.graph.unary(operator, value)
+            }
+            Builtin::Width => {
+                let value = self.bits(first)?;
+                return Ok(Value::Literal(self.graph.width(value).into()));
+            }
+            Builtin::Compare { operator, swapped, negated } => {
+                let (a, b) = (&arguments[usize::from(swapped)], &arguments[usize::from(!swapped)]);
+                let holds = self.compare(operator, a, b)?;
+                if negated { self.graph.not(holds) } else { holds }
+            }
+            Builtin::Resize(operator) => {
+                let width = self.bounded(first, "the width, which comes first,", 1, 128)?;
+                let value = match arguments[1] {
+                    Value::Literal(number) if operator == Extract => {
+                        self.graph.constant(number as u128, width)
+                    }
+                    Value::Bits(id) => id,
+                    _ if operator == Extract => self.sized(&arguments[1], width.max(64))?,
+                    _ => self.sized(&arguments[1], width)?,
+                };
+                let from = self.graph.width(value);
+                if from != width && (from > width) != (operator == Extract) {
+                    return Err(format!("`{name}` cannot make {width} bits out of {from}"));
+                }
+                if operator == Sext {
+                    self.graph.sext(value, width)
+                } else {
+                    self.graph.zext(value, width)
+                }
+            }
+            Builtin::Bits => {
+                let value = self.bits(first)?;
+                let high =
+                    self.bounded(&arguments[1], "the high bit", 0, self.graph.width(value) - 1)?;
+                let low = self.bounded(&arguments[2], "the low bit", 0, high)?;
+                self.graph.extract(value, low, high - low + 1)
+            }
+            Builtin::Bit if matches!(arguments[1], Value::Literal(_)) => {
+                let value = self.bits(first)?;
+                let position =
+                    self.bounded(&arguments[1], "the bit", 0, self.graph.width(value) - 1)?;
+                self.graph.extract(value, position, 1)
+            }
+            Builtin::Bit => {
+                let (value, position) = (self.bits(first)?, self.bits(&arguments[1])?);
+                let shifted = self.graph.shift(Lshr, value, position);
+                self.graph.extract(shifted, 0, 1)
+            }
+            Builtin::Concatenate => {
+                let part = |value: &Value| match value {
+                    Value::Bits(id) => Ok(*id),
+                    _ => Err("each part of a `concat` needs a width, as in `0u12`"),
+                };
+                let mut result = part(first)?;
+                for next in &arguments[1..] {
+                    let next = part(next)?;
+                    if self.graph.width(result) + self.graph.width(next) > 128 {
+                        return Err("the result is wider than 128 bits".into());
+                    }
+                    result = self.graph.binary(Concat, result, next);
+                }
+                result
+            }
+        }))
+    }
+}

@@ -1,0 +1,184 @@
+//! A store of bit-vector terms in which equal terms have equal ids.
+
+use super::{Expr, Operator};
+use matcher_runtime::expr::{apply, mask};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::hash::BuildHasher;
+
+/// A term of a [`Graph`]. Its operands have lower ids.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Id(u32);
+
+impl Id {
+    /// The term's position in its graph.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// How a term is computed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Definition {
+    /// A numbered input.
+    Input(u32),
+    /// A constant.
+    Constant(u128),
+    /// The bits of a term from a position up.
+    Extract(Id, u32),
+    /// An operator on as many of the terms as its arity.
+    Apply(Operator, [Id; 3]),
+}
+
+impl Definition {
+    /// The terms that it reads.
+    pub fn operands(&self) -> &[Id] {
+        match self {
+            Self::Input(_) | Self::Constant(_) => &[],
+            Self::Extract(source, _) => std::slice::from_ref(source),
+            Self::Apply(operator, operands) => &operands[..operator.arity()],
+        }
+    }
+
+    fn map_operands(mut self, mut map: impl FnMut(Id) -> Id) -> Self {
+        let operands = match &mut self {
+            Self::Input(_) | Self::Constant(_) => &mut [],
+            Self::Extract(source, _) => std::slice::from_mut(source),
+            Self::Apply(operator, operands) => &mut operands[..operator.arity()],
+        };
+        operands.iter_mut().for_each(|operand| *operand = map(*operand));
+        self
+    }
+
+    /// The value at `width` bits, given each operand's value and width.
+    pub fn eval(
+        &self,
+        width: u32,
+        operand: impl Fn(Id) -> (u128, u32),
+        input: impl FnOnce(u32) -> u128,
+    ) -> u128 {
+        match *self {
+            Self::Input(id) => input(id) & mask(width),
+            Self::Constant(value) => value,
+            Self::Extract(source, low) => {
+                let (value, source) = operand(source);
+                apply(Operator::Extract, width, source, [value, low.into(), 0])
+            }
+            Self::Apply(operator, operands) => {
+                let mut values = [0; 3];
+                for (value, &id) in values.iter_mut().zip(self.operands()) {
+                    *value = operand(id).0;
+                }
+                apply(operator, width, operand(operands[0]).1, values)
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Entry {
+    width: u32,
+    definition: Definition,
+    /// A hash of the whole term, which orders commutative operands alike in every graph.
+    fingerprint: u64,
+}
+
+/// Terms, simplified as they are built. The caller sees to it that widths agree.
+#[derive(Clone, Debug, Default)]
+pub struct Graph {
+    entries: Vec<Entry>,
+    ids: FxHashMap<(u32, Definition), Id>,
+}
+
+impl Graph {
+    /// How many terms there are.
+    pub fn size(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// A term's width in bits.
+    pub fn width(&self, id: Id) -> u32 {
+        self.entries[id.index()].width
+    }
+
+    /// How a term is computed.
+    pub fn definition(&self, id: Id) -> &Definition {
+        &self.entries[id.index()].definition
+    }
+
+    /// A term's value, if it is a constant.
+    pub fn as_constant(&self, id: Id) -> Option<u128> {
+        match *self.definition(id) {
+            Definition::Constant(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// Input number `id`.
+    pub fn input(&mut self, id: u32, width: u32) -> Id {
+        self.intern(width, Definition::Input(id))
+    }
+
+    /// The low `width` bits of `value`.
+    pub fn constant(&mut self, value: u128, width: u32) -> Id {
+        self.intern(width, Definition::Constant(value & mask(width)))
+    }
+
+    /// Copies an expression in, with the term that `input` gives for each number and width.
+    pub fn import(&mut self, expr: &Expr, mut input: impl FnMut(&mut Self, u32, u32) -> Id) -> Id {
+        let mut ids: Vec<Id> = Vec::with_capacity(expr.steps.len());
+        for &(width, definition) in expr.steps.iter() {
+            ids.push(match definition.map_operands(|id| ids[id.index()]) {
+                Definition::Input(id) => input(self, id, width),
+                definition => self.build(width, definition),
+            });
+        }
+        ids[ids.len() - 1]
+    }
+
+    /// The expression that computes `root`.
+    pub fn export(&self, root: Id) -> Expr {
+        let mut renamed = FxHashMap::default();
+        let steps = self.reachable(&[root]).into_iter().zip(0..).map(|(id, index)| {
+            renamed.insert(id, Id(index));
+            (self.width(id), self.definition(id).map_operands(|operand| renamed[&operand]))
+        });
+        Expr { steps: steps.collect() }
+    }
+
+    /// The terms that `roots` need, operands first, in an order that depends only on their shape.
+    pub fn reachable(&self, roots: &[Id]) -> Vec<Id> {
+        let (mut order, mut seen) = (Vec::new(), rustc_hash::FxHashSet::default());
+        let mut pending: Vec<_> = roots.iter().rev().map(|&root| (root, false)).collect();
+        while let Some((id, expanded)) = pending.pop() {
+            if expanded {
+                order.push(id);
+            } else if seen.insert(id) {
+                pending.push((id, true));
+                pending.extend(self.definition(id).operands().iter().rev().map(|&id| (id, false)));
+            }
+        }
+        order
+    }
+
+    pub(super) fn fingerprint(&self, id: Id) -> u64 {
+        self.entries[id.index()].fingerprint
+    }
+
+    /// Adds a term as it is, or its value if its operands are constants.
+    pub(super) fn intern(&mut self, width: u32, mut definition: Definition) -> Id {
+        let operands = definition.operands();
+        if !operands.is_empty() && operands.iter().all(|&id| self.as_constant(id).is_some()) {
+            let operand = |id| (self.as_constant(id).unwrap_or_default(), self.width(id));
+            definition = Definition::Constant(definition.eval(width, operand, |_| 0));
+        }
+        if let Some(&id) = self.ids.get(&(width, definition)) {
+            return id;
+        }
+        let shape = definition.map_operands(|id| Id(self.fingerprint(id) as u32));
+        let fingerprint = FxBuildHasher.hash_one((width, shape));
+        let id = Id(self.entries.len() as u32);
+        self.entries.push(Entry { width, definition, fingerprint });
+        self.ids.insert((width, definition), id);
+        id
+    }
+}

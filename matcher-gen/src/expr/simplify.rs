@@ -1,0 +1,160 @@
+//! The constructors of a [`Graph`]'s operations. Each rewrite keeps the value for every input.
+
+use super::Definition::{self, Apply, Extract};
+use super::Operator::{self, *};
+use super::{Graph, Id};
+use matcher_runtime::expr::mask;
+
+impl Graph {
+    /// Adds a term of `width` bits through the constructor that suits its definition.
+    pub fn build(&mut self, width: u32, definition: Definition) -> Id {
+        match definition {
+            Extract(source, low) => self.extract(source, low, width),
+            Apply(Zext, [a, ..]) => self.zext(a, width),
+            Apply(Sext, [a, ..]) => self.sext(a, width),
+            Apply(Select, [a, b, c]) => self.select(a, b, c),
+            Apply(operator, [a, ..]) if operator.arity() == 1 => self.unary(operator, a),
+            Apply(operator, [a, b, _]) => self.binary(operator, a, b),
+            _ => self.intern(width, definition),
+        }
+    }
+
+    /// A one-bit constant.
+    pub fn boolean(&mut self, value: bool) -> Id {
+        self.constant(value.into(), 1)
+    }
+
+    /// The complement.
+    pub fn not(&mut self, a: Id) -> Id {
+        self.unary(Not, a)
+    }
+
+    /// Bitwise and.
+    pub fn and(&mut self, a: Id, b: Id) -> Id {
+        self.binary(And, a, b)
+    }
+
+    /// Bitwise or.
+    pub fn or(&mut self, a: Id, b: Id) -> Id {
+        self.binary(Or, a, b)
+    }
+
+    /// Whether two terms are equal.
+    pub fn equal(&mut self, a: Id, b: Id) -> Id {
+        self.binary(Equal, a, b)
+    }
+
+    /// An operator of one operand that keeps the width.
+    pub fn unary(&mut self, operator: Operator, a: Id) -> Id {
+        match (operator, *self.definition(a)) {
+            (Not | Neg | Bswap | Bitreverse, Apply(inner, [x, ..])) if inner == operator => x,
+            _ => self.intern(self.width(a), Apply(operator, [a, Id::default(), Id::default()])),
+        }
+    }
+
+    /// An operator of two operands, which have one width unless it is `Concat`.
+    pub fn binary(&mut self, operator: Operator, mut a: Id, mut b: Id) -> Id {
+        let width = self.width(a);
+        if matches!(operator, Add | Mul | And | Or | Xor | Equal) {
+            // `&&` and `||` keep their order, since the left side can spare the right.
+            let lazy = width == 1 && matches!(operator, And | Or);
+            let rank =
+                |id| (self.as_constant(id).is_some(), if lazy { 0 } else { self.fingerprint(id) });
+            if rank(a) > rank(b) {
+                (a, b) = (b, a);
+            }
+        }
+        let right = self.as_constant(b);
+        let all_ones = right == Some(mask(width));
+        match (operator, right) {
+            (Add | Sub | Or | Xor | Shl | Lshr | Ashr | Rotl | Rotr, Some(0)) => a,
+            (Mul | Udiv, Some(1)) => a,
+            (Mul | And, Some(0)) => b,
+            (And, _) if all_ones || a == b => a,
+            (Or, _) if all_ones || a == b => b,
+            (Xor, _) if all_ones => self.not(a),
+            (Sub | Xor, _) if a == b => self.constant(0, width),
+            (Equal | Ult | Slt, _) if a == b => self.boolean(operator == Equal),
+            (Ult, Some(0)) => self.boolean(false),
+            (Equal, Some(1)) if width == 1 => a,
+            (Equal, Some(0)) if width == 1 => self.not(a),
+            (Concat, _) if self.as_constant(a) == Some(0) => self.zext(b, width + self.width(b)),
+            (Concat, _) => self.intern(width + self.width(b), Apply(Concat, [a, b, Id::default()])),
+            (Equal | Ult | Slt, _) => self.intern(1, Apply(operator, [a, b, Id::default()])),
+            _ => self.intern(width, Apply(operator, [a, b, Id::default()])),
+        }
+    }
+
+    /// A shift or rotation by an unsigned amount of any width.
+    pub fn shift(&mut self, operator: Operator, value: Id, mut amount: Id) -> Id {
+        let (width, amount_width) = (self.width(value), self.width(amount));
+        if amount_width > width {
+            let limit = self.constant(width.into(), amount_width);
+            amount = if matches!(operator, Rotl | Rotr) {
+                self.binary(Urem, amount, limit)
+            } else {
+                let in_range = self.binary(Ult, amount, limit);
+                self.select(in_range, amount, limit)
+            };
+        }
+        let amount = self.zext(amount, width);
+        self.binary(operator, value, amount)
+    }
+
+    /// `then` if the one-bit `condition` is set, else `otherwise`.
+    pub fn select(&mut self, condition: Id, then: Id, otherwise: Id) -> Id {
+        let width = self.width(then);
+        match *self.definition(condition) {
+            Definition::Constant(0) => return otherwise,
+            Definition::Constant(_) => return then,
+            Apply(Not, [inverse, ..]) => return self.select(inverse, otherwise, then),
+            _ => {}
+        }
+        match (width, self.as_constant(then), self.as_constant(otherwise)) {
+            _ if then == otherwise => then,
+            (_, Some(1), Some(0)) => self.zext(condition, width),
+            (1, Some(1), _) => self.or(condition, otherwise),
+            (1, _, Some(0)) => self.and(condition, then),
+            (1, Some(0), Some(1)) => self.not(condition),
+            _ => self.intern(width, Apply(Select, [condition, then, otherwise])),
+        }
+    }
+
+    /// `width` bits of `source`, from position `low` up.
+    pub fn extract(&mut self, mut source: Id, mut low: u32, width: u32) -> Id {
+        while self.width(source) != width {
+            (source, low) = match *self.definition(source) {
+                Extract(inner, offset) => (inner, low + offset),
+                Apply(Zext | Sext, [a, ..]) if low + width <= self.width(a) => (a, low),
+                Apply(Zext, [a, ..]) if low >= self.width(a) => return self.constant(0, width),
+                Apply(operator @ (Zext | Sext), [a, ..]) if low == 0 => {
+                    return self.extend(operator, a, width);
+                }
+                Apply(Concat, [_, b, _]) if low + width <= self.width(b) => (b, low),
+                Apply(Concat, [a, b, _]) if low >= self.width(b) => (a, low - self.width(b)),
+                _ => return self.intern(width, Extract(source, low)),
+            };
+        }
+        source
+    }
+
+    /// `a` zero-extended or truncated to `width` bits.
+    pub fn zext(&mut self, a: Id, width: u32) -> Id {
+        self.extend(Zext, a, width)
+    }
+
+    /// `a` sign-extended or truncated to `width` bits.
+    pub fn sext(&mut self, a: Id, width: u32) -> Id {
+        self.extend(Sext, a, width)
+    }
+
+    fn extend(&mut self, operator: Operator, a: Id, width: u32) -> Id {
+        match *self.definition(a) {
+            _ if width <= self.width(a) => self.extract(a, 0, width),
+            Apply(inner, [x, ..]) if inner == operator || inner == Zext => {
+                self.extend(inner, x, width)
+            }
+            _ => self.intern(width, Apply(operator, [a, Id::default(), Id::default()])),
+        }
+    }
+}
