@@ -1,1 +1,28 @@
-//! Real programs through gisel and LLVM.
+//! Builds and runs real programs through gisel and LLVM, for tests and benchmarks.
+//!
+//! A [`Build`] is one [`Program`] for one [`Target`] in one [`Config`]. Its steps that do not
+//! depend on gisel are computed on demand and kept in the [`Cache`]. A [`Selector`] takes a build
+//! through a `gisel` binary and judges the result. docs/testing.md is the manual.
+
+pub mod bisect;
+mod build;
+mod cache;
+pub mod causes;
+mod config;
+pub mod process;
+mod program;
+#[path = "../../../src/cli/compile/round_trip/mod.rs"]
+pub mod round_trip;
+mod selector;
+pub mod size;
+mod suite;
+mod target;
+
+pub use anyhow::Result;
+pub use build::{Build, Peer};
+pub use cache::{Artifact, Cache};
+pub use config::Config;
+pub use program::Program;
+pub use selector::{Selection, Selector};
+pub use suite::Suite;
+pub use target::Target;

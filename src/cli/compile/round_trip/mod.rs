@@ -1,0 +1,201 @@
+//! What `llc` must be given so that a program survives the trip through MIR text.
+//!
+//! docs/llvm.md gives the reason for each flag and rewrite. The test harness includes this module
+//! too, so it uses nothing but the standard library.
+
+mod byte_swap;
+mod words;
+
+use std::borrow::Cow;
+
+/// The release of `llc` whose MIR we read and write.
+pub const LLC: &str = "llc-22";
+
+/// What one architecture needs.
+#[derive(Debug)]
+struct Architecture {
+    /// The spellings of the first part of its triple.
+    names: &'static [&'static str],
+    /// Set where the object's header depends on `-mattr`: the features of a module that names none.
+    base_features: Option<&'static str>,
+    /// Flags for the passes before selection.
+    early_flags: &'static [&'static str],
+    /// The IR translator refuses `fastcc`, which here is the same as the C convention.
+    drop_fastcc: bool,
+    /// The legalizer miscompiles wide byte swaps unless this feature is on.
+    byte_swap_needs: Option<&'static str>,
+}
+
+const ARCHITECTURES: &[Architecture] = &[
+    Architecture {
+        names: &["riscv64"],
+        base_features: Some("+m,+a,+f,+d,+c"),
+        early_flags: &[],
+        drop_fastcc: false,
+        byte_swap_needs: Some("+zbb"),
+    },
+    Architecture {
+        names: &["aarch64", "arm64"],
+        base_features: None,
+        early_flags: &["-aarch64-min-jump-table-entries=4294967295"],
+        drop_fastcc: false,
+        byte_swap_needs: None,
+    },
+    Architecture {
+        names: &["x86_64", "amd64"],
+        base_features: None,
+        early_flags: &["-min-jump-table-entries=4294967295"],
+        drop_fastcc: true,
+        byte_swap_needs: None,
+    },
+];
+
+/// Why a module cannot make the trip.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Refusal {
+    /// The line at fault, counted from 1.
+    pub line: usize,
+    /// What is wrong with it.
+    pub message: String,
+}
+
+/// Settings that take the place of the module's own.
+#[derive(Debug, Default, Clone, Copy)]
+pub struct Overrides<'a> {
+    /// The architecture of a module that has no triple.
+    pub architecture: Option<&'a str>,
+    /// Whether the code is position-independent.
+    pub pic: Option<bool>,
+}
+
+/// The flags and rewrites for one module.
+#[derive(Debug)]
+pub struct Plan {
+    architecture: &'static Architecture,
+    flags: Vec<String>,
+    expand_byte_swaps: bool,
+}
+
+impl Plan {
+    /// Reads the triple, the features and the relocation model from the IR text.
+    pub fn new(ir: &str, level: u8, overrides: Overrides) -> Result<Self, Refusal> {
+        let mut flags = vec![format!("-O{level}")];
+        let (line, triple) = match (triple(ir), overrides.architecture) {
+            (Some(found), _) => found,
+            (None, Some(name)) => {
+                flags.push(format!("-mtriple={name}-unknown-linux-gnu"));
+                (1, name)
+            }
+            (None, None) => {
+                let message = "the module has no `target triple`; add one or pass --target".into();
+                return Err(Refusal { line: 1, message });
+            }
+        };
+        let name = triple.split('-').next().unwrap_or(triple);
+        let architecture =
+            ARCHITECTURES.iter().find(|row| row.names.contains(&name)).ok_or_else(|| {
+                let known: Vec<_> = ARCHITECTURES.iter().map(|row| row.names[0]).collect();
+                let message =
+                    format!("cannot compile for `{triple}`, only for {}", known.join(", "));
+                Refusal { line, message }
+            })?;
+
+        let pic = overrides.pic.unwrap_or_else(|| {
+            ir.lines().any(|line| line.starts_with('!') && line.contains("!\"PIC Level\""))
+        });
+        flags.push(format!("-relocation-model={}", if pic { "pic" } else { "static" }));
+
+        let features = shared_features(ir);
+        if let Some(base) = architecture.base_features {
+            let list = if features.is_empty() { base.into() } else { features.join(",") };
+            flags.push(format!("-mattr={list}"));
+        }
+        let expand_byte_swaps =
+            architecture.byte_swap_needs.is_some_and(|needed| !features.contains(&needed));
+        Ok(Self { architecture, flags, expand_byte_swaps })
+    }
+
+    /// Rewrites what LLVM's passes before selection refuse or get wrong. Lines keep their numbers.
+    pub fn prepare<'a>(&self, ir: &'a str) -> Result<Cow<'a, str>, Refusal> {
+        let mut ir = Cow::Borrowed(ir);
+        if self.architecture.drop_fastcc {
+            ir = words::blank_keyword(&ir, "fastcc").into();
+        }
+        if self.expand_byte_swaps {
+            ir = byte_swap::expand(&ir)?.into();
+        }
+        Ok(ir)
+    }
+
+    /// The flags of any `llc` run on this module, whichever selector it uses.
+    pub fn flags(&self) -> impl Iterator<Item = &str> {
+        self.flags.iter().map(String::as_str)
+    }
+
+    /// The flags of a run that starts before selection and uses GlobalISel.
+    pub fn early_flags(&self) -> Vec<&str> {
+        let early = self.architecture.early_flags.iter().copied();
+        self.flags().chain(GLOBAL_ISEL).chain(early).collect()
+    }
+
+    /// The flags that turn prepared IR into the selector's input.
+    pub fn before_selection(&self) -> Vec<&str> {
+        [self.early_flags(), vec!["-stop-before=instruction-select"]].concat()
+    }
+
+    /// The flags that turn selected MIR into an object file.
+    pub fn after_selection(&self) -> Vec<&str> {
+        let late = [
+            "-x=mir",
+            "-start-after=instruction-select",
+            "-no-stack-coloring",
+            "-verify-machineinstrs",
+            "-filetype=obj",
+        ];
+        self.flags().chain(GLOBAL_ISEL).chain(late).collect()
+    }
+}
+
+/// A function that GlobalISel gives up on goes to SelectionDAG instead of ending the run.
+const GLOBAL_ISEL: [&str; 2] = ["-global-isel", "-global-isel-abort=2"];
+
+/// The module's triple and the number of its line.
+fn triple(ir: &str) -> Option<(usize, &str)> {
+    ir.lines().zip(1..).find_map(|(line, number)| {
+        let rest = line.trim_start().strip_prefix("target")?.trim_start().strip_prefix("triple")?;
+        Some((number, rest.split('"').nth(1)?))
+    })
+}
+
+/// The features that every `"target-features"` attribute turns on.
+fn shared_features(ir: &str) -> Vec<&str> {
+    let lists = ir.split("\"target-features\"=\"").skip(1).map(|rest| {
+        let list = rest.split('"').next().unwrap_or(rest);
+        list.split(',').filter(|feature| feature.starts_with('+')).collect::<Vec<_>>()
+    });
+    let shared = lists.reduce(|mut shared, list| {
+        shared.retain(|feature| list.contains(feature));
+        shared
+    });
+    shared.unwrap_or_default()
+}
+
+/// A function in MIR as `llc` prints it.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Function<'a> {
+    /// Its name.
+    pub name: &'a str,
+    /// Its whole YAML document, without the first `---`.
+    pub text: &'a str,
+    /// Whether it is marked for SelectionDAG to redo.
+    pub failed: bool,
+}
+
+/// The functions of a MIR file that `llc` printed, in order.
+pub fn functions(mir: &str) -> impl Iterator<Item = Function<'_>> {
+    mir.split("\n---\n").filter_map(|text| {
+        let name = text.lines().next()?.strip_prefix("name:")?.trim().trim_matches(['\'', '"']);
+        let flag = text.lines().find_map(|line| line.strip_prefix("failedISel:"));
+        Some(Function { name, text, failed: flag.is_some_and(|value| value.trim() == "true") })
+    })
+}

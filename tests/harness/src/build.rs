@@ -1,0 +1,177 @@
+//! The steps of one program's build that LLVM alone carries out.
+
+use crate::{
+    Artifact, Cache, Config, Program, Target,
+    cache::hash,
+    process,
+    round_trip::{LLC, Overrides, Plan, Refusal},
+    size::Size,
+};
+use anyhow::{Error, Result, anyhow, ensure};
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+/// Far above what any program of the corpus needs under emulation on a busy machine.
+const TIME_LIMIT_SECONDS: &str = "120";
+/// The status with which `timeout` says that the limit was reached.
+const TIMED_OUT: i32 = 124;
+const CLEAN_EXIT: &str = "[exit status: 0]\n";
+
+/// One of LLVM's own selectors.
+#[derive(Debug, Clone, Copy)]
+pub enum Peer {
+    /// The pass that gisel stands in for, on the same prepared IR.
+    GlobalIsel,
+    /// The judge. It is given the IR as clang wrote it, so it checks the preparation too.
+    SelectionDag,
+}
+
+/// One program for one target in one configuration.
+#[derive(Debug)]
+pub struct Build<'a> {
+    /// Where results are kept.
+    pub cache: &'a Cache,
+    /// The program.
+    pub program: &'a Program,
+    /// The target.
+    pub target: &'static Target,
+    /// The configuration.
+    pub config: Config,
+    /// The flags for `llc`, as `gisel compile` would choose them.
+    pub plan: Plan,
+    /// The IR as clang wrote it.
+    pub ir: Artifact,
+    /// The IR as `gisel compile` would rewrite it.
+    pub prepared: Artifact,
+}
+
+impl<'a> Build<'a> {
+    /// Compiles the program to IR.
+    pub fn new(
+        cache: &'a Cache,
+        program: &'a Program,
+        target: &'static Target,
+        config: Config,
+    ) -> Result<Self> {
+        let ir = program.ir(cache, &config.compile_flags(target))?;
+        let text = ir.text()?;
+        let refused = |Refusal { line, message }| -> Error {
+            anyhow!("{}:{line}: {message}", ir.path.display())
+        };
+        let overrides = Overrides { architecture: Some(target.name), pic: None };
+        let plan = Plan::new(&text, config.level(), overrides).map_err(refused)?;
+        let text = plan.prepare(&text).map_err(refused)?;
+        let prepared =
+            cache.step(&["copy", &hash(text.as_bytes())], |out| Ok(fs::write(out, &*text)?))?;
+        let build = Self { cache, program, target, config, plan, ir, prepared };
+        build.publish(&build.prepared, "ll")?;
+        Ok(build)
+    }
+
+    /// Its name in reports and in paths, such as `riscv64-O2/lua`.
+    pub fn name(&self) -> String {
+        format!("{}-{}/{}", self.target.name, self.config, self.program.name)
+    }
+
+    fn publish(&self, artifact: &Artifact, suffix: &str) -> Result<PathBuf> {
+        self.cache.publish(artifact, &format!("{}.{suffix}", self.name()))
+    }
+
+    /// Runs `llc` on a file, unless it has been run with those flags on the same content.
+    pub fn llc(&self, flags: &[&str], input: &Artifact) -> Result<Artifact> {
+        self.cache.step(&[&[LLC, &input.hash], flags].concat(), |out| {
+            process::filter(Command::new(LLC).args(flags), &input.path, out)
+        })
+    }
+
+    /// The selector's input.
+    pub fn pre_mir(&self) -> Result<PathBuf> {
+        self.publish(&self.llc(&self.plan.before_selection(), &self.prepared)?, "pre.mir")
+    }
+
+    /// The combiner's input.
+    pub fn translated_mir(&self) -> Result<PathBuf> {
+        let flags = [self.plan.early_flags(), vec!["-stop-after=irtranslator"]].concat();
+        self.publish(&self.llc(&flags, &self.prepared)?, "translated.mir")
+    }
+
+    /// The object file that LLVM makes by itself.
+    pub fn peer_object(&self, peer: Peer) -> Result<Artifact> {
+        let (mut flags, input, suffix) = match peer {
+            Peer::GlobalIsel => (self.plan.early_flags(), &self.prepared, "globalisel.o"),
+            Peer::SelectionDag => {
+                let flags = self.plan.flags().chain(["-global-isel=0", "-fast-isel=0"]);
+                (flags.collect(), &self.ir, "selectiondag.o")
+            }
+        };
+        flags.push("-filetype=obj");
+        let object = self.llc(&flags, input)?;
+        self.publish(&object, suffix)?;
+        Ok(object)
+    }
+
+    /// The instructions in the object file that LLVM makes by itself.
+    pub fn peer_size(&self, peer: Peer) -> Result<Size> {
+        Size::of(self.cache, &self.peer_object(peer)?)
+    }
+
+    /// Links an object file of this program into `executable`.
+    pub fn link(&self, object: &Path, executable: &Path) -> Result<()> {
+        let mut clang = Command::new("clang-22");
+        clang.args(self.target.clang).args([self.config.link_flag(), "-fuse-ld=lld"]);
+        process::run(clang.arg(object).args(["-lm", "-latomic", "-o"]).arg(executable)).map(drop)
+    }
+
+    /// The command that runs an executable of this program on its workload.
+    pub fn command(&self, executable: &Path) -> Result<Command> {
+        let mut command = Command::new("timeout");
+        command.arg(TIME_LIMIT_SECONDS).args(self.target.emulator).arg(executable);
+        command.stdin(File::open(self.program.workload())?);
+        Ok(command)
+    }
+
+    /// Links and runs an object file: what it prints, and then how it ended.
+    pub fn output(&self, object: &Artifact) -> Result<String> {
+        let workload = hash(&fs::read(self.program.workload())?);
+        let key = ["run", &object.hash, &workload, self.config.link_flag()];
+        let output = self.cache.step(&[&key, self.target.emulator].concat(), |out| {
+            let executable = out.with_extension("exe");
+            self.link(&object.path, &executable)?;
+            // A crash may leave a core file in the folder that the program runs in.
+            let folder = self.cache.scratch()?;
+            let ended = self.command(&executable)?.current_dir(&folder).output()?;
+            ensure!(ended.status.code() != Some(TIMED_OUT), "ran for {TIME_LIMIT_SECONDS} s");
+            let printed = [ended.stdout, ended.stderr].concat();
+            Ok(fs::write(
+                out,
+                format!("{}[{}]\n", String::from_utf8_lossy(&printed), ended.status),
+            )?)
+        });
+        output?.text()
+    }
+
+    /// What the program should print: the output of SelectionDAG's build.
+    pub fn expected_output(&self) -> Result<String> {
+        let output = self.output(&self.peer_object(Peer::SelectionDag)?)?;
+        let last: Vec<_> = output.lines().rev().take(3).collect();
+        ensure!(output.ends_with(CLEAN_EXIT), "SelectionDAG's build fails: {last:?}");
+        Ok(output)
+    }
+
+    /// Fails unless the object file prints what SelectionDAG's does.
+    pub fn judge(&self, object: &Artifact) -> Result<()> {
+        let (expected, actual) = (self.expected_output()?, self.output(object)?);
+        let same = expected.lines().zip(actual.lines()).take_while(|(a, b)| a == b).count();
+        ensure!(
+            expected == actual,
+            "wrong output at line {}\n    expected: {:.200}\n    printed:  {:.200}",
+            same + 1,
+            expected.lines().nth(same).unwrap_or_default(),
+            actual.lines().nth(same).unwrap_or_default(),
+        );
+        Ok(())
+    }
+}

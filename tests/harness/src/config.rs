@@ -1,0 +1,85 @@
+//! The ways to compile a program.
+
+use crate::Target;
+use anyhow::{Error, Result, bail};
+use std::{fmt, str::FromStr};
+
+/// Compiler options, written as words joined by `-`: `O2`, `O0-g`, `O2-static-ext`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Config {
+    level: u8,
+    debug: bool,
+    relocation: Relocation,
+    extensions: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Relocation {
+    /// A position-independent executable, clang's default.
+    Pie,
+    /// Code for a shared library, which reaches globals through the GOT.
+    Pic,
+    Static,
+}
+
+impl Config {
+    /// The optimisation level.
+    pub fn level(self) -> u8 {
+        self.level
+    }
+
+    pub(crate) fn compile_flags(self, target: &Target) -> Vec<String> {
+        let level = format!("-O{}", self.level);
+        let mut flags = [target.clang, &[&level, "-fno-vectorize", "-fno-slp-vectorize"]].concat();
+        flags.push(match self.relocation {
+            Relocation::Pie => "-fPIE",
+            Relocation::Pic => "-fPIC",
+            Relocation::Static => "-fno-pic",
+        });
+        if self.debug {
+            flags.extend(["-g", "-fdebug-compilation-dir=."]);
+        }
+        if self.extensions {
+            flags.extend(target.extensions);
+        }
+        flags.into_iter().map(String::from).collect()
+    }
+
+    /// The linker refuses absolute addresses under `-pie`, which tests position independence.
+    pub(crate) fn link_flag(self) -> &'static str {
+        if self.relocation == Relocation::Static { "-static" } else { "-pie" }
+    }
+}
+
+impl FromStr for Config {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let mut config =
+            Self { level: 2, debug: false, relocation: Relocation::Pie, extensions: false };
+        for word in text.split('-') {
+            match word {
+                "O0" | "O1" | "O2" | "O3" => config.level = word[1..].parse()?,
+                "g" => config.debug = true,
+                "pic" => config.relocation = Relocation::Pic,
+                "static" => config.relocation = Relocation::Static,
+                "ext" => config.extensions = true,
+                _ => bail!("`{word}` is none of O0, O1, O2, O3, g, pic, static and ext"),
+            }
+        }
+        Ok(config)
+    }
+}
+
+impl fmt::Display for Config {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "O{}", self.level)?;
+        let words = [
+            (self.debug, "g"),
+            (self.relocation == Relocation::Pic, "pic"),
+            (self.relocation == Relocation::Static, "static"),
+            (self.extensions, "ext"),
+        ];
+        words.iter().filter(|(set, _)| *set).try_for_each(|(_, word)| write!(f, "-{word}"))
+    }
+}

@@ -1,0 +1,234 @@
+//! The command line of the harness.
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+use harness::{
+    Artifact, Build, Peer, Selection, Selector, Suite, bisect::bisect, causes::Causes, size,
+    size::Size,
+};
+use std::{collections::BTreeMap, process::ExitCode};
+
+/// Takes real programs through gisel and LLVM. Results that do not depend on gisel are kept in
+/// $GISEL_CORPUS, or else in target/corpus.
+#[derive(Parser)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// How many builds to work on at once; 0 is one per core
+    #[arg(short, long, global = true, default_value_t = 1)]
+    jobs: usize,
+}
+
+#[derive(clap::Args)]
+struct Work {
+    #[command(flatten)]
+    suite: Suite,
+    #[command(flatten)]
+    selector: Selector,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Select, verify, link and run, and compare the output with that of SelectionDAG's build
+    Run {
+        #[command(flatten)]
+        work: Work,
+        /// Stop after selection, and list what could not be selected
+        #[arg(long)]
+        select_only: bool,
+    },
+    /// Show where our code is longer or shorter than LLVM's, by function and by mnemonic
+    Size {
+        #[command(flatten)]
+        work: Work,
+        /// Compare with SelectionDAG instead of GlobalISel
+        #[arg(long)]
+        dag: bool,
+        /// Show this function's code beside LLVM's
+        #[arg(long, value_name = "NAME")]
+        function: Option<String>,
+        /// How many rows to show at each end of a list
+        #[arg(long, default_value_t = 12)]
+        top: usize,
+    },
+    /// Find the function that makes a program fail
+    Bisect(Work),
+    /// Fill the cache, and print the path of each input to the selector
+    Warm {
+        #[command(flatten)]
+        suite: Suite,
+        /// Make only the selector's inputs, not LLVM's objects and their output
+        #[arg(long)]
+        inputs_only: bool,
+    },
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, jobs } = Arguments::parse();
+    let result = match command {
+        Command::Run { work, select_only: true } => select_only(&work, jobs),
+        Command::Run { work, .. } => run(&work, jobs),
+        Command::Size { work, dag, function, top } => {
+            let peer = if dag { Peer::SelectionDag } else { Peer::GlobalIsel };
+            match function {
+                Some(function) => show_function(&work, peer, &function),
+                None => compare_sizes(&work, jobs, peer, top),
+            }
+        }
+        Command::Bisect(work) => find_culprits(&work),
+        Command::Warm { suite, inputs_only } => warm(&suite, jobs, inputs_only),
+    };
+    result.map_or_else(
+        |error| {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+/// Prints the failures, and returns the other results with the verdict.
+fn sift<T>(results: Vec<Result<T>>) -> (Vec<T>, Result<()>) {
+    let total = results.len();
+    let report = |result: Result<T>| result.inspect_err(|error| println!("FAIL {error:#}")).ok();
+    let passed: Vec<_> = results.into_iter().filter_map(report).collect();
+    let failed = total - passed.len();
+    let verdict =
+        if failed == 0 { Ok(()) } else { Err(anyhow::anyhow!("{failed} of {total} failed")) };
+    (passed, verdict)
+}
+
+fn object(selector: &Selector, build: &Build) -> Result<Artifact> {
+    build.llc(&build.plan.after_selection(), &selector.select(build)?.output)
+}
+
+/// Counts of functions and instructions, for one build or summed over many.
+#[derive(Default, Clone, Copy)]
+struct Tally([i64; 6]);
+
+impl Tally {
+    fn new(build: &Build, selection: &Selection, object: &Artifact) -> Result<Self> {
+        Ok(Self([
+            selection.selected.try_into()?,
+            selection.reached.try_into()?,
+            selection.functions.try_into()?,
+            Size::of(build.cache, object)?.total(),
+            build.peer_size(Peer::GlobalIsel)?.total(),
+            build.peer_size(Peer::SelectionDag)?.total(),
+        ]))
+    }
+
+    fn print(self, name: &str) {
+        let [selected, reached, functions, ours, global_isel, dag] = self.0;
+        let ratio = |theirs| ours as f64 / theirs as f64;
+        println!(
+            "{name:<36} selected {selected} of {reached} ({functions} in all); {ours} instructions, \
+             {:.3} of GlobalISel's, {:.3} of SelectionDAG's",
+            ratio(global_isel),
+            ratio(dag),
+        );
+    }
+}
+
+fn run(Work { suite, selector }: &Work, jobs: usize) -> Result<()> {
+    let (tallies, verdict) = sift(suite.map(jobs, |build| {
+        let (selection, object) = selector.round_trip(build)?;
+        let tally = Tally::new(build, &selection, &object)?;
+        tally.print(&format!("ok {}", build.name()));
+        Ok((format!("total {}-{}", build.target.name, build.config), tally))
+    })?);
+    let mut totals = BTreeMap::<_, Tally>::new();
+    for (name, Tally(counts)) in tallies {
+        let sums = &mut totals.entry(name).or_default().0;
+        sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
+    }
+    totals.iter().for_each(|(name, total)| total.print(name));
+    verdict
+}
+
+fn select_only(Work { suite, selector }: &Work, jobs: usize) -> Result<()> {
+    let (selections, verdict) = sift(suite.map(jobs, |build| selector.select(build))?);
+    let mut causes = Causes::default();
+    for selection in selections.iter().filter(|selection| !selection.missed.is_empty()) {
+        causes.add(selection)?;
+    }
+    for (count, shape, example) in causes.rows() {
+        println!("{count:>6}  {shape}\n        {example}");
+    }
+    let sum = |count: fn(&Selection) -> usize| selections.iter().map(count).sum::<usize>();
+    println!("selected {} of {} functions", sum(|s| s.selected), sum(|s| s.reached));
+    let missed = sum(|selection| selection.missed.len());
+    ensure!(missed == 0, "{missed} functions were not selected");
+    verdict
+}
+
+fn compare_sizes(
+    Work { suite, selector }: &Work,
+    jobs: usize,
+    peer: Peer,
+    top: usize,
+) -> Result<()> {
+    let (sizes, verdict) = sift(suite.map(jobs, |build| {
+        let ours = Size::of(build.cache, &object(selector, build)?)?;
+        Ok((build.name(), ours, build.peer_size(peer)?))
+    })?);
+    let (mut ours, mut theirs) = (Size::default(), Size::default());
+    for (name, our_size, their_size) in &sizes {
+        ours.add(name, our_size);
+        theirs.add(name, their_size);
+    }
+    for (title, rows) in [
+        ("function", size::differences(&ours.functions, &theirs.functions)),
+        ("mnemonic", size::differences(&ours.mnemonics, &theirs.mnemonics)),
+    ] {
+        println!("{:>8}{:>8}{:>8}  {title}", "excess", "ours", "LLVM");
+        for (place, (name, ours, theirs)) in rows.iter().enumerate() {
+            if place < top || place + top >= rows.len() {
+                println!("{:>+8}{ours:>8}{theirs:>8}  {name}", ours - theirs);
+            }
+        }
+    }
+    let (ours, theirs) = (ours.total(), theirs.total());
+    println!("{ours} instructions, {:.4} of {peer:?}'s {theirs}", ours as f64 / theirs as f64);
+    verdict
+}
+
+fn show_function(Work { suite, selector }: &Work, peer: Peer, function: &str) -> Result<()> {
+    let results = suite.map(1, |build| {
+        let theirs = size::listing(build.cache, &build.peer_object(peer)?, function)?;
+        ensure!(!theirs.is_empty(), "there is no function `{function}`");
+        let ours = size::listing(build.cache, &object(selector, build)?, function)?;
+        println!("{:<56} {peer:?}", build.name());
+        for row in 0..ours.len().max(theirs.len()) {
+            let [left, right] = [&ours, &theirs].map(|side| side.get(row).map_or("", |text| text));
+            println!("{left:<56.56} {right}");
+        }
+        Ok(())
+    });
+    sift(results?).1
+}
+
+fn find_culprits(Work { suite, selector }: &Work) -> Result<()> {
+    let results = suite.map(1, |build| {
+        let culprit = bisect(selector, build, |kept, verdict| match verdict {
+            Ok(()) => println!("with our first {kept} functions: right"),
+            Err(error) => println!("with our first {kept} functions: {error:#}"),
+        })?;
+        println!("{}: the fault is in `{culprit}`", build.name());
+        Ok(())
+    });
+    sift(results?).1
+}
+
+fn warm(suite: &Suite, jobs: usize, inputs_only: bool) -> Result<()> {
+    let results = suite.map(jobs, |build| {
+        println!("{}", build.pre_mir()?.display());
+        if !inputs_only {
+            build.expected_output()?;
+            build.peer_size(Peer::SelectionDag)?;
+            build.peer_size(Peer::GlobalIsel)?;
+        }
+        Ok(())
+    });
+    sift(results?).1
+}

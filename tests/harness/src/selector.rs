@@ -1,0 +1,147 @@
+//! The steps of a build that run gisel.
+
+use crate::{Artifact, Build, cache::hash, process, round_trip::functions};
+use anyhow::{Result, ensure};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+/// A `gisel` binary and the way to use it.
+#[derive(Debug, Clone, clap::Args)]
+pub struct Selector {
+    /// The gisel binary
+    #[arg(long, value_name = "PATH", default_value = "target/debug/gisel")]
+    pub gisel: PathBuf,
+    /// Select with the rules in this folder instead of the built-in ones
+    #[arg(long, value_name = "DIR")]
+    pub rules: Option<PathBuf>,
+    /// Run `gisel combine --fallback` after the IR translator
+    #[arg(long)]
+    pub combine: bool,
+    /// Combine with the rules in this folder instead of the built-in ones
+    #[arg(long, value_name = "DIR", requires = "combine")]
+    pub combine_rules: Option<PathBuf>,
+    /// Let LLVM select, to test the combiner by itself
+    #[arg(long, requires = "combine")]
+    pub llvm_selects: bool,
+    /// Where the MIR files that gisel writes are left
+    #[arg(long, value_name = "DIR", default_value = "target/round-trip")]
+    pub out: PathBuf,
+}
+
+/// What selection made of one build.
+#[derive(Debug)]
+pub struct Selection {
+    /// The selector's input.
+    pub input: PathBuf,
+    /// Its output.
+    pub output: Artifact,
+    /// Its warnings.
+    pub messages: String,
+    /// The functions in the program.
+    pub functions: usize,
+    /// Those that LLVM's earlier passes did not give up on.
+    pub reached: usize,
+    /// Those that reached the selector and were selected.
+    pub selected: usize,
+    /// The functions that were not selected although the target has no excuse for them.
+    pub missed: Vec<String>,
+}
+
+impl Selection {
+    /// Fails if a function was left to SelectionDAG without an excuse.
+    pub fn require_complete(&self) -> Result<()> {
+        ensure!(self.reached > 0, "no function reached the selector");
+        let (count, names) = (self.missed.len(), self.missed.join(" "));
+        ensure!(count == 0, "{count} functions were not selected: {names:.200}");
+        Ok(())
+    }
+}
+
+impl Selector {
+    /// Uses the built-in rules of `gisel`, and leaves its files in `out`.
+    pub fn new(gisel: impl Into<PathBuf>, out: impl Into<PathBuf>) -> Self {
+        let (gisel, out) = (gisel.into(), out.into());
+        Self { gisel, out, rules: None, combine: false, combine_rules: None, llvm_selects: false }
+    }
+
+    /// Selects a build's functions and counts them from the MIR text, not from gisel's own report.
+    pub fn select(&self, build: &Build) -> Result<Selection> {
+        let input = if self.combine { self.combined(build)? } else { build.pre_mir()? };
+        let path = self.file(build, "sel.mir")?;
+        let mut messages = String::new();
+        if self.llvm_selects {
+            let flags = [build.plan.early_flags(), vec!["-x=mir", "-run-pass=instruction-select"]];
+            fs::copy(build.llc(&flags.concat(), &artifact(&input)?)?.path, &path)?;
+        } else {
+            messages = self.gisel("select", self.rules.as_deref(), &input, &path)?;
+        }
+
+        let (before, after) = (process::read(&input)?, process::read(&path)?);
+        let output = Artifact { path, hash: hash(after.as_bytes()) };
+        let (before, after): (Vec<_>, Vec<_>) =
+            (functions(&before).collect(), functions(&after).collect());
+        ensure!(
+            before.iter().map(|function| function.name).eq(after.iter().map(|f| f.name)),
+            "{} does not hold the functions of {}",
+            output.path.display(),
+            input.display(),
+        );
+        let reached: Vec<_> = before.iter().zip(&after).filter(|(old, _)| !old.failed).collect();
+        let declined: Vec<_> =
+            reached.iter().filter(|(_, new)| new.failed).map(|(old, _)| old).collect();
+        let excused = |text: &str| {
+            self.llvm_selects || build.target.may_decline.iter().any(|opcode| text.contains(opcode))
+        };
+        let missed = declined.iter().filter(|function| !excused(function.text));
+        Ok(Selection {
+            missed: missed.map(|function| function.name.into()).collect(),
+            functions: before.len(),
+            reached: reached.len(),
+            selected: reached.len() - declined.len(),
+            input,
+            output,
+            messages,
+        })
+    }
+
+    /// The whole trip: every function is selected, verified, and prints what it should.
+    pub fn round_trip(&self, build: &Build) -> Result<(Selection, Artifact)> {
+        let selection = self.select(build)?;
+        let object = build.llc(&build.plan.after_selection(), &selection.output)?;
+        build.judge(&object)?;
+        selection.require_complete()?;
+        Ok((selection, object))
+    }
+
+    /// The selector's input by way of our combiner.
+    fn combined(&self, build: &Build) -> Result<PathBuf> {
+        let combined = self.file(build, "combined.mir")?;
+        self.gisel("combine", self.combine_rules.as_deref(), &build.translated_mir()?, &combined)?;
+        let resume = vec!["-x=mir", "-start-after=irtranslator", "-verify-machineinstrs"];
+        let flags = [build.plan.before_selection(), resume].concat();
+        Ok(build.llc(&flags, &artifact(&combined)?)?.path)
+    }
+
+    fn gisel(&self, verb: &str, rules: Option<&Path>, input: &Path, out: &Path) -> Result<String> {
+        let mut command = Command::new(&self.gisel);
+        command.args([verb, "--fallback"]).arg(input).arg("-o").arg(out);
+        if let Some(rules) = rules {
+            command.arg("--rules").arg(rules);
+        }
+        Ok(String::from_utf8_lossy(&process::run(&mut command)?.stderr).into())
+    }
+
+    /// The path of one of the build's files under `out`.
+    pub(crate) fn file(&self, build: &Build, suffix: &str) -> Result<PathBuf> {
+        let path = self.out.join(format!("{}.{suffix}", build.name()));
+        fs::create_dir_all(path.parent().unwrap_or(&self.out))?;
+        Ok(path)
+    }
+}
+
+fn artifact(path: &Path) -> Result<Artifact> {
+    Ok(Artifact { path: path.into(), hash: hash(&fs::read(path)?) })
+}

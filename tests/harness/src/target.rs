@@ -1,0 +1,54 @@
+//! The targets, one row each.
+
+use anyhow::{Context, Result};
+
+/// How to build and run programs for one target.
+#[derive(Debug)]
+pub struct Target {
+    /// Its name in gisel.
+    pub name: &'static str,
+    /// Flags for clang, when compiling and when linking.
+    pub clang: &'static [&'static str],
+    /// Flags for clang that turn on the optional features that the rules know.
+    pub extensions: &'static [&'static str],
+    /// The command that runs an executable; empty on the host.
+    pub emulator: &'static [&'static str],
+    /// The selector may decline a function that holds one of these opcodes.
+    pub may_decline: &'static [&'static str],
+}
+
+impl Target {
+    /// Every target.
+    pub const ALL: &[Target] = &[
+        Target {
+            name: "riscv64",
+            clang: &["--target=riscv64-linux-gnu", "-march=rv64gc"],
+            extensions: &["-march=rv64gc_zba_zbb_zbs"],
+            emulator: &["qemu-riscv64", "-L", "/usr/riscv64-linux-gnu"],
+            may_decline: &[],
+        },
+        Target {
+            name: "aarch64",
+            clang: &["--target=aarch64-linux-gnu", "-fno-jump-tables", "-mno-outline-atomics"],
+            extensions: &["-march=armv8-a+lse"],
+            emulator: &["qemu-aarch64", "-cpu", "neoverse-n1", "-L", "/usr/aarch64-linux-gnu"],
+            // MIR text drops the register save areas of a variadic function.
+            may_decline: &["G_VASTART"],
+        },
+        Target {
+            name: "x86_64",
+            clang: &["--target=x86_64-linux-gnu", "-fno-jump-tables"],
+            extensions: &["-mbmi", "-mlzcnt", "-mpopcnt"],
+            emulator: &[],
+            may_decline: &[],
+        },
+    ];
+
+    /// Looks a target up.
+    pub fn named(name: &str) -> Result<&'static Target> {
+        Self::ALL.iter().find(|target| target.name == name).with_context(|| {
+            let names: Vec<_> = Self::ALL.iter().map(|target| target.name).collect();
+            format!("no target is named `{name}`; there are {}", names.join(", "))
+        })
+    }
+}
