@@ -1,0 +1,213 @@
+//! Checked rules: every name resolved, every family expanded, every type inferred.
+//!
+//! The table is made from a [`Model`], and so are proofs, explanations and the fuzzer's inputs.
+
+mod case;
+mod machine;
+mod output;
+
+pub use case::{
+    Case, Form, Guard, GuardOrigin, HookCall, InstPattern, Owner, Pattern, Sort, Var, VarId,
+};
+pub use machine::{
+    BankDecl, ClassDecl, FeatureDecl, GenericDecl, HookDecl, Immediate, InstDecl, OperandKind,
+    Param, RegisterDecl, SubregDecl, SymbolFlagDecl,
+};
+pub use output::{Implicit, InstStep, Memory, Operand, Step, SymbolBase, Value};
+
+use crate::expr::Library;
+use crate::source::{Name, Sources, Span, Term};
+use matcher_runtime::ir::{
+    Bank, Class, Effects, Kind, Opcode, PhysReg, Relation, Shape, Type, Variadic, opcode,
+};
+use matcher_runtime::table::{KindRow, PointerRow};
+
+/// What a rule is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Purpose {
+    Select,
+    Combine,
+    FragmentCase,
+    MacroCase,
+}
+
+/// A rule as written, or a case of a fragment or macro as written.
+#[derive(Clone, Debug)]
+pub struct Rule {
+    /// The name. A case has its fragment's or macro's as written, and its number: `Addr.2`.
+    pub name: Name,
+    /// The whole term.
+    pub span: Span,
+    /// What it is for.
+    pub purpose: Purpose,
+    /// Its expansions, as indices into [`Model::cases`].
+    pub cases: Vec<usize>,
+}
+
+/// A fragment or a macro.
+#[derive(Clone, Debug)]
+pub struct Sub {
+    /// The name.
+    pub name: Name,
+    /// The name's place.
+    pub span: Span,
+    /// A fragment's results, or a macro's arguments.
+    pub params: Vec<Param>,
+    /// The class of a macro's result; `None` for a fragment.
+    pub result: Option<Class>,
+    /// The types that a fragment matches.
+    pub types: Vec<Type>,
+    /// The bank that a fragment matches, if it names one.
+    pub bank: Option<Bank>,
+    /// The matched or built value in terms of `params` and `sets`.
+    pub contract: Option<Term>,
+    /// The cases, in the order in which they are tried.
+    pub cases: Vec<usize>,
+    /// The physical registers that a fragment leaves for its user.
+    pub sets: Vec<PhysReg>,
+    /// Every physical register that some case may write.
+    pub clobbers: Vec<PhysReg>,
+    /// How many calls may be under way from this one down, itself included.
+    pub depth: u8,
+    /// Whether the case that builds the fewest instructions wins.
+    pub shortest: bool,
+    /// Whether some case builds an instruction.
+    pub builds: bool,
+    /// Whether some case folds a load.
+    pub folds_load: bool,
+}
+
+/// A target's declarations and rules.
+#[derive(Clone, Default)]
+pub struct Model {
+    /// The files that it was read from.
+    pub sources: Sources,
+    /// The target's name.
+    pub name: String,
+    /// The architectures of LLVM triples that it serves.
+    pub triples: Vec<Name>,
+    /// The widths of pointers; the first serves address spaces that are not listed.
+    pub pointers: Vec<PointerRow>,
+    /// The features, by bit.
+    pub features: Vec<FeatureDecl>,
+    /// The features that are on by default.
+    pub base_features: u64,
+    /// The banks, from `Bank(1)` up.
+    pub banks: Vec<BankDecl>,
+    /// The classes, from `Class::FIRST` up.
+    pub classes: Vec<ClassDecl>,
+    /// The intersections of class ids: see [`Model::meet`].
+    pub meets: Vec<Class>,
+    /// The pairs of type and bank, from `Kind(1)` up.
+    pub kinds: Vec<KindRow>,
+    /// The physical registers.
+    pub registers: Vec<RegisterDecl>,
+    /// The subregister indices, from 1 up.
+    pub subregs: Vec<SubregDecl>,
+    /// The target flags of symbols, from 1 up.
+    pub symbol_flags: Vec<SymbolFlagDecl>,
+    /// The kinds of immediate.
+    pub immediates: Vec<Immediate>,
+    /// The target's instructions, from `opcode::COUNT` up.
+    pub insts: Vec<InstDecl>,
+    /// The target's generic opcodes, numbered after its instructions.
+    pub generics: Vec<GenericDecl>,
+    /// The intrinsics.
+    pub intrinsics: Vec<GenericDecl>,
+    /// The hooks.
+    pub hooks: Vec<HookDecl>,
+    /// The fragments and macros.
+    pub subs: Vec<Sub>,
+    /// The rules and cases as written.
+    pub rules: Vec<Rule>,
+    /// Every expansion of every rule and case. The table knows them by the same numbers.
+    pub cases: Vec<Case>,
+    /// The expansions of the selection rules, in the order in which they are tried.
+    pub select_order: Vec<usize>,
+    /// The expansions of the combine rules, in the order in which they are tried.
+    pub combine_order: Vec<usize>,
+    /// The functions and constants of expressions.
+    pub library: Library,
+}
+
+impl Model {
+    /// The width of one lane of a type.
+    pub fn lane_bits(&self, ty: Type) -> u32 {
+        PointerRow::lane_bits(&self.pointers, ty)
+    }
+
+    /// The width of a type.
+    pub fn bits(&self, ty: Type) -> u32 {
+        self.lane_bits(ty).saturating_mul(ty.lanes())
+    }
+
+    /// The declaration of a class.
+    ///
+    /// # Panics
+    /// If it is `Class::ANY` or `Class::CLASH`.
+    pub fn class(&self, class: Class) -> &ClassDecl {
+        &self.classes[(class.0 - Class::FIRST) as usize]
+    }
+
+    /// The largest class within both, or `Class::CLASH`.
+    pub fn meet(&self, first: Class, second: Class) -> Class {
+        let ids = Class::FIRST as usize + self.classes.len();
+        self.meets[first.0 as usize * ids + second.0 as usize]
+    }
+
+    /// The kinds in a mask.
+    pub fn kinds_in(&self, mask: u64) -> impl Iterator<Item = (Kind, &KindRow)> {
+        (1..).map(Kind).zip(&self.kinds).filter(move |(kind, _)| mask >> kind.0 & 1 != 0)
+    }
+
+    /// The mask of the kinds that pass a test.
+    pub fn kinds_where(&self, mut test: impl FnMut(&KindRow) -> bool) -> u64 {
+        self.kinds_in(!0).filter(|(_, row)| test(row)).fold(0, |mask, (kind, _)| mask | 1 << kind.0)
+    }
+
+    /// The declaration of a physical register.
+    pub fn register(&self, reg: PhysReg) -> &RegisterDecl {
+        &self.registers[reg.0 as usize]
+    }
+
+    /// The declaration of a target instruction.
+    pub fn inst(&self, opcode: Opcode) -> Option<&InstDecl> {
+        self.insts.get((opcode.0 as usize).checked_sub(opcode::COUNT)?)
+    }
+
+    /// The declaration of one of the target's generic opcodes.
+    pub fn generic(&self, opcode: Opcode) -> Option<&GenericDecl> {
+        self.generics.get((opcode.0 as usize).checked_sub(opcode::COUNT + self.insts.len())?)
+    }
+
+    /// The name of an opcode.
+    pub fn opcode_name(&self, opcode: Opcode) -> &str {
+        let own = || self.inst(opcode).map(|inst| &*inst.name);
+        let generic = || self.generic(opcode).map(|generic| &*generic.name);
+        opcode.shared().map(|shared| shared.name).or_else(own).or_else(generic).unwrap_or("?")
+    }
+
+    /// What an instruction with this opcode may do.
+    pub fn effects(&self, opcode: Opcode) -> Effects {
+        let own = || self.inst(opcode).map(|inst| inst.effects);
+        let generic = || self.generic(opcode).map(|generic| generic.effects);
+        opcode.shared().map(|shared| shared.effects).or_else(own).or_else(generic).unwrap_or_default()
+    }
+
+    /// Whether instructions with this opcode are still to be selected.
+    pub fn is_generic(&self, opcode: Opcode) -> bool {
+        opcode.shared().map_or(self.generic(opcode).is_some(), |shared| shared.name.starts_with("G_"))
+    }
+
+    /// The operands of a shared or generic opcode, or of a call to `intrinsic`.
+    pub fn shape(&self, opcode: Opcode, intrinsic: Option<u16>) -> Option<Shape<'_>> {
+        let declared = match (intrinsic, opcode.shared()) {
+            (Some(id), _) => &self.intrinsics[id as usize],
+            (None, Some(shared)) => return Some(shared.shape),
+            (None, None) => self.generic(opcode)?,
+        };
+        let (defs, inputs) = declared.roles.split_at(declared.defs);
+        Some(Shape { defs, inputs, variadic: Variadic::No, relation: Relation::Unrelated })
+    }
+}

@@ -1,0 +1,32 @@
+//! The machine IR: functions of generic and target instructions in SSA form.
+//!
+//! A [`Function`] is a few flat arrays indexed by small typed ids. Its instructions form one
+//! linked list per block, and every register knows its def and how often it is used.
+
+mod function;
+mod inst;
+mod memory;
+pub mod opcode;
+mod operand;
+mod predicate;
+mod register;
+mod shape;
+mod symbol;
+mod types;
+
+pub(crate) use function::Run;
+pub(crate) use operand::tag;
+pub use function::{Block, BlockData, Function, LiveIn, Note, Properties, Text};
+pub use inst::{Flags, Inst, InstData};
+pub use memory::{Access, MemFlags, MemOperand, MemSource, Ordering};
+pub use opcode::Opcode;
+pub use operand::{Constant, Format, Operand, OperandValue, RegFlags};
+pub use predicate::Predicate;
+pub use register::{Bank, Class, Kind, PhysReg, Reg, RegData};
+pub use shape::{Effects, Relation, Role, Shape, Variadic};
+pub use symbol::{Symbol, SymbolFacts, SymbolKind};
+pub use types::Type;
+
+/// Ids of opcodes, physical registers, intrinsics and symbol flags from here up name something
+/// that the target does not declare. The rest of the id indexes [`Function::name`].
+pub const FOREIGN: u16 = 0x8000;

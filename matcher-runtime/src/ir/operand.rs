@@ -1,0 +1,283 @@
+//! Operands, each packed into one word.
+
+use super::{Block, PhysReg, Predicate, Reg};
+
+/// The flags of a register operand.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct RegFlags(pub u8);
+
+bitflags::bitflags! {
+    #[allow(missing_docs)]
+    impl RegFlags: u8 {
+        const DEF = 1;
+        const IMPLICIT = 2;
+        /// `dead` on a def, `killed` on a use.
+        const LAST = 4;
+        const UNDEF = 8;
+        const EARLY_CLOBBER = 16;
+        const DEBUG = 32;
+        const RENAMABLE = 64;
+        const INTERNAL = 128;
+    }
+}
+
+/// How to read the bits of a [`Constant`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Format {
+    /// An immediate, sign-extended.
+    Imm,
+    /// An integer that carries its width, as `i32 7` does; sign-extended.
+    Int(u16),
+    Half,
+    BFloat,
+    Float,
+    Double,
+    X87,
+    Quad,
+}
+
+impl Format {
+    /// The width in bits.
+    pub const fn bits(self) -> u32 {
+        match self {
+            Format::Int(bits) => bits as u32,
+            Format::Half | Format::BFloat => 16,
+            Format::Float => 32,
+            Format::Imm | Format::Double => 64,
+            Format::X87 => 80,
+            Format::Quad => 128,
+        }
+    }
+
+    /// The IEEE format of a width.
+    pub const fn float(bits: u32) -> Option<Format> {
+        match bits {
+            16 => Some(Format::Half),
+            32 => Some(Format::Float),
+            64 => Some(Format::Double),
+            80 => Some(Format::X87),
+            128 => Some(Format::Quad),
+            _ => None,
+        }
+    }
+
+    /// Whether this is a floating-point format.
+    pub const fn is_float(self) -> bool {
+        !matches!(self, Format::Imm | Format::Int(_))
+    }
+}
+
+/// A constant too large or too particular for an operand to hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Constant {
+    /// How to read `bits`.
+    pub format: Format,
+    /// The value: integers sign-extended, floats zero-extended.
+    pub bits: u128,
+}
+
+/// An operand, unpacked. Read one with [`Function::value`](super::Function::value).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OperandValue {
+    /// A virtual register.
+    Reg(Reg),
+    /// A physical register.
+    Phys(PhysReg),
+    /// `$noreg`.
+    NoReg,
+    /// An immediate. That of a `G_CONSTANT` is sign-extended from the width of its result.
+    Imm(i128),
+    /// A float, or an integer that carries its width.
+    Constant(Constant),
+    /// A comparison predicate.
+    Predicate(Predicate),
+    /// An intrinsic: an index into the target's, or a [foreign](super::FOREIGN) one.
+    Intrinsic(u16),
+    /// A basic block.
+    Block(Block),
+    /// A stack object, by number.
+    Frame(u32),
+    /// A stack object at a fixed offset, by number.
+    FixedFrame(u32),
+    /// A symbol, with its target flag: 0 for none, then the target's from 1, or a foreign one.
+    Symbol(super::Symbol, u16),
+    /// A subregister index given as an operand: the target's count from 1.
+    SubregIndex(u8),
+    /// The registers that a call preserves, spelt as in MIR.
+    RegMask(super::Text),
+    /// Something that selection only carries along, such as metadata, spelt as in MIR.
+    Opaque(super::Text),
+}
+
+/// An operand.
+///
+/// From the low end: a tag byte, a byte of register flags, and 48 bits of payload. Numbers fill
+/// the payload. Everything else has an index in the top half, and below it a register has its
+/// subregister and tie and a symbol its target flag.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Operand(pub u64);
+
+/// The tags. Those up to `INTRINSIC` hold a number.
+pub(crate) mod tag {
+    pub const IMM: u8 = 0;
+    pub const PREDICATE: u8 = 1;
+    pub const INTRINSIC: u8 = 2;
+    pub const REG: u8 = 3;
+    pub const PHYS: u8 = 4;
+    pub const NO_REG: u8 = 5;
+    pub const CONSTANT: u8 = 6;
+    pub const BLOCK: u8 = 7;
+    pub const FRAME: u8 = 8;
+    pub const FIXED_FRAME: u8 = 9;
+    pub const SYMBOL: u8 = 10;
+    pub const SUBREG_INDEX: u8 = 11;
+    pub const REG_MASK: u8 = 12;
+    pub const OPAQUE: u8 = 13;
+    /// The interpreter's own: a run of operands. It never reaches a function.
+    pub const REST: u8 = 14;
+}
+
+impl Operand {
+    /// `$noreg`.
+    pub const NO_REG: Operand = Operand::pack(tag::NO_REG, 0, 0);
+
+    pub(crate) const fn pack(tag: u8, aux: u16, index: u32) -> Operand {
+        Operand(tag as u64 | (aux as u64) << 16 | (index as u64) << 32)
+    }
+
+    const fn pack_number(tag: u8, number: i64) -> Operand {
+        Operand(tag as u64 | (number as u64) << 16)
+    }
+
+    /// A use of a virtual register.
+    pub const fn reg(reg: Reg) -> Operand {
+        Self::pack(tag::REG, 0, reg.0)
+    }
+
+    /// A def of a virtual register.
+    pub const fn def(reg: Reg) -> Operand {
+        Self::reg(reg).with_flags(RegFlags::DEF)
+    }
+
+    /// A use of a physical register.
+    pub const fn phys(reg: PhysReg) -> Operand {
+        Self::pack(tag::PHYS, 0, reg.0 as u32)
+    }
+
+    /// An immediate that fits 48 bits. [`Function::imm`](super::Function::imm) takes any.
+    pub const fn small_imm(value: i64) -> Option<Operand> {
+        if value << 16 >> 16 == value { Some(Self::pack_number(tag::IMM, value)) } else { None }
+    }
+
+    /// An immediate of 32 bits.
+    pub const fn int(value: i32) -> Operand {
+        Self::pack_number(tag::IMM, value as i64)
+    }
+
+    /// A comparison predicate.
+    pub const fn predicate(predicate: Predicate) -> Operand {
+        Self::pack_number(tag::PREDICATE, predicate.0 as i64)
+    }
+
+    /// An intrinsic.
+    pub const fn intrinsic(id: u16) -> Operand {
+        Self::pack_number(tag::INTRINSIC, id as i64)
+    }
+
+    /// A basic block.
+    pub const fn block(block: Block) -> Operand {
+        Self::pack(tag::BLOCK, 0, block.0)
+    }
+
+    /// A stack object.
+    pub const fn frame(number: u32) -> Operand {
+        Self::pack(tag::FRAME, 0, number)
+    }
+
+    /// A stack object at a fixed offset.
+    pub const fn fixed_frame(number: u32) -> Operand {
+        Self::pack(tag::FIXED_FRAME, 0, number)
+    }
+
+    /// A subregister index.
+    pub const fn subreg_index(subreg: u8) -> Operand {
+        Self::pack(tag::SUBREG_INDEX, 0, subreg as u32)
+    }
+
+    pub(crate) const fn tag(self) -> u8 {
+        self.0 as u8
+    }
+
+    pub(crate) const fn aux(self) -> u16 {
+        (self.0 >> 16) as u16
+    }
+
+    pub(crate) const fn index(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
+    pub(crate) const fn with_index(self, index: u32) -> Operand {
+        Operand(self.0 & 0xffff_ffff | (index as u64) << 32)
+    }
+
+    /// The number in a small immediate, a predicate or an intrinsic.
+    pub(crate) const fn number(self) -> Option<i64> {
+        if self.tag() <= tag::INTRINSIC { Some(self.0 as i64 >> 16) } else { None }
+    }
+
+    /// The virtual register, if this is one.
+    pub const fn as_reg(self) -> Option<Reg> {
+        if self.tag() == tag::REG { Some(Reg(self.index())) } else { None }
+    }
+
+    /// The physical register, if this is one.
+    pub const fn as_phys(self) -> Option<PhysReg> {
+        if self.tag() == tag::PHYS { Some(PhysReg(self.index() as u16)) } else { None }
+    }
+
+    /// The block, if this is one.
+    pub const fn as_block(self) -> Option<Block> {
+        if self.tag() == tag::BLOCK { Some(Block(self.index())) } else { None }
+    }
+
+    /// The register flags; empty for other operands.
+    pub const fn flags(self) -> RegFlags {
+        RegFlags((self.0 >> 8) as u8)
+    }
+
+    /// Whether this defines a register.
+    pub const fn is_def(self) -> bool {
+        self.flags().contains(RegFlags::DEF)
+    }
+
+    /// The same register with these flags in place of its own.
+    pub const fn with_flags(self, flags: RegFlags) -> Operand {
+        Operand(self.0 & !0xff00 | (flags.0 as u64) << 8)
+    }
+
+    /// The subregister of a register operand: 0 for the whole, then the target's from 1.
+    pub const fn subreg(self) -> u8 {
+        self.aux() as u8
+    }
+
+    /// The same register operand, naming a part of the register.
+    pub const fn with_subreg(self, subreg: u8) -> Operand {
+        Operand(self.0 & !0xff_0000 | (subreg as u64) << 16)
+    }
+
+    /// The def operand that a use in inline assembly is tied to.
+    pub const fn tied_def(self) -> Option<u8> {
+        ((self.aux() >> 8) as u8).checked_sub(1)
+    }
+
+    /// The same register operand, tied to a def among the first 255 operands.
+    pub const fn with_tied_def(self, def: u8) -> Operand {
+        Operand(self.0 & !0xff00_0000 | (def.wrapping_add(1) as u64) << 24)
+    }
+
+    /// The same symbol operand with another target flag.
+    pub const fn with_symbol_flag(self, flag: u16) -> Operand {
+        Self::pack(self.tag(), flag, self.index())
+    }
+}

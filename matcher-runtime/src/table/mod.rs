@@ -1,0 +1,114 @@
+//! The table format: what the generator writes and the interpreter walks.
+//!
+//! A [`Table`] is a set of arrays of plain rows. Every row's `Debug` output is the Rust that builds
+//! it, which is how a table becomes a `static`. Tables are build products: the format may change
+//! with any release.
+
+mod code;
+mod describe;
+mod validate;
+
+pub use code::{
+    Action, Arg, Case, Dispatch, Input, MemoryOf, Op, Property, Step, Sub, Template, frame,
+};
+pub use describe::{
+    ClassRow, FeatureRow, HookKind, HookRow, IntrinsicRow, KindRow, OpcodeRow, OperandRow,
+    PointerRow, RegisterRow, RuleRow, SubregRow, Upper,
+};
+pub use validate::Invalid;
+
+use crate::expr::Node;
+use crate::ir::{Class, Role};
+use alloc::borrow::Cow;
+
+/// A run of rows in one of a table's arrays, or of bytes in its strings: start, then length.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Span(pub u32, pub u32);
+
+impl Span {
+    /// The indices of the run.
+    #[inline(always)]
+    pub fn range(self) -> core::ops::Range<usize> {
+        self.0 as usize..self.0 as usize + self.1 as usize
+    }
+}
+
+/// Calls a macro with the name, row type and documentation of each of a table's arrays, so that
+/// whatever handles them all follows one list.
+#[macro_export]
+#[doc(hidden)]
+macro_rules! table_arrays {
+    ($with:ident) => {
+        $with! {
+            triples: Span, "The architectures of LLVM triples that this target serves.";
+            features: FeatureRow, "The features; a feature's position is its bit.";
+            pointers: PointerRow, "The width of each address space; the first serves the rest.";
+            banks: Span, "The names of the banks, from `Bank(1)` up.";
+            classes: ClassRow, "The classes, from `Class::FIRST` up.";
+            meet: Class, "The intersection of class ids `a` and `b`, at `a * ids + b`.";
+            kinds: KindRow, "The pairs of type and bank, from `Kind(1)` up.";
+            registers: RegisterRow, "The physical registers.";
+            subregs: SubregRow, "The subregister indices, from 1 up.";
+            symbol_flags: Span, "The target flags of symbols as MIR spells them, from 1 up.";
+            opcodes: OpcodeRow, "The target's own opcodes, from `opcode::COUNT` up.";
+            operands: OperandRow, "The operands of target instructions.";
+            roles: Role, "The operands of the target's generic opcodes and intrinsics.";
+            intrinsics: IntrinsicRow, "The intrinsics.";
+            hooks: HookRow, "The hooks that the rules call.";
+            rules: RuleRow, "The rules as written, and the cases of fragments and macros.";
+            origins: Case, "For each operation that ends a match, by position: its expansion.";
+            expansions: u32, "For each expansion, its entry in `rules`.";
+            dispatch: Dispatch, "What the drivers do with each opcode, shared or not.";
+            code: Op, "The decision graph.";
+            jumps: u32, "The targets of dense switches.";
+            cases: Case, "The cases of sparse switches, each run sorted by value.";
+            masks: u64, "Sets of kinds, accesses, features and flags.";
+            ranges: (i64, i64), "Inclusive ranges of immediates.";
+            exprs: Span, "The expressions, as runs of `nodes`.";
+            nodes: Node, "The operations of expressions.";
+            constants: u128, "The constants of expressions.";
+            subs: Sub, "The fragments and macros.";
+            templates: Template, "What matches build.";
+            steps: Step, "The steps of templates.";
+            args: Arg, "The operands of steps.";
+        }
+    };
+}
+
+macro_rules! declare_table {
+    ($($array:ident: $row:ty, $doc:literal;)*) => {
+        /// A compiled rule set. [`Target::new`](crate::Target::new) validates one for use.
+        #[derive(Clone, Debug, Default, PartialEq, Eq)]
+        pub struct Table {
+            /// The text of every name.
+            pub strings: Cow<'static, str>,
+            /// The target's name.
+            pub name: Span,
+            /// The features that hold when nothing says otherwise.
+            pub base_features: u64,
+            $(#[doc = $doc] pub $array: Cow<'static, [$row]>,)*
+        }
+    };
+}
+table_arrays!(declare_table);
+
+impl Table {
+    /// The text of a name.
+    pub fn str(&self, name: Span) -> &str {
+        &self.strings[name.range()]
+    }
+
+    /// The number of class ids, which is the length of a row of `meet`.
+    #[inline(always)]
+    pub fn class_ids(&self) -> usize {
+        Class::FIRST as usize + self.classes.len()
+    }
+
+    /// The size of all that matching and building read; names and descriptions are left out.
+    pub fn code_bytes(&self) -> usize {
+        macro_rules! sum {
+            ($($array:ident)*) => { 0 $(+ size_of_val(&*self.$array))* };
+        }
+        sum!(dispatch code jumps cases masks ranges exprs nodes constants subs templates steps args meet)
+    }
+}

@@ -1,0 +1,1 @@
+//! Checks, once, everything that the interpreter takes on trust.

@@ -1,0 +1,198 @@
+//! A validated table, and the questions that it answers about its target.
+
+use crate::ir::{
+    Bank, Class, Effects, Kind, Opcode, PhysReg, Relation, Shape, Type, Variadic, opcode,
+};
+use crate::table::{
+    Action, ClassRow, Dispatch, Invalid, KindRow, OpcodeRow, RegisterRow, RuleRow, Table,
+};
+
+/// The features that are on for a function: one bit for each that the target declares.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Features(pub u64);
+
+impl Features {
+    /// The code is position-independent. Every target has this feature, as `Pic`.
+    pub const PIC: Features = Features(1);
+    /// The function is optimised for size. Every target has this feature, as `OptSize`.
+    pub const OPT_SIZE: Features = Features(2);
+}
+
+impl core::ops::BitOr for Features {
+    type Output = Features;
+
+    fn bitor(self, other: Features) -> Features {
+        Features(self.0 | other.0)
+    }
+}
+
+/// A target: a table that is known to be valid.
+#[derive(Clone, Debug)]
+pub struct Target {
+    table: Table,
+}
+
+/// Instructions that the target does not declare may do anything.
+const FOREIGN: Dispatch =
+    Dispatch { action: Action::Keep, effects: Effects::SIDE_EFFECT, select: 0, combine: 0 };
+
+impl Target {
+    /// Validates a table. Whatever passes runs to an end on any function, without a panic.
+    pub fn new(table: Table) -> Result<Target, Invalid> {
+        table.validate()?;
+        Ok(Target { table })
+    }
+
+    /// Wraps a table that the generator validated at build time. An invalid one may panic in use.
+    pub const fn validated_at_build_time(table: Table) -> Target {
+        Target { table }
+    }
+
+    /// The table.
+    #[inline(always)]
+    pub fn table(&self) -> &Table {
+        &self.table
+    }
+
+    /// The target's name.
+    pub fn name(&self) -> &str {
+        self.table.str(self.table.name)
+    }
+
+    /// The features that hold when nothing says otherwise.
+    pub fn base_features(&self) -> Features {
+        Features(self.table.base_features)
+    }
+
+    /// Turns a feature on with all that it implies, or off with all that implies it.
+    /// Gives `None` if the target has no feature that LLVM would call by this name.
+    pub fn with_feature(&self, features: Features, name: &str, on: bool) -> Option<Features> {
+        let rows = &self.table.features;
+        let bit = rows.iter().position(|row| self.table.str(row.llvm_name) == name)?;
+        if on {
+            return Some(Features(features.0 | rows[bit].implies));
+        }
+        let dependants = rows.iter().enumerate().filter(|(_, row)| row.implies >> bit & 1 != 0);
+        Some(Features(dependants.fold(features.0, |set, (other, _)| set & !(1 << other))))
+    }
+
+    /// The width of one lane of a type.
+    pub fn lane_bits(&self, ty: Type) -> u32 {
+        crate::table::PointerRow::lane_bits(&self.table.pointers, ty)
+    }
+
+    /// The width of a type.
+    pub fn bits(&self, ty: Type) -> u32 {
+        self.lane_bits(ty).saturating_mul(ty.lanes())
+    }
+
+    /// The id of a type in a bank.
+    #[inline]
+    pub fn kind_of(&self, ty: Type, bank: Bank) -> Kind {
+        let position = self.table.kinds.iter().position(|row| row.ty == ty && row.bank == bank);
+        position.map_or(Kind::UNDECLARED, |position| Kind(position as u8 + 1))
+    }
+
+    /// How values of a kind live in registers.
+    #[inline]
+    pub fn kind(&self, kind: Kind) -> Option<&KindRow> {
+        self.table.kinds.get((kind.0 as usize).wrapping_sub(1))
+    }
+
+    /// The name of a bank.
+    pub fn bank_name(&self, bank: Bank) -> Option<&str> {
+        Some(self.table.str(*self.table.banks.get(bank.index()?)?))
+    }
+
+    /// The declaration of a class.
+    #[inline]
+    pub fn class(&self, class: Class) -> Option<&ClassRow> {
+        self.table.classes.get(class.index()?)
+    }
+
+    /// The bank of a class.
+    #[inline]
+    pub fn bank_of(&self, class: Class) -> Bank {
+        self.class(class).map_or(Bank::NONE, |row| row.bank)
+    }
+
+    /// The largest class within both, or [`Class::CLASH`].
+    #[inline(always)]
+    pub fn meet(&self, first: Class, second: Class) -> Class {
+        let at = first.0 as usize * self.table.class_ids() + second.0 as usize;
+        *self.table.meet.get(at).unwrap_or(&Class::CLASH)
+    }
+
+    /// The declaration of a physical register.
+    #[inline]
+    pub fn register(&self, reg: PhysReg) -> Option<&RegisterRow> {
+        self.table.registers.get(reg.0 as usize)
+    }
+
+    /// The declaration of one of the target's own opcodes.
+    pub fn own_opcode(&self, opcode: Opcode) -> Option<&OpcodeRow> {
+        self.table.opcodes.get((opcode.0 as usize).checked_sub(opcode::COUNT)?)
+    }
+
+    /// The name of an opcode, unless it is foreign.
+    pub fn opcode_name(&self, opcode: Opcode) -> Option<&str> {
+        match opcode.shared() {
+            Some(shared) => Some(shared.name),
+            None => Some(self.table.str(self.own_opcode(opcode)?.name)),
+        }
+    }
+
+    /// Every opcode that the target knows, shared or its own.
+    pub fn opcodes(&self) -> impl Iterator<Item = Opcode> + use<> {
+        (opcode::COPY.0..self.table.dispatch.len() as u16).map(Opcode)
+    }
+
+    #[inline(always)]
+    pub(crate) fn dispatch(&self, opcode: Opcode) -> &Dispatch {
+        self.table.dispatch.get(opcode.0 as usize).unwrap_or(&FOREIGN)
+    }
+
+    /// What an instruction with this opcode may do.
+    #[inline]
+    pub fn effects(&self, opcode: Opcode) -> Effects {
+        self.dispatch(opcode).effects
+    }
+
+    /// Whether instructions with this opcode are still to be selected.
+    pub fn is_generic(&self, opcode: Opcode) -> bool {
+        use Action::{Erase, Hint, Match, Phi};
+        matches!(self.dispatch(opcode).action, Match | Phi | Hint | Erase)
+    }
+
+    /// The operands of a shared opcode, or of one of the target's generic ones.
+    pub fn shape(&self, opcode: Opcode) -> Option<Shape<'_>> {
+        if let Some(shared) = opcode.shared() {
+            return Some(shared.shape);
+        }
+        let row = self.own_opcode(opcode).filter(|row| row.generic)?;
+        Some(self.declared_shape(row.operands, row.defs))
+    }
+
+    /// The operands of a call to an intrinsic, the intrinsic itself included.
+    pub fn intrinsic_shape(&self, id: u16) -> Option<Shape<'_>> {
+        let row = self.table.intrinsics.get(id as usize)?;
+        Some(self.declared_shape(row.roles, row.defs))
+    }
+
+    fn declared_shape(&self, roles: crate::table::Span, defs: u8) -> Shape<'_> {
+        let (defs, inputs) = self.table.roles[roles.range()].split_at(defs as usize);
+        Shape { defs, inputs, variadic: Variadic::No, relation: Relation::Unrelated }
+    }
+
+    /// The expansion of a rule or case that ends at this position in the code.
+    pub fn expansion_at(&self, position: u32) -> Option<u32> {
+        let origins = &self.table.origins;
+        let found = origins.binary_search_by_key(&(position as i32), |origin| origin.0).ok()?;
+        Some(origins[found].1)
+    }
+
+    /// Where an expansion was written.
+    pub fn rule_of(&self, expansion: u32) -> Option<&RuleRow> {
+        self.table.rules.get(*self.table.expansions.get(expansion as usize)? as usize)
+    }
+}
