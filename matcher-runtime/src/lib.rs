@@ -1,6 +1,31 @@
-//! The runtime.
+//! The runtime of gisel: a machine IR, the match-table interpreter and the drivers round it.
+//!
+//! It knows no RON, no target and no file system, and needs only `alloc`. A [`Target`] comes from
+//! matcher-gen, or ready made from the `gisel` crate. A [`Selector`] turns the generic instructions
+//! of an [`ir::Function`] into the target's.
 #![no_std]
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
 
 extern crate alloc;
 
+pub mod build;
+pub mod combine;
+pub mod edit;
+pub mod exec;
 pub mod expr;
+mod hooks;
+pub mod ir;
+pub mod known_bits;
+#[cfg(feature = "mir")]
+pub mod mir;
+pub mod query;
+pub mod select;
+pub mod table;
+mod target;
+pub mod verify;
+
+pub use exec::Context;
+pub use hooks::{Hooks, Observer};
+pub use select::{SelectError, Selector};
+pub use target::{Features, Target};

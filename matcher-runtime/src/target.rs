@@ -33,8 +33,13 @@ pub struct Target {
 }
 
 /// Instructions that the target does not declare may do anything.
-const FOREIGN: Dispatch =
-    Dispatch { action: Action::Keep, effects: Effects::SIDE_EFFECT, select: 0, combine: 0 };
+const FOREIGN: Dispatch = Dispatch {
+    action: Action::Keep,
+    may_be_constant: false,
+    effects: Effects::SIDE_EFFECT,
+    select: 0,
+    combine: 0,
+};
 
 impl Target {
     /// Validates a table. Whatever passes runs to an end on any function, without a panic.

@@ -192,12 +192,19 @@ impl Model {
     pub fn effects(&self, opcode: Opcode) -> Effects {
         let own = || self.inst(opcode).map(|inst| inst.effects);
         let generic = || self.generic(opcode).map(|generic| generic.effects);
-        opcode.shared().map(|shared| shared.effects).or_else(own).or_else(generic).unwrap_or_default()
+        opcode
+            .shared()
+            .map(|shared| shared.effects)
+            .or_else(own)
+            .or_else(generic)
+            .unwrap_or_default()
     }
 
     /// Whether instructions with this opcode are still to be selected.
     pub fn is_generic(&self, opcode: Opcode) -> bool {
-        opcode.shared().map_or(self.generic(opcode).is_some(), |shared| shared.name.starts_with("G_"))
+        opcode
+            .shared()
+            .map_or(self.generic(opcode).is_some(), |shared| shared.name.starts_with("G_"))
     }
 
     /// The operands of a shared or generic opcode, or of a call to `intrinsic`.

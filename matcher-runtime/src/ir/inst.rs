@@ -18,8 +18,7 @@ pub struct Flags(pub u32);
 macro_rules! flags {
     ($($bit:literal $flag:ident $name:literal)*) => {
         bitflags::bitflags! {
-            #[allow(missing_docs)]
-            impl Flags: u32 { $(const $flag = 1 << $bit;)* }
+            impl Flags: u32 { $(#[doc = concat!("`", $name, "`")] const $flag = 1 << $bit;)* }
         }
 
         impl Flags {

@@ -54,13 +54,18 @@ impl Ordering {
 pub struct MemFlags(pub u8);
 
 bitflags::bitflags! {
-    #[allow(missing_docs)]
     impl MemFlags: u8 {
+        /// It reads.
         const LOAD = 1;
+        /// It writes.
         const STORE = 2;
+        /// `volatile`
         const VOLATILE = 4;
+        /// `non-temporal`
         const NON_TEMPORAL = 8;
+        /// It cannot trap.
         const DEREFERENCEABLE = 16;
+        /// The memory never changes.
         const INVARIANT = 32;
     }
 }

@@ -15,11 +15,11 @@ mod symbol;
 mod types;
 
 pub(crate) use function::Run;
-pub(crate) use operand::tag;
 pub use function::{Block, BlockData, Function, LiveIn, Note, Properties, Text};
 pub use inst::{Flags, Inst, InstData};
 pub use memory::{Access, MemFlags, MemOperand, MemSource, Ordering};
 pub use opcode::Opcode;
+pub(crate) use operand::tag;
 pub use operand::{Constant, Format, Operand, OperandValue, RegFlags};
 pub use predicate::Predicate;
 pub use register::{Bank, Class, Kind, PhysReg, Reg, RegData};

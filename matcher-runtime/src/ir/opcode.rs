@@ -32,6 +32,12 @@ impl Opcode {
         self.0.wrapping_sub(DBG_VALUE.0) <= DBG_LABEL.0 - DBG_VALUE.0
     }
 
+    /// Whether [`int_constant`](crate::exec::int_constant) can find a constant in its result.
+    pub const fn may_be_constant(self) -> bool {
+        matches!(self, G_CONSTANT | COPY | G_TRUNC | G_SEXT | G_ZEXT | G_INTTOPTR)
+            || matches!(self, G_BUILD_VECTOR | G_BUILD_VECTOR_TRUNC | G_SPLAT_VECTOR)
+    }
+
     /// Whether the result is always the first input, as with `COPY` and the `G_ASSERT_*` hints.
     pub const fn is_copy(self) -> bool {
         matches!(self, COPY | G_ASSERT_SEXT | G_ASSERT_ZEXT | G_ASSERT_ALIGN)

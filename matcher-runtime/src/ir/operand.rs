@@ -7,16 +7,22 @@ use super::{Block, PhysReg, Predicate, Reg};
 pub struct RegFlags(pub u8);
 
 bitflags::bitflags! {
-    #[allow(missing_docs)]
     impl RegFlags: u8 {
+        /// It is written.
         const DEF = 1;
+        /// `implicit` or `implicit-def`
         const IMPLICIT = 2;
         /// `dead` on a def, `killed` on a use.
         const LAST = 4;
+        /// `undef`
         const UNDEF = 8;
+        /// `early-clobber`
         const EARLY_CLOBBER = 16;
+        /// `debug-use`
         const DEBUG = 32;
+        /// `renamable`
         const RENAMABLE = 64;
+        /// `internal`
         const INTERNAL = 128;
     }
 }

@@ -21,8 +21,8 @@ impl Predicate {
 impl Predicate {
     /// The names of the float predicates, from 0 up.
     pub const FLOAT_NAMES: [&'static str; 16] = [
-        "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult",
-        "ule", "une", "true",
+        "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge",
+        "ult", "ule", "une", "true",
     ];
     /// The names of the integer predicates, from [`Predicate::EQ`] up.
     pub const INT_NAMES: [&'static str; 10] =

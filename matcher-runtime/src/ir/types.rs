@@ -98,7 +98,8 @@ impl Type {
             Some(rest) => (SCALABLE, rest.trim_start().strip_prefix('x')?),
             None => (0, lanes),
         };
-        let vector = Type::vector(lanes.trim().parse().ok()?, Self::parse_element(element.trim())?)?;
+        let vector =
+            Type::vector(lanes.trim().parse().ok()?, Self::parse_element(element.trim())?)?;
         Some(Type(vector.0 | scalable))
     }
 

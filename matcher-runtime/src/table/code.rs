@@ -50,6 +50,8 @@ pub enum Action {
 pub struct Dispatch {
     /// What the selector does.
     pub action: Action,
+    /// [`Opcode::may_be_constant`], worked out beforehand.
+    pub may_be_constant: bool,
     /// What the instruction does.
     pub effects: Effects,
     /// Where its selection rules start in `code`; 0, which is `Fail`, if it has none.
@@ -180,9 +182,25 @@ impl Input {
     const PROPERTIES: [Property; 19] = {
         use Property::*;
         [
-            Value, Width, KnownZeros, KnownOnes, SignBits, Uses, Offset, DsoLocal, ThreadLocal,
-            ExternWeak, IsFunction, SymbolAlign, SymbolSize, MemoryBits, MemoryAlign, MemorySpace,
-            Volatile, Invariant, NonTemporal,
+            Value,
+            Width,
+            KnownZeros,
+            KnownOnes,
+            SignBits,
+            Uses,
+            Offset,
+            DsoLocal,
+            ThreadLocal,
+            ExternWeak,
+            IsFunction,
+            SymbolAlign,
+            SymbolSize,
+            MemoryBits,
+            MemoryAlign,
+            MemorySpace,
+            Volatile,
+            Invariant,
+            NonTemporal,
         ]
     };
 
@@ -282,12 +300,13 @@ pub enum Step {
     Symbol { from: u8, to: u8, offset: u8, flag: u16 },
     /// Makes a symbol for a constant in the constant pool.
     Pool { from: u8, to: u8 },
-    /// Makes a symbol for a name outside the module.
+    /// Makes a symbol for a name outside the module, spelt as in MIR.
     External { to: u8, name: Span },
     /// Asks a renderer hook for an operand.
     Render { to: u8, hook: u16, args: Span },
-    /// The register in slot `def`, a result of the root, has the value of slot `from`.
-    Replace { def: u8, from: u8 },
+    /// The register in slot `def`, a result of the root, has the value of slot `from`. If that takes
+    /// a copy, the result gets this class.
+    Replace { def: u8, from: u8, class: Class },
     /// Selection stops, for this reason. It is its template's only step.
     Decline { reason: Span },
 }

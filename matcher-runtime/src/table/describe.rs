@@ -1,7 +1,7 @@
 //! The rows that describe a target: its registers, instructions and rules.
 
 use super::Span;
-use crate::ir::{Bank, Class, Effects, Opcode, PhysReg, Type};
+use crate::ir::{Bank, Class, Opcode, PhysReg, Type};
 
 /// A feature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

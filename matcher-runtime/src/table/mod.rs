@@ -86,6 +86,8 @@ macro_rules! declare_table {
             pub name: Span,
             /// The features that hold when nothing says otherwise.
             pub base_features: u64,
+            /// The bits of all the physical registers that rules may overwrite.
+            pub clobbered: u64,
             $(#[doc = $doc] pub $array: Cow<'static, [$row]>,)*
         }
     };

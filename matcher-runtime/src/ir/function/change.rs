@@ -63,7 +63,14 @@ impl Function {
     }
 
     /// Changes a register's type, bank and class. A class brings its own bank.
-    pub fn set_reg(&mut self, target: &Target, reg: Reg, ty: Type, bank: Bank, class: Option<Class>) {
+    pub fn set_reg(
+        &mut self,
+        target: &Target,
+        reg: Reg,
+        ty: Type,
+        bank: Bank,
+        class: Option<Class>,
+    ) {
         let data = &mut self.regs[reg.0 as usize];
         data.ty = ty;
         data.bank = class.map_or(bank, |class| target.bank_of(class));
@@ -106,7 +113,8 @@ impl Function {
 
     /// Adds `dst = COPY src` before `position`, with the debug location of `like`.
     pub(crate) fn insert_copy(&mut self, position: Inst, like: Inst, dst: Operand, src: Operand) {
-        let copy = self.insert(position, opcode::COPY, &[dst.with_flags(crate::ir::RegFlags::DEF), src]);
+        let copy =
+            self.insert(position, opcode::COPY, &[dst.with_flags(crate::ir::RegFlags::DEF), src]);
         self.copy_note(copy, like);
     }
 

@@ -66,12 +66,10 @@ pub struct LiveIn {
 pub struct Properties {
     /// Selection has run.
     pub selected: bool,
-    /// It calls something and then goes on.
+    /// It calls something and then goes on, or has inline assembly that aligns the stack.
     pub has_calls: bool,
     /// It holds inline assembly.
     pub has_inline_asm: bool,
-    /// It moves the stack pointer round a call, or for inline assembly.
-    pub adjusts_stack: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

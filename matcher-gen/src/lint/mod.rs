@@ -1,0 +1,1 @@
+//! Finds dead rules and holes.

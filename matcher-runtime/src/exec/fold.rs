@@ -1,0 +1,81 @@
+//! Decides whether a load can move down to the root.
+
+use super::{Captured, State};
+use crate::Target;
+use crate::ir::{Effects, Function, Inst};
+use crate::table::frame::GROUP;
+use alloc::vec::Vec;
+
+/// A stretch of one block with no barrier in it, grown upwards on demand.
+///
+/// The selector's roots move upwards too, so it looks at each instruction once.
+#[derive(Clone, Default)]
+pub(super) struct Window {
+    /// An instruction is in the stretch if its mark is `epoch`.
+    marks: Vec<u64>,
+    epoch: u64,
+    /// The highest instruction looked at, unless the stretch can grow no further.
+    top: Option<Inst>,
+}
+
+impl Window {
+    pub fn forget(&mut self) {
+        self.epoch += 1;
+        self.top = None;
+    }
+
+    fn holds(&self, inst: Inst) -> bool {
+        self.marks[inst.0 as usize] == self.epoch + 1
+    }
+
+    fn reaches(&mut self, target: &Target, function: &Function, root: Inst, load: Inst) -> bool {
+        if self.marks.len() < function.insts.len() {
+            self.marks.resize(function.insts.len(), 0);
+        }
+        let erased = |top| function.opcode(top) == crate::ir::opcode::ERASED;
+        if !self.holds(root) || self.top.is_some_and(erased) {
+            self.forget();
+            self.top = Some(root);
+        }
+        while !self.holds(load) {
+            let above = self.top.and_then(|top| function.prev(top));
+            self.top = above.filter(|&inst| {
+                !target.effects(function.opcode(inst)).intersects(Effects::BARRIER)
+            });
+            let Some(top) = self.top else { return false };
+            self.marks[top.0 as usize] = self.epoch + 1;
+        }
+        true
+    }
+}
+
+impl State {
+    /// Whether the load in a group would die with the root, and nothing it reads can change first.
+    pub(super) fn foldable(&mut self, target: &Target, function: &Function, group: usize) -> bool {
+        let (root, load) = (self.mi(0).inst, self.mi(group).inst);
+        let Some(data) = function.insts.get(load.0 as usize) else { return false };
+        data.block == function.inst(root).block
+            && !function.memory_runs[data.memory as usize].ordered
+            && self.only_root_needs(function, group)
+            && self.window.reaches(target, function, root, load)
+    }
+
+    fn only_root_needs(&self, function: &Function, mut slot: usize) -> bool {
+        let uses = |operand| function.reg_of(operand).map_or(2, |reg| u64::from(reg.uses));
+        while slot >= GROUP as usize {
+            let Captured { inst, via } = self.mi(slot);
+            if via as usize >= slot {
+                return via == Captured::ROOT;
+            }
+            slot = via as usize;
+            let Some(def) = function.reg_of(self.slots.get(slot)).and_then(|reg| reg.def()) else {
+                return false;
+            };
+            // The groups of fragments and copies hold no instruction, and only pass the way on.
+            if def == inst && function.defs(def).iter().map(|&def| uses(def)).sum::<u64>() != 1 {
+                return false;
+            }
+        }
+        true
+    }
+}

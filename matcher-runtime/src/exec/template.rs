@@ -1,0 +1,288 @@
+//! Runs templates: the outputs of more than one step, and the cases of fragments and macros.
+
+use super::constant::wrap;
+use super::state::{CALL_LIMIT, Plan};
+use super::{Context, Declined, State};
+use crate::Target;
+use crate::ir::{
+    Class, Constant, Format, Function, Inst, Operand, Predicate, RegData, Symbol, SymbolFacts,
+    SymbolKind, Type, opcode,
+};
+use crate::table::{Arg, Span, Step, Table, Template, frame};
+
+/// Where a template runs.
+#[derive(Clone, Copy)]
+pub(super) struct Site {
+    pub root: Inst,
+    pub base: usize,
+    pub depth: u8,
+}
+
+impl State {
+    /// Ends a case: its results go to the head of its frame, where the caller reads them.
+    #[inline(always)]
+    pub(super) fn hand_back(&mut self, table: &Table, id: u32, base: usize) {
+        let template = &table.templates[id as usize];
+        let plan = if template.deferred { self.plan(table, id, base) } else { 0 };
+        self.slots.set(base + frame::PLAN as usize, Operand::int(plan as i32));
+        self.copy_results(table, template, base, base);
+    }
+
+    #[inline(always)]
+    fn copy_results(&mut self, table: &Table, template: &Template, from: usize, to: usize) {
+        for (slot, arg) in
+            (to + frame::RESULTS as usize..).zip(&table.args[template.results.range()])
+        {
+            self.slots.set(slot, self.arg(arg, from));
+        }
+    }
+
+    /// Saves a case's frame, and gives one more than the index of its plan.
+    #[inline(never)]
+    fn plan(&mut self, table: &Table, id: u32, base: usize) -> u32 {
+        let template = &table.templates[id as usize];
+        let cost = |step: &Step| match *step {
+            Step::Inst { .. } => 1,
+            Step::Expand { frame, .. } => {
+                self.plan_in(base + frame as usize).map_or(0, |plan| plan.cost)
+            }
+            _ => 0,
+        };
+        let cost =
+            table.steps[template.steps.range()].iter().map(cost).fold(0, u32::saturating_add);
+        if self.plans.is_empty() {
+            self.saved.clear();
+        }
+        self.plans.push(Plan { template: id, saved: self.saved.len() as u32, cost });
+        self.saved.extend((base..base + template.slots as usize).map(|slot| self.slots.get(slot)));
+        self.plans.len() as u32
+    }
+
+    fn plan_in(&self, frame: usize) -> Option<Plan> {
+        let number = self.slots.get(frame + frame::PLAN as usize).number()?;
+        self.plans.get((number as usize).wrapping_sub(1)).copied()
+    }
+
+    /// Makes a case its macro's choice, unless an earlier one builds no more instructions.
+    #[inline(never)]
+    pub(super) fn keep_if_shorter(&mut self, table: &Table, id: u32, base: usize, call: usize) {
+        let plan = self.plan(table, id, base);
+        let best = &mut self.calls[call & frame::MAX_DEPTH as usize].best;
+        if *best == 0 || self.plans[plan as usize - 1].cost < self.plans[*best as usize - 1].cost {
+            *best = plan;
+        }
+    }
+
+    /// Runs a rule's template and erases the root.
+    #[inline(never)]
+    pub(super) fn build_template(
+        &mut self,
+        context: &mut Context,
+        function: &mut Function,
+        root: Inst,
+        id: u32,
+    ) -> Result<(), Declined> {
+        let table = context.target.table();
+        let template = &table.templates[id as usize];
+        if let [Step::Decline { reason }] = table.steps[template.steps.range()] {
+            return Err(Declined(reason));
+        }
+        let mut expansions = CALL_LIMIT;
+        self.run_steps(
+            context,
+            function,
+            template,
+            Site { root, base: 0, depth: 0 },
+            &mut expansions,
+        );
+        function.erase(root);
+        Ok(())
+    }
+
+    fn run_steps(
+        &mut self,
+        context: &mut Context,
+        function: &mut Function,
+        template: &Template,
+        site: Site,
+        expansions: &mut u32,
+    ) {
+        let target = context.target;
+        let table = target.table();
+        let at = |slot: u8| site.base + slot as usize;
+        for step in &table.steps[template.steps.range()] {
+            match *step {
+                Step::Inst { .. } => self.build_inst(target, function, site, step),
+                Step::Replace { def, from, class } => {
+                    self.replace(
+                        target,
+                        function,
+                        site.root,
+                        (self.slots.get(at(def)), class),
+                        self.slots.get(at(from)),
+                    );
+                }
+                Step::GenericConstant { def, from } => {
+                    let value = function.number(self.slots.get(at(from))).unwrap_or(0);
+                    build_constant(target, function, site.root, self.slots.get(at(def)), value);
+                }
+                Step::Expand { frame, args } => {
+                    let Some(plan) = self.plan_in(at(frame)) else { continue };
+                    if site.depth == frame::MAX_DEPTH || *expansions == 0 {
+                        continue;
+                    }
+                    *expansions -= 1;
+                    let inner = Site {
+                        base: site.base + template.slots as usize,
+                        depth: site.depth + 1,
+                        ..site
+                    };
+                    let case = &table.templates[plan.template as usize];
+                    self.restore(table, plan, args, site.base, inner.base);
+                    self.run_steps(context, function, case, inner, expansions);
+                    self.copy_results(table, case, inner.base, at(frame));
+                }
+                _ => {
+                    if let Some((to, value)) = self.make_operand(context, function, site.base, step)
+                    {
+                        self.slots.set(at(to), value);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Brings back a plan's frame at `base`, with the arguments that matching did not have.
+    fn restore(&mut self, table: &Table, plan: Plan, args: Span, caller: usize, base: usize) {
+        let slots = table.templates[plan.template as usize].slots as usize;
+        for (slot, &value) in (base..).zip(&self.saved[plan.saved as usize..][..slots]) {
+            self.slots.set(slot, value);
+        }
+        let places = [frame::SUBJECT as usize].into_iter().chain(frame::RESULTS as usize + 1..);
+        for (slot, arg) in places.zip(&table.args[args.range()]) {
+            self.slots.set(base + slot, self.arg(arg, caller));
+        }
+    }
+
+    /// Runs a step that only fills a slot.
+    fn make_operand(
+        &mut self,
+        context: &mut Context,
+        function: &mut Function,
+        base: usize,
+        step: &Step,
+    ) -> Option<(u8, Operand)> {
+        let target = context.target;
+        let slot = |slot: u8| self.slots.get(base + slot as usize);
+        Some(match *step {
+            Step::TempUnlessGiven { to, .. } if slot(to).as_reg().is_some() => return None,
+            Step::Temp { to, class } | Step::TempUnlessGiven { to, class } => {
+                (to, Operand::reg(function.add_class_reg(target, class)))
+            }
+            Step::GenericTemp { to, like, ty } => {
+                let like = *function.reg_of(slot(like))?;
+                let ty = if ty == Type::NONE { like.ty } else { ty };
+                (to, Operand::reg(function.add_reg(target, ty, like.bank)))
+            }
+            Step::Convert { from, to, format } => {
+                let value = wrap(function.number(slot(from))?, format.bits()) as u128;
+                let unused = if format.is_float() { 128 - format.bits() } else { 0 };
+                (to, function.constant(Constant { format, bits: value << unused >> unused }))
+            }
+            Step::ToPredicate { from, to } => {
+                (to, Operand::predicate(Predicate(slot(from).number()? as u8)))
+            }
+            Step::Symbol { from, to, offset: Arg::LITERAL, flag } => {
+                function.symbol_of(slot(from))?;
+                (to, slot(from).with_symbol_flag(flag))
+            }
+            Step::Symbol { from, to, offset, flag } => {
+                let mut symbol = *function.symbol_of(slot(from))?;
+                symbol.offset = symbol.offset.wrapping_add(function.number(slot(offset))? as i64);
+                (to, function.symbol(symbol).with_symbol_flag(flag))
+            }
+            Step::Pool { from, to } => {
+                let constant =
+                    *function.constant_of(slot(from)).filter(|c| c.format != Format::Imm)?;
+                (to, function.pool_entry(constant))
+            }
+            Step::External { to, name } => {
+                let kind = SymbolKind::External(function.add_text(target.table().str(name)));
+                (to, function.symbol(Symbol { kind, offset: 0, facts: SymbolFacts::default() }))
+            }
+            Step::Render { to, hook, args } => {
+                self.gather_hook_args(target.table(), args, base);
+                (to, context.hooks.as_mut()?.render(hook, function, &self.hook_args))
+            }
+            _ => return None,
+        })
+    }
+
+    /// Gives the register `def` the value of `source`: by renaming it if that is safe, else by a copy,
+    /// for which `def` is narrowed to `class`.
+    #[inline]
+    fn replace(
+        &mut self,
+        target: &Target,
+        function: &mut Function,
+        root: Inst,
+        (def, class): (Operand, Class),
+        source: Operand,
+    ) {
+        if def.as_reg() != source.as_reg() && !self.rename(target, function, def, source) {
+            function.insert_copy(root, root, def, source);
+            let fits = |reg: &&mut RegData| target.meet(reg.class, class) != Class::CLASH;
+            if let Some(reg) = function.reg_mut(def).filter(fits) {
+                reg.class = target.meet(reg.class, class);
+            }
+        }
+    }
+
+    /// Renames `def` to `source`, if one register can be in the banks and classes of both.
+    #[inline(always)]
+    pub(crate) fn rename(
+        &mut self,
+        target: &Target,
+        function: &mut Function,
+        def: Operand,
+        source: Operand,
+    ) -> bool {
+        let (Some(&old), Some(new)) = (function.reg_of(def), function.reg_of(source)) else {
+            return false;
+        };
+        let class = target.meet(new.class, old.class);
+        if class == Class::CLASH
+            || source.subreg() != 0
+            || (old.bank != new.bank && old.class != Class::ANY)
+        {
+            return false;
+        }
+        function.regs[source.index() as usize].class = class;
+        self.aliases.replace(function, crate::ir::Reg(def.index()), crate::ir::Reg(source.index()));
+        true
+    }
+}
+
+/// Defines a generic register as a `G_CONSTANT`, or as a vector of one.
+fn build_constant(target: &Target, function: &mut Function, root: Inst, def: Operand, value: i128) {
+    let Some(&RegData { ty, bank, .. }) = function.reg_of(def) else { return };
+    let mut scalar = crate::ir::Reg(def.index());
+    let whole = Operand::def(scalar);
+    if ty.is_vector() {
+        scalar = function.add_reg(target, ty.element(), bank);
+    }
+    let value = function.imm(wrap(value, target.lane_bits(ty)));
+    let constant = function.insert(root, opcode::G_CONSTANT, &[Operand::def(scalar), value]);
+    function.copy_note(constant, root);
+    if ty.is_vector() {
+        let (opcode, lanes) = if ty.is_scalable() {
+            (opcode::G_SPLAT_VECTOR, 1)
+        } else {
+            (opcode::G_BUILD_VECTOR, ty.lanes())
+        };
+        let mut operands = alloc::vec![Operand::reg(scalar); lanes as usize + 1];
+        operands[0] = whole;
+        let vector = function.insert(root, opcode, &operands);
+        function.copy_note(vector, root);
+    }
+}

@@ -1,0 +1,1 @@
+//! Asks what a target selects.
