@@ -1,5 +1,6 @@
 //! The operators and built-in functions on integers.
 
+use super::Id;
 use super::Operator::{self, *};
 use super::compile::{Compiler, Typed};
 use super::value::Value;
@@ -63,7 +64,7 @@ const BUILTINS: &[(&str, Builtin)] = &[
 
 /// Every function that needs no declaration, other than the prelude's.
 pub fn names() -> impl Iterator<Item = &'static str> {
-    BUILTINS.iter().map(|builtin| builtin.0).chain(["&&", "||", "find", "any"])
+    BUILTINS.iter().map(|builtin| builtin.0).chain(["&&", "||", "find", "any", "lanes"]).chain(super::primitive::names())
 }
 
 pub fn wrong_count(name: &str, expected: usize, found: usize) -> String {
@@ -97,6 +98,27 @@ impl Compiler<'_> {
         in_range.ok_or_else(|| format!("{what} must be {low} to {high}, not {number}"))
     }
 
+    pub(super) fn leading_width(&self, value: &Value) -> Typed<u32> {
+        self.bounded(value, "the width, which comes first,", 1, 128)
+    }
+
+    /// Joins one part or more, the first highest.
+    pub(super) fn concatenate(&mut self, parts: &[Value]) -> Typed<Id> {
+        let part = |value: &Value| match value {
+            Value::Bits(id) => Ok(*id),
+            _ => Err("each part needs a width, as in `0u12`"),
+        };
+        let mut result = part(&parts[0])?;
+        for next in &parts[1..] {
+            let next = part(next)?;
+            if self.graph.width(result) + self.graph.width(next) > 128 {
+                return Err("the result is wider than 128 bits".into());
+            }
+            result = self.graph.binary(Concat, result, next);
+        }
+        Ok(result)
+    }
+
     fn apply(&mut self, builtin: Builtin, name: &str, arguments: &[Value]) -> Typed<Value> {
         let first = &arguments[0];
         Ok(Value::Bits(match builtin {
@@ -119,7 +141,7 @@ impl Compiler<'_> {
                 if negated { self.graph.not(holds) } else { holds }
             }
             Builtin::Resize(operator) => {
-                let width = self.bounded(first, "the width, which comes first,", 1, 128)?;
+                let width = self.leading_width(first)?;
                 let value = match arguments[1] {
                     Value::Literal(number) if operator == Extract => {
                         self.graph.constant(number as u128, width)
@@ -156,21 +178,7 @@ impl Compiler<'_> {
                 let shifted = self.graph.shift(Lshr, value, position);
                 self.graph.extract(shifted, 0, 1)
             }
-            Builtin::Concatenate => {
-                let part = |value: &Value| match value {
-                    Value::Bits(id) => Ok(*id),
-                    _ => Err("each part of a `concat` needs a width, as in `0u12`"),
-                };
-                let mut result = part(first)?;
-                for next in &arguments[1..] {
-                    let next = part(next)?;
-                    if self.graph.width(result) + self.graph.width(next) > 128 {
-                        return Err("the result is wider than 128 bits".into());
-                    }
-                    result = self.graph.binary(Concat, result, next);
-                }
-                result
-            }
+            Builtin::Concatenate => self.concatenate(arguments)?,
         }))
     }
 }

@@ -1,9 +1,9 @@
 //! Types a syntax tree, inlines its functions and unrolls its searches into a [`Graph`].
 
 use super::builtin::wrong_count;
-use super::syntax::{Ast, Kind, Pattern};
+use super::syntax::{Ast, Kind};
 use super::value::Value;
-use super::{Expr, Graph, Id, Library, MAX_NODES, Operator, Scope};
+use super::{Call, Expr, Graph, Id, Library, MAX_NODES, Scope};
 use crate::source::{Diagnostic, Name, Span, Term};
 use std::ops::Range;
 
@@ -11,12 +11,10 @@ use std::ops::Range;
 const MAX_STEPS: usize = 1_000_000;
 /// How deeply operations may nest, through all the functions that are inlined.
 const MAX_DEPTH: usize = 400;
-/// The most values that `find` or `any` tries.
-const MAX_SEARCH: i128 = 4096;
 
 /// A result whose fault is yet to be located.
 pub type Typed<T> = Result<T, String>;
-type Located<T> = Result<T, Diagnostic>;
+pub type Located<T> = Result<T, Diagnostic>;
 
 /// What the offsets in a syntax tree count from.
 #[derive(Clone, Copy)]
@@ -60,6 +58,10 @@ pub struct Compiler<'a> {
     library: &'a Library,
     scope: &'a mut dyn Scope,
     pub graph: Graph,
+    /// The primitives used so far, if they are allowed.
+    pub calls: Option<Vec<Call>>,
+    /// The conditions under which the code being compiled runs, each with the value it has.
+    pub path: Vec<(Id, bool)>,
     frame: Frame,
     steps: usize,
     depth: usize,
@@ -68,7 +70,7 @@ pub struct Compiler<'a> {
 impl<'a> Compiler<'a> {
     pub fn new(library: &'a Library, scope: &'a mut dyn Scope) -> Self {
         let frame = Frame { origin: Origin::File(0), locals: Vec::new(), sees_scope: true };
-        Self { library, scope, graph: Graph::default(), frame, steps: 0, depth: 0 }
+        Self { library, scope, graph: Graph::default(), calls: None, path: Vec::new(), frame, steps: 0, depth: 0 }
     }
 
     pub fn term(&mut self, term: &Term, width: Option<u32>) -> Located<Id> {
@@ -83,6 +85,26 @@ impl<'a> Compiler<'a> {
         self.locate(&ast, id)
     }
 
+    /// Runs a string of statements, whose `let`s stay in scope for the terms that follow.
+    pub fn statements(&mut self, term: &Term) -> Located<()> {
+        let ast = self.library.parse(term)?;
+        self.frame.origin = Origin::File(term.span.file);
+        if let Kind::Quoted(span, length, inner) = &ast.kind
+            && let Kind::Block(bindings, last) = &inner.kind
+        {
+            self.frame.origin = Origin::Text(*span, *length);
+            return self.open_block(bindings, last.as_deref()).map(drop);
+        }
+        self.value(&ast).map(drop)
+    }
+
+    pub(super) fn with_local(&mut self, name: &Name, value: Value, body: &Ast) -> Located<Value> {
+        self.frame.locals.push((name.clone(), Binding::Value(value)));
+        let value = self.value(body);
+        self.frame.locals.pop();
+        value
+    }
+
     pub(super) fn spend(&mut self) -> Typed<()> {
         self.steps += 1;
         if self.steps > MAX_STEPS || self.graph.size() > MAX_NODES {
@@ -91,15 +113,15 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
-    fn span(&self, ast: &Ast) -> Span {
+    pub(super) fn span(&self, ast: &Ast) -> Span {
         self.frame.origin.span(&ast.at)
     }
 
-    fn locate<T>(&self, ast: &Ast, result: Typed<T>) -> Located<T> {
+    pub(super) fn locate<T>(&self, ast: &Ast, result: Typed<T>) -> Located<T> {
         result.map_err(|message| Diagnostic::new(self.span(ast), message))
     }
 
-    fn value(&mut self, ast: &Ast) -> Located<Value> {
+    pub(super) fn value(&mut self, ast: &Ast) -> Located<Value> {
         let mut budget = self.spend();
         if self.depth == MAX_DEPTH {
             budget = Err(format!("operations and calls nest deeper than the limit of {MAX_DEPTH}"));
@@ -116,7 +138,7 @@ impl<'a> Compiler<'a> {
             Kind::Match(subject, arms) => self.arms(ast, subject, arms),
             Kind::Quoted(span, length, inner) => self.quoted(Origin::Text(*span, *length), inner),
             Kind::Range(..) | Kind::Closure(..) => {
-                self.locate(ast, Err("only `find` and `any` take ranges and closures".into()))
+                self.locate(ast, Err("a range or closure cannot stand here".into()))
             }
         };
         self.depth -= 1;
@@ -133,7 +155,7 @@ impl<'a> Compiler<'a> {
         value
     }
 
-    fn condition(&mut self, ast: &Ast) -> Located<Id> {
+    pub(super) fn condition(&mut self, ast: &Ast) -> Located<Id> {
         let value = self.value(ast)?;
         let id = self.sized(&value, 1);
         self.locate(ast, id)
@@ -152,7 +174,6 @@ impl<'a> Compiler<'a> {
     }
 
     fn name(&mut self, ast: &Ast, name: &Name) -> Located<Value> {
-        let mut known: Vec<Name> = Vec::new();
         let (name, span) = match self.binding(ast) {
             Some(Binding::Value(value)) => return Ok(value),
             Some(Binding::Outer(name, span)) => {
@@ -165,8 +186,8 @@ impl<'a> Compiler<'a> {
             }
             None => (name.clone(), self.span(ast)),
         };
-        self.library.constant(&name).map(Value::Literal).ok_or_else(|| {
-            known.extend(self.scope.names().into_iter().map(Name::from));
+        self.library.any_constant(&name).map(Value::Literal).ok_or_else(|| {
+            let mut known: Vec<_> = self.scope.names().into_iter().map(Name::from).collect();
             known.extend(self.frame.locals.iter().map(|local| local.0.clone()));
             self.library.unknown_name(span, &name, &known)
         })
@@ -174,13 +195,17 @@ impl<'a> Compiler<'a> {
 
     fn block(&mut self, bindings: &[(Name, Ast)], result: Option<&Ast>) -> Located<Value> {
         let outer = self.frame.locals.len();
+        let value = self.open_block(bindings, result);
+        self.frame.locals.truncate(outer);
+        value
+    }
+
+    fn open_block(&mut self, bindings: &[(Name, Ast)], result: Option<&Ast>) -> Located<Value> {
         for (name, value) in bindings {
             let value = self.value(value)?;
             self.frame.locals.push((name.clone(), Binding::Value(value)));
         }
-        let value = result.map_or(Ok(Value::Nothing), |result| self.value(result));
-        self.frame.locals.truncate(outer);
-        value
+        result.map_or(Ok(Value::Nothing), |result| self.value(result))
     }
 
     fn call(&mut self, ast: &Ast, name: &str, arguments: &[Ast]) -> Located<Value> {
@@ -191,7 +216,7 @@ impl<'a> Compiler<'a> {
         for argument in arguments {
             values.push(self.value(argument)?);
         }
-        match self.builtin(name, &values) {
+        match self.builtin(name, &values).or_else(|| self.primitive(name, &values)) {
             Some(value) => self.locate(ast, value),
             None => Err(self.library.unknown_function(self.span(ast), name)),
         }
@@ -211,6 +236,9 @@ impl<'a> Compiler<'a> {
         match (name, arguments) {
             ("&&" | "||", [left, right]) => Some(self.logical(name == "&&", left, right)),
             ("find" | "any", _) => Some(self.search(ast, name, arguments)),
+            ("lanes", _) => Some(self.lanes(ast, arguments)),
+            ("atomic", _) => Some(self.atomic(ast, arguments)),
+            ("effect" | "opaque", _) => Some(self.named(ast, name == "opaque", arguments)),
             _ => self.library.function(name).map(|_| self.inline(ast, name, arguments)),
         }
     }
@@ -241,112 +269,5 @@ impl<'a> Compiler<'a> {
             true => fault.label(call, format!("in this call of `{name}`")),
             false => fault,
         })
-    }
-
-    fn logical(&mut self, is_and: bool, left: &Ast, right: &Ast) -> Located<Value> {
-        let left = self.condition(left)?;
-        if self.graph.as_constant(left) == Some((!is_and).into()) {
-            return Ok(Value::Bits(left));
-        }
-        let right = self.condition(right)?;
-        let operator = if is_and { Operator::And } else { Operator::Or };
-        Ok(Value::Bits(self.graph.binary(operator, left, right)))
-    }
-
-    fn choose(&mut self, ast: &Ast, [condition, then, otherwise]: &[Ast; 3]) -> Located<Value> {
-        let condition = self.condition(condition)?;
-        match self.graph.as_constant(condition) {
-            Some(0) => self.value(otherwise),
-            Some(_) => self.value(then),
-            None => {
-                let (then, otherwise) = (self.value(then)?, self.value(otherwise)?);
-                let value = self.cases(vec![(condition, then)], otherwise);
-                self.locate(ast, value)
-            }
-        }
-    }
-
-    fn arms(&mut self, ast: &Ast, subject: &Ast, arms: &[(Vec<Pattern>, Ast)]) -> Located<Value> {
-        let subject = self.value(subject)?;
-        let mut cases = Vec::new();
-        for (patterns, body) in arms {
-            let mut condition = self.graph.boolean(false);
-            for pattern in patterns {
-                let matches = match pattern {
-                    Some(pattern) => self.matches(&subject, pattern)?,
-                    None => self.graph.boolean(true),
-                };
-                condition = self.graph.or(condition, matches);
-            }
-            match self.graph.as_constant(condition) {
-                Some(0) => {}
-                Some(_) => {
-                    let last = self.value(body)?;
-                    let value = self.cases(cases, last);
-                    return self.locate(ast, value);
-                }
-                None => cases.push((condition, self.value(body)?)),
-            }
-        }
-        self.locate(ast, Err("this `match` needs a `_` arm".into()))
-    }
-
-    fn matches(&mut self, subject: &Value, pattern: &Ast) -> Located<Id> {
-        let holds = if let Kind::Range(bounds, inclusive) = &pattern.kind {
-            let (low, high) = (self.number_at(&bounds[0])?, self.number_at(&bounds[1])?);
-            // Counting from the low end serves signed and unsigned ranges alike.
-            let last = high.saturating_sub(low).saturating_sub((!inclusive).into());
-            let offset = self.binary(Operator::Sub, subject, &Value::Literal(low));
-            let offset = offset.and_then(|offset| {
-                if last < 0 { Err("the range is empty".into()) } else { Ok(offset) }
-            });
-            let past = offset
-                .and_then(|offset| self.compare(Operator::Ult, &Value::Literal(last), &offset));
-            past.map(|past| self.graph.not(past))
-        } else {
-            let number = Value::Literal(self.number_at(pattern)?);
-            self.compare(Operator::Equal, subject, &number)
-        };
-        self.locate(pattern, holds)
-    }
-
-    fn number_at(&mut self, ast: &Ast) -> Located<i128> {
-        let value = self.value(ast)?;
-        self.locate(ast, self.number(&value).ok_or_else(|| "expected a constant".into()))
-    }
-
-    fn search(&mut self, ast: &Ast, name: &str, arguments: &[Ast]) -> Located<Value> {
-        let [
-            Ast { kind: Kind::Range(bounds, inclusive), .. },
-            Ast { kind: Kind::Closure(index, test), .. },
-        ] = arguments
-        else {
-            return self.locate(ast, Err(format!("expected `{name}(low..high, |i| condition)`")));
-        };
-        let start = self.number_at(&bounds[0])?;
-        let end = self.number_at(&bounds[1])?.saturating_add((*inclusive).into());
-        if end.saturating_sub(start) > MAX_SEARCH {
-            return self.locate(ast, Err(format!("a search tries at most {MAX_SEARCH} values")));
-        }
-        let (mut cases, mut last, mut found) = (Vec::new(), end, self.graph.boolean(false));
-        for candidate in start..end {
-            self.frame.locals.push((index.clone(), Binding::Value(Value::Literal(candidate))));
-            let holds = self.condition(test)?;
-            self.frame.locals.pop();
-            match self.graph.as_constant(holds) {
-                Some(0) => {}
-                Some(_) => {
-                    (last, found) = (candidate, holds);
-                    break;
-                }
-                None => cases.push((holds, Value::Literal(candidate))),
-            }
-        }
-        if name == "any" {
-            let any = cases.iter().rev().fold(found, |rest, case| self.graph.or(case.0, rest));
-            return Ok(Value::Bits(any));
-        }
-        let value = self.cases(cases, Value::Literal(last));
-        self.locate(ast, value)
     }
 }

@@ -3,7 +3,7 @@
 use super::builtin;
 use super::compile::{Compiler, Origin};
 use super::syntax::{self, Ast, Kind, SyntaxError};
-use super::{Expr, Scope};
+use super::{Expr, Id, Program, Scope, primitive};
 use crate::source::{Diagnostic, Name, Sources, Span, Term, TermKind, read};
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
@@ -125,6 +125,26 @@ impl Library {
         Ok(compiler.graph.export(root))
     }
 
+    /// Compiles semantics: `statements`, then each result at its width if it has one.
+    pub fn compile_program(
+        &self,
+        statements: Option<&Term>,
+        results: &[(&Term, Option<u32>)],
+        scope: &mut dyn Scope,
+    ) -> Result<(Program, Vec<Id>), Diagnostic> {
+        let mut compiler = Compiler::new(self, scope);
+        compiler.calls = Some(Vec::new());
+        statements.map(|term| compiler.statements(term)).transpose()?;
+        let results = results.iter().map(|(term, width)| compiler.term(term, *width));
+        let results = results.collect::<Result<_, _>>()?;
+        Ok((Program { graph: compiler.graph, calls: compiler.calls.unwrap_or_default() }, results))
+    }
+
+    /// A declared constant, or else a rounding mode or an ordering.
+    pub(super) fn any_constant(&self, name: &str) -> Option<i128> {
+        self.constant(name).or_else(|| primitive::constant(name))
+    }
+
     /// A function, and whether it is the prelude's.
     pub(super) fn function(&self, name: &str) -> Option<(&Function, bool)> {
         let declared = self.functions.get(name).map(|function| (function, false));
@@ -194,7 +214,7 @@ impl Walk<'_> {
     fn visit(&mut self, ast: &Ast, origin: Origin) -> Result<(), Diagnostic> {
         let (library, span, outer) = (self.library, origin.span(&ast.at), self.locals.len());
         let children: Vec<&Ast> = match &ast.kind {
-            Kind::Name(name) if !self.locals.contains(name) && library.constant(name).is_none() => {
+            Kind::Name(name) if !self.locals.contains(name) && library.any_constant(name).is_none() => {
                 return Err(library.unknown_name(span, name, &self.locals));
             }
             Kind::Literal(_) | Kind::Sized(..) | Kind::Name(_) => Vec::new(),
@@ -208,7 +228,9 @@ impl Walk<'_> {
                 if !property && !library.is_function(name) {
                     return Err(library.unknown_function(span, name));
                 }
-                arguments.iter().collect()
+                let label = ["effect", "opaque"].iter().position(|form| **form == **name);
+                let values = arguments.iter().enumerate().filter(|(at, _)| Some(*at) != label);
+                values.map(|(_, argument)| argument).collect()
             }
             Kind::Block(bindings, result) => {
                 for (name, value) in bindings {

@@ -5,9 +5,11 @@
 
 mod builtin;
 mod compile;
+mod control;
 mod flatten;
 mod graph;
 mod library;
+mod primitive;
 mod range;
 mod simplify;
 mod syntax;
@@ -18,6 +20,7 @@ mod value;
 pub use graph::{Definition, Graph, Id};
 pub use library::Library;
 pub use matcher_runtime::expr::Operator;
+pub use primitive::{Call, Float, MODE_BITS, Primitive, Program};
 
 use matcher_runtime::expr::Node;
 use std::sync::Arc;
