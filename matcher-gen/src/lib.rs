@@ -5,4 +5,5 @@ pub mod expr;
 pub mod lint;
 pub mod model;
 pub mod rust;
+pub mod semantics;
 pub mod source;

@@ -1,1 +1,124 @@
-//! What instructions compute.
+//! What instructions compute. One definition, a [`Behaviour`], serves the evaluator and the prover.
+//!
+//! - [`Semantics`] finds the behaviour of an opcode.
+//! - [`run`] evaluates a behaviour on given operands.
+//! - [`Semantics::step`] runs an instruction of a function on a [`State`].
+
+mod datum;
+mod float;
+mod generic;
+mod pseudo;
+mod run;
+mod state;
+mod step;
+pub(crate) mod terms;
+
+pub use datum::Datum;
+pub use matcher_gen::semantics::{Behaviour, Port, Signature, Slot};
+pub use pseudo::Pseudo;
+pub(crate) use run::pure_call;
+pub use run::{Event, Outcome, run};
+pub use state::State;
+
+use matcher_gen::model::Model;
+use matcher_gen::semantics::{of_contract, of_declared, of_inst, of_symbol_flag};
+use matcher_gen::source::Diagnostic;
+use matcher_runtime::ir::Opcode;
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// Why something cannot be evaluated or proved.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unmodelled(pub String);
+
+impl std::fmt::Display for Unmodelled {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Unmodelled {}
+
+/// Something that has a behaviour.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Subject {
+    /// A target instruction. Its operands and results are the explicit ones, then the implicit.
+    Inst(Opcode),
+    /// A generic instruction, with the intrinsic that it calls.
+    Generic(Opcode, Option<u16>, Signature),
+    /// A shared pseudo.
+    Pseudo(Pseudo),
+    /// The value of a symbol that has this target flag, from its address.
+    SymbolFlag(u16),
+    /// The contract of a fragment or macro, at a width.
+    Contract(usize, u32),
+}
+
+/// The behaviours of a model's instructions, compiled when first asked for. Each thread has its own.
+pub struct Semantics<'a> {
+    model: &'a Model,
+    known: FxHashMap<Subject, Result<Arc<Behaviour>, Unmodelled>>,
+}
+
+impl<'a> Semantics<'a> {
+    /// The semantics of `model`.
+    pub fn new(model: &'a Model) -> Self {
+        Self { model, known: FxHashMap::default() }
+    }
+
+    /// The behaviour of `subject`.
+    pub fn behaviour(&mut self, subject: Subject) -> Result<Arc<Behaviour>, Unmodelled> {
+        let model = self.model;
+        self.known.entry(subject).or_insert_with_key(|subject| compile(model, subject)).clone()
+    }
+}
+
+fn compile(model: &Model, subject: &Subject) -> Result<Arc<Behaviour>, Unmodelled> {
+    let declared = |behaviour: Option<Result<Behaviour, Diagnostic>>, option: &str| {
+        let behaviour = behaviour.ok_or_else(|| format!("has no {option}"))?;
+        behaviour.map_err(|fault| format!("has no {option} at these types: {}", fault.message))
+    };
+    let too_wide = || Err("has an operand that is not of 1 to 128 bits".to_owned());
+    let fits = |bits: u32| (1..=128).contains(&bits);
+    let (name, behaviour) = match *subject {
+        Subject::Inst(opcode) => {
+            let behaviour =
+                model.inst(opcode).and_then(|inst| Some(of_inst(model, inst, inst.sem.as_ref()?)));
+            (model.opcode_name(opcode), declared(behaviour, "semantics"))
+        }
+        Subject::Generic(opcode, intrinsic, ref signature) => {
+            let called = intrinsic.and_then(|id| model.intrinsics.get(usize::from(id)));
+            let own = called.or_else(|| model.generic(opcode));
+            let name = own.map_or(model.opcode_name(opcode), |own| &own.name);
+            let mut slots = signature.results.iter().chain(&signature.inputs);
+            (
+                name,
+                match own {
+                    _ if !slots.all(|slot| fits(slot.total_bits())) => too_wide(),
+                    Some(own) => declared(of_declared(model, own, signature), "semantics"),
+                    None => generic::behaviour(opcode, name, signature),
+                },
+            )
+        }
+        Subject::Pseudo(ref pseudo) => {
+            let behaviour = match pseudo.inputs.iter().chain(&pseudo.result).all(|&bits| fits(bits))
+            {
+                true => declared(pseudo.behaviour().map(Ok), "semantics"),
+                false => too_wide(),
+            };
+            (model.opcode_name(pseudo.opcode), behaviour)
+        }
+        Subject::SymbolFlag(flag) => {
+            let flag = model.symbol_flags.get(usize::from(flag).wrapping_sub(1));
+            let behaviour = flag.and_then(|flag| Some(of_symbol_flag(model, flag.sem.as_ref()?)));
+            (flag.map_or("?", |flag| &flag.name), declared(behaviour, "semantics"))
+        }
+        Subject::Contract(index, bits) => {
+            let sub = &model.subs[index];
+            let behaviour =
+                sub.contract.as_ref().map(|contract| of_contract(model, sub, contract, bits));
+            (&*sub.name, declared(behaviour, "contract"))
+        }
+    };
+    behaviour.map(Arc::new).map_err(|reason| Unmodelled(format!("`{name}` {reason}")))
+}

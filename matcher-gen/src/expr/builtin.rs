@@ -64,7 +64,11 @@ const BUILTINS: &[(&str, Builtin)] = &[
 
 /// Every function that needs no declaration, other than the prelude's.
 pub fn names() -> impl Iterator<Item = &'static str> {
-    BUILTINS.iter().map(|builtin| builtin.0).chain(["&&", "||", "find", "any", "lanes"]).chain(super::primitive::names())
+    BUILTINS
+        .iter()
+        .map(|builtin| builtin.0)
+        .chain(["&&", "||", "find", "any", "lanes"])
+        .chain(super::primitive::names())
 }
 
 pub fn wrong_count(name: &str, expected: usize, found: usize) -> String {

@@ -70,7 +70,16 @@ pub struct Compiler<'a> {
 impl<'a> Compiler<'a> {
     pub fn new(library: &'a Library, scope: &'a mut dyn Scope) -> Self {
         let frame = Frame { origin: Origin::File(0), locals: Vec::new(), sees_scope: true };
-        Self { library, scope, graph: Graph::default(), calls: None, path: Vec::new(), frame, steps: 0, depth: 0 }
+        Self {
+            library,
+            scope,
+            graph: Graph::default(),
+            calls: None,
+            path: Vec::new(),
+            frame,
+            steps: 0,
+            depth: 0,
+        }
     }
 
     pub fn term(&mut self, term: &Term, width: Option<u32>) -> Located<Id> {
@@ -89,13 +98,19 @@ impl<'a> Compiler<'a> {
     pub fn statements(&mut self, term: &Term) -> Located<()> {
         let ast = self.library.parse(term)?;
         self.frame.origin = Origin::File(term.span.file);
-        if let Kind::Quoted(span, length, inner) = &ast.kind
+        let value = if let Kind::Quoted(span, length, inner) = &ast.kind
             && let Kind::Block(bindings, last) = &inner.kind
         {
             self.frame.origin = Origin::Text(*span, *length);
-            return self.open_block(bindings, last.as_deref()).map(drop);
+            self.open_block(bindings, last.as_deref())?
+        } else {
+            self.value(&ast)?
+        };
+        if matches!(value, Value::Nothing) {
+            return Ok(());
         }
-        self.value(&ast).map(drop)
+        let fault = Diagnostic::new(term.span, "this gives a value, but to no result");
+        Err(fault.help("name its result, as in `{flags: \"...\"}`, or end it with `;`"))
     }
 
     pub(super) fn with_local(&mut self, name: &Name, value: Value, body: &Ast) -> Located<Value> {
@@ -229,7 +244,9 @@ impl<'a> Compiler<'a> {
             && let Some(expr) = self.scope.property(name, &variable)
         {
             return Some(match (name, expr.as_ref().ok().and_then(Expr::as_constant)) {
-                ("width", Some(width)) => Ok(Value::Literal(width as i128)),
+                ("width" | "lane_bits" | "lane_count", Some(count)) => {
+                    Ok(Value::Literal(count as i128))
+                }
                 _ => self.import(self.span(ast), expr),
             });
         }
@@ -247,18 +264,21 @@ impl<'a> Compiler<'a> {
         let (library, call) = (self.library, self.span(ast));
         let (function, in_prelude) =
             library.function(name).ok_or_else(|| library.unknown_function(call, name))?;
-        if arguments.len() != function.params.len() {
-            return self
-                .locate(ast, Err(wrong_count(name, function.params.len(), arguments.len())));
+        let mut bindings = Vec::with_capacity(arguments.len());
+        for argument in arguments {
+            match self.binding(argument) {
+                Some(Binding::Outer(name, span)) => {
+                    let fields = self.scope.group(&name).unwrap_or_else(|| vec![name]);
+                    bindings.extend(fields.into_iter().map(|field| Binding::Outer(field, span)));
+                }
+                Some(binding) => bindings.push(binding),
+                None => bindings.push(Binding::Value(self.value(argument)?)),
+            }
         }
-        let mut locals = Vec::with_capacity(arguments.len());
-        for (param, argument) in function.params.iter().zip(arguments) {
-            let binding = match self.binding(argument) {
-                Some(binding) => binding,
-                None => Binding::Value(self.value(argument)?),
-            };
-            locals.push((param.clone(), binding));
+        if bindings.len() != function.params.len() {
+            return self.locate(ast, Err(wrong_count(name, function.params.len(), bindings.len())));
         }
+        let locals = function.params.iter().cloned().zip(bindings).collect();
         let origin =
             if in_prelude { Origin::Caller(call) } else { Origin::File(function.span.file) };
         let caller =

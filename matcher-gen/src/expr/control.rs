@@ -24,27 +24,36 @@ impl Compiler<'_> {
             return Ok(Value::Bits(left));
         }
         self.path.push((left, is_and));
- let right = self.condition(right)?;
- self.path.pop();
+        let right = self.condition(right)?;
+        self.path.pop();
         let operator = if is_and { Operator::And } else { Operator::Or };
         Ok(Value::Bits(self.graph.binary(operator, left, right)))
     }
 
-    pub(super) fn choose(&mut self, ast: &Ast, [condition, then, otherwise]: &[Ast; 3]) -> Located<Value> {
+    pub(super) fn choose(
+        &mut self,
+        ast: &Ast,
+        [condition, then, otherwise]: &[Ast; 3],
+    ) -> Located<Value> {
         let condition = self.condition(condition)?;
         match self.graph.as_constant(condition) {
             Some(0) => self.value(otherwise),
             Some(_) => self.value(then),
             None => {
                 let then = self.provided(condition, true, then)?;
-let otherwise = self.provided(condition, false, otherwise)?;
+                let otherwise = self.provided(condition, false, otherwise)?;
                 let value = self.cases(vec![(condition, then)], otherwise);
                 self.locate(ast, value)
             }
         }
     }
 
-    pub(super) fn arms(&mut self, ast: &Ast, subject: &Ast, arms: &[(Vec<Pattern>, Ast)]) -> Located<Value> {
+    pub(super) fn arms(
+        &mut self,
+        ast: &Ast,
+        subject: &Ast,
+        arms: &[(Vec<Pattern>, Ast)],
+    ) -> Located<Value> {
         let subject = self.value(subject)?;
         let (mut cases, outer) = (Vec::new(), self.path.len());
         for (patterns, body) in arms {
@@ -60,11 +69,14 @@ let otherwise = self.provided(condition, false, otherwise)?;
                 Some(0) => {}
                 Some(_) => {
                     let last = self.value(body)?;
-self.path.truncate(outer);
+                    self.path.truncate(outer);
                     let value = self.cases(cases, last);
                     return self.locate(ast, value);
                 }
-                None => { cases.push((condition, self.provided(condition, true, body)?)); self.path.push((condition, false)); }
+                None => {
+                    cases.push((condition, self.provided(condition, true, body)?));
+                    self.path.push((condition, false));
+                }
             }
         }
         self.locate(ast, Err("this `match` needs a `_` arm".into()))
@@ -118,10 +130,13 @@ self.path.truncate(outer);
                     (last, found) = (candidate, holds);
                     break;
                 }
-                None => { cases.push((holds, Value::Literal(candidate))); self.path.push((holds, false)); }
+                None => {
+                    cases.push((holds, Value::Literal(candidate)));
+                    self.path.push((holds, false));
+                }
             }
         }
- self.path.truncate(self.path.len() - cases.len());
+        self.path.truncate(self.path.len() - cases.len());
         if name == "any" {
             let any = cases.iter().rev().fold(found, |rest, case| self.graph.or(case.0, rest));
             return Ok(Value::Bits(any));
@@ -146,9 +161,11 @@ self.path.truncate(outer);
     pub(super) fn atomic(&mut self, ast: &Ast, arguments: &[Ast]) -> Located<Value> {
         let [width, address, ordering, Ast { kind: Kind::Closure(name, update), .. }] = arguments
         else {
-            return self.locate(ast, Err("expected `atomic(bits, address, ordering, |old| new)`".into()));
+            return self
+                .locate(ast, Err("expected `atomic(bits, address, ordering, |old| new)`".into()));
         };
-        let (width, address, ordering) = (self.value(width)?, self.value(address)?, self.value(ordering)?);
+        let (width, address, ordering) =
+            (self.value(width)?, self.value(address)?, self.value(ordering)?);
         let read = self.leading_width(&width).and_then(|width| {
             let operands = [self.address(&address, width)?, self.mode(&ordering)?];
             Ok((width, operands, self.record(Primitive::Update, operands.into(), Some(width))?))
@@ -162,8 +179,15 @@ self.path.truncate(outer);
     }
 
     /// `effect(name, values...)` and `opaque(bits, name, values...)`.
-    pub(super) fn named(&mut self, ast: &Ast, is_opaque: bool, arguments: &[Ast]) -> Located<Value> {
-        let Some([Ast { kind: Kind::Name(name), .. }, rest @ ..]) = arguments.get(usize::from(is_opaque)..) else {
+    pub(super) fn named(
+        &mut self,
+        ast: &Ast,
+        is_opaque: bool,
+        arguments: &[Ast],
+    ) -> Located<Value> {
+        let Some([Ast { kind: Kind::Name(name), .. }, rest @ ..]) =
+            arguments.get(usize::from(is_opaque)..)
+        else {
             let form = if is_opaque { "opaque(bits, " } else { "effect(" };
             return self.locate(ast, Err(format!("expected `{form}name, values...)`")));
         };

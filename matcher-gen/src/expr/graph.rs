@@ -39,7 +39,9 @@ impl Definition {
         }
     }
 
-    fn map_operands(mut self, mut map: impl FnMut(Id) -> Id) -> Self {
+    /// The same operation on other terms.
+    #[must_use]
+    pub fn map_operands(mut self, mut map: impl FnMut(Id) -> Id) -> Self {
         let operands = match &mut self {
             Self::Input(_) | Self::Constant(_) => &mut [],
             Self::Extract(source, _) => std::slice::from_mut(source),

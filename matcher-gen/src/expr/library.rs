@@ -214,7 +214,9 @@ impl Walk<'_> {
     fn visit(&mut self, ast: &Ast, origin: Origin) -> Result<(), Diagnostic> {
         let (library, span, outer) = (self.library, origin.span(&ast.at), self.locals.len());
         let children: Vec<&Ast> = match &ast.kind {
-            Kind::Name(name) if !self.locals.contains(name) && library.any_constant(name).is_none() => {
+            Kind::Name(name)
+                if !self.locals.contains(name) && library.any_constant(name).is_none() =>
+            {
                 return Err(library.unknown_name(span, name, &self.locals));
             }
             Kind::Literal(_) | Kind::Sized(..) | Kind::Name(_) => Vec::new(),

@@ -43,6 +43,10 @@ pub trait Scope {
     fn literal(&mut self, _name: &str) -> Option<i128> {
         None
     }
+    /// The variables that a name stands for among the arguments of a declared function.
+    fn group(&self, _name: &str) -> Option<Vec<crate::source::Name>> {
+        None
+    }
 }
 
 /// A typed, constant-folded expression over numbered inputs.

@@ -6,7 +6,7 @@
 use super::builtin::wrong_count;
 use super::compile::{Compiler, Typed};
 use super::value::Value;
-use super::{Graph, Id};
+use super::{Definition, Graph, Id, Operator};
 use crate::source::Name;
 use matcher_runtime::ir::Ordering;
 
@@ -85,6 +85,28 @@ pub struct Program {
 impl Program {
     /// The input number of the first call's result.
     pub const FIRST_CALL: u32 = 1 << 24;
+
+    /// The call whose result a term is.
+    pub fn call_of(&self, id: Id) -> Option<&Call> {
+        let Definition::Input(number) = *self.graph.definition(id) else { return None };
+        self.calls.get(number.checked_sub(Self::FIRST_CALL)? as usize)
+    }
+
+    /// The terms that `roots` need, through calls too, in the order they were made.
+    pub fn needed(&self, roots: impl IntoIterator<Item = Id>) -> Vec<Id> {
+        let (mut pending, mut seen) = (Vec::from_iter(roots), std::collections::BTreeSet::new());
+        while let Some(id) = pending.pop() {
+            if seen.insert(id) {
+                pending.extend(self.graph.definition(id).operands());
+                pending.extend(
+                    self.call_of(id)
+                        .into_iter()
+                        .flat_map(|call| call.arguments.iter().chain([&call.condition])),
+                );
+            }
+        }
+        seen.into_iter().collect()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -160,7 +182,14 @@ impl Compiler<'_> {
     fn apply_form(&mut self, form: Form, values: &[Value], mode: Option<&Value>) -> Typed<Value> {
         let accesses = matches!(form, Form::Load | Form::Store);
         let default = Value::Literal(if accesses { Ordering::Monotonic as i128 } else { 0 });
-        let mode = self.mode(mode.unwrap_or(&default))?;
+        let mut mode = self.mode(mode.unwrap_or(&default))?;
+        if !accesses {
+            // The numbers that name no rounding mode mean the default one.
+            let count = self.graph.constant(ROUNDING_MODES.len() as u128, MODE_BITS);
+            let (named, default) =
+                (self.graph.binary(Operator::Ult, mode, count), self.graph.constant(0, MODE_BITS));
+            mode = self.graph.select(named, mode, default);
+        }
         let first = &values[0];
         let (primitive, arguments, width) = match form {
             Form::Arithmetic(operation, _) => {

@@ -1,0 +1,80 @@
+//! The registers and memory that a function runs on.
+
+use super::Datum;
+use matcher_gen::model::Model;
+use matcher_runtime::ir::{PhysReg, Reg};
+use rustc_hash::FxHashMap;
+
+/// Registers and little-endian memory.
+///
+/// A register is undefined until it is written, and so are its bits above what was written.
+#[derive(Clone, Debug, Default)]
+pub struct State {
+    /// Decides what memory holds before it is written.
+    pub seed: u64,
+    /// The bytes that have been written.
+    pub memory: FxHashMap<u64, Datum>,
+    registers: Vec<Datum>,
+    /// By the largest register that each is part of.
+    physical: FxHashMap<PhysReg, Datum>,
+}
+
+impl State {
+    /// A state whose memory is filled from `seed`.
+    pub fn new(seed: u64) -> Self {
+        Self { seed, ..Self::default() }
+    }
+
+    /// A virtual register's value.
+    pub fn reg(&self, reg: Reg) -> Datum {
+        self.registers.get(reg.0 as usize).copied().unwrap_or(Datum::UNDEFINED)
+    }
+
+    /// Sets a virtual register.
+    pub fn set_reg(&mut self, reg: Reg, value: Datum) {
+        let index = reg.0 as usize;
+        if index >= self.registers.len() {
+            self.registers.resize(index + 1, Datum::UNDEFINED);
+        }
+        self.registers[index] = value;
+    }
+
+    /// A physical register's value.
+    pub fn physical(&self, model: &Model, reg: PhysReg) -> Datum {
+        let Some(declared) = model.registers.get(usize::from(reg.0)) else {
+            return self.whole(reg);
+        };
+        let held = || self.whole(declared.whole).part(declared.offset, declared.bits);
+        let value = declared.value.map_or_else(held, |value| Datum::new(value as u128));
+        Datum::UNDEFINED.with_part(value, 0, declared.bits)
+    }
+
+    /// Sets a physical register, and with it those that overlap it.
+    pub fn set_physical(&mut self, model: &Model, reg: PhysReg, value: Datum) {
+        let declared = model.registers.get(usize::from(reg.0));
+        let (whole, offset, bits) =
+            declared.map_or((reg, 0, 128), |reg| (reg.whole, reg.offset, reg.bits));
+        self.physical.insert(whole, self.whole(whole).with_part(value, offset, bits));
+    }
+
+    fn whole(&self, reg: PhysReg) -> Datum {
+        self.physical.get(&reg).copied().unwrap_or(Datum::UNDEFINED)
+    }
+
+    /// Reads `bits` bits of memory.
+    pub fn load(&self, address: u64, bits: u32) -> Datum {
+        (0..bits / 8).fold(Datum::default(), |value, index| {
+            let at = address.wrapping_add(index.into());
+            let initial = || Datum::new(fastrand::Rng::with_seed(self.seed ^ at).u8(..).into());
+            value.with_part(self.memory.get(&at).copied().unwrap_or_else(initial), 8 * index, 8)
+        })
+    }
+
+    /// Writes `bits` bits of memory.
+    pub fn store(&mut self, address: u64, bits: u32, value: Datum) {
+        for index in 0..bits / 8 {
+            let byte = Datum { poison: false, ..value.part(8 * index, 8) };
+            self.memory.insert(address.wrapping_add(index.into()), byte);
+        }
+    }
+}
