@@ -18,8 +18,7 @@ pub fn bisect(
         let text = mark_failed(&mir, &names[kept..].iter().copied().collect());
         fs::write(&path, &text)?;
         let trial = Artifact { path: path.clone(), hash: hash(text.as_bytes()) };
-        let verdict =
-            build.llc(&build.plan.after_selection(), &trial).and_then(|code| build.judge(&code));
+        let verdict = build.object(&trial).and_then(|code| build.judge(&code));
         progress(kept, &verdict);
         Ok(verdict.is_ok())
     };

@@ -98,6 +98,11 @@ impl<'a> Build<'a> {
         self.publish(&self.llc(&flags, &self.prepared)?, "translated.mir")
     }
 
+    /// Verifies selected MIR and finishes it into an object file.
+    pub fn object(&self, selected: &Artifact) -> Result<Artifact> {
+        self.llc(&self.plan.after_selection(), selected)
+    }
+
     /// The object file that LLVM makes by itself.
     pub fn peer_object(&self, peer: Peer) -> Result<Artifact> {
         let (mut flags, input, suffix) = match peer {

@@ -99,7 +99,7 @@ fn sift<T>(results: Vec<Result<T>>) -> (Vec<T>, Result<()>) {
 }
 
 fn object(selector: &Selector, build: &Build) -> Result<Artifact> {
-    build.llc(&build.plan.after_selection(), &selector.select(build)?.output)
+    build.object(&selector.select(build)?.output)
 }
 
 /// Counts of functions and instructions, for one build or summed over many.

@@ -76,7 +76,7 @@ impl Selector {
             let flags = [build.plan.early_flags(), vec!["-x=mir", "-run-pass=instruction-select"]];
             fs::copy(build.llc(&flags.concat(), &artifact(&input)?)?.path, &path)?;
         } else {
-            messages = self.gisel("select", self.rules.as_deref(), &input, &path)?;
+            messages = self.gisel("select", &input, &path)?;
         }
 
         let (before, after) = (process::read(&input)?, process::read(&path)?);
@@ -110,7 +110,7 @@ impl Selector {
     /// The whole trip: every function is selected, verified, and prints what it should.
     pub fn round_trip(&self, build: &Build) -> Result<(Selection, Artifact)> {
         let selection = self.select(build)?;
-        let object = build.llc(&build.plan.after_selection(), &selection.output)?;
+        let object = build.object(&selection.output)?;
         build.judge(&object)?;
         selection.require_complete()?;
         Ok((selection, object))
@@ -119,19 +119,25 @@ impl Selector {
     /// The selector's input by way of our combiner.
     fn combined(&self, build: &Build) -> Result<PathBuf> {
         let combined = self.file(build, "combined.mir")?;
-        self.gisel("combine", self.combine_rules.as_deref(), &build.translated_mir()?, &combined)?;
+        self.gisel("combine", &build.translated_mir()?, &combined)?;
         let resume = vec!["-x=mir", "-start-after=irtranslator", "-verify-machineinstrs"];
         let flags = [build.plan.before_selection(), resume].concat();
         Ok(build.llc(&flags, &artifact(&combined)?)?.path)
     }
 
-    fn gisel(&self, verb: &str, rules: Option<&Path>, input: &Path, out: &Path) -> Result<String> {
+    /// The call of `gisel select` or `gisel combine` from one file to another.
+    pub fn command(&self, verb: &str, input: &Path, output: &Path) -> Command {
         let mut command = Command::new(&self.gisel);
-        command.args([verb, "--fallback"]).arg(input).arg("-o").arg(out);
-        if let Some(rules) = rules {
+        command.args([verb, "--fallback"]).arg(input).arg("-o").arg(output);
+        if let Some(rules) = if verb == "combine" { &self.combine_rules } else { &self.rules } {
             command.arg("--rules").arg(rules);
         }
-        Ok(String::from_utf8_lossy(&process::run(&mut command)?.stderr).into())
+        command
+    }
+
+    fn gisel(&self, verb: &str, input: &Path, output: &Path) -> Result<String> {
+        let ended = process::run(&mut self.command(verb, input, output))?;
+        Ok(String::from_utf8_lossy(&ended.stderr).into())
     }
 
     /// The path of one of the build's files under `out`.

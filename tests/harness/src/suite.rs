@@ -20,11 +20,11 @@ pub struct Suite {
 }
 
 impl Suite {
-    /// A suite for one target; the lists are separated by spaces.
-    pub fn new(target: &str, configs: &str, programs: &str) -> Result<Self> {
+    /// A suite whose configurations and programs are separated by spaces.
+    pub fn new(target: Vec<&'static Target>, configs: &str, programs: &str) -> Result<Self> {
         Ok(Self {
             programs: programs.split(' ').map(String::from).collect(),
-            target: vec![Target::named(target)?],
+            target,
             config: configs.split(' ').map(str::parse).collect::<Result<_>>()?,
         })
     }
