@@ -79,7 +79,8 @@ impl Selector {
             messages = self.gisel("select", &input, &path)?;
         }
 
-        let (before, after) = (process::read(&input)?, process::read(&path)?);
+        // Counting from the uncombined input shows a function that the combiner made LLVM give up on.
+        let (before, after) = (process::read(&build.pre_mir()?)?, process::read(&path)?);
         let output = Artifact { path, hash: hash(after.as_bytes()) };
         let (before, after): (Vec<_>, Vec<_>) =
             (functions(&before).collect(), functions(&after).collect());
