@@ -1,1 +1,138 @@
-//! Proves rules with an SMT solver.
+//! Proves rules with an SMT solver. `docs/proofs.md` says what a proof covers and what it trusts.
+//!
+//! A case is taken at each of its typings in turn. An `Instance` runs the pattern (`source`) and
+//! the output (`target`) on symbolic values, `refine` turns the two into a `Query`, and `decide`
+//! settles that: by simplification, by sampling, and only then by the solver.
+//!
+//! ```no_run
+//! use matcher_check::prove::{Options, Verdict, verify};
+//! # fn test(model: &matcher_gen::model::Model) -> Result<(), Box<dyn std::error::Error>> {
+//! let rules: Vec<usize> = (0..model.rules.len()).collect();
+//! let verdicts = verify(model, &rules, &Options::default(), || ())?;
+//! assert!(verdicts.iter().all(|verdict| *verdict == Verdict::Proved));
+//! # Ok(()) }
+//! ```
+
+mod axioms;
+mod cache;
+mod decide;
+mod effects;
+mod generic;
+mod guard;
+mod instance;
+mod refine;
+mod sample;
+mod smt;
+mod solver;
+mod source;
+mod target;
+mod typing;
+
+pub use solver::Error;
+
+use crate::semantics::Semantics;
+use cache::Cache;
+use matcher_gen::model::Model;
+use matcher_gen::source::Diagnostic;
+use rayon::prelude::*;
+use solver::Solver;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// How to prove.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The z3 program: by default `$GISEL_Z3`, or else `z3` on the path.
+    pub solver: PathBuf,
+    /// A file that remembers the solver's answers from run to run.
+    pub cache: Option<PathBuf>,
+    /// The work allowed for one question, in millions of z3's resource units. Unlike a time limit,
+    /// it gives the same verdicts on a slow or busy machine.
+    pub effort: u32,
+}
+
+impl Options {
+    /// The default for [`Options::effort`].
+    pub const EFFORT: u32 = 100;
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let solver = std::env::var_os("GISEL_Z3").unwrap_or_else(|| "z3".into()).into();
+        Self { solver, cache: None, effort: Self::EFFORT }
+    }
+}
+
+/// What became of a rule. Each diagnostic is of the first expansion that fared worst.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// Every expansion refines its pattern.
+    Proved,
+    /// An expansion uses something that has no semantics.
+    Unmodelled(Diagnostic),
+    /// The solver gave up.
+    Unknown(Diagnostic),
+    /// An expansion can never apply.
+    Vacuous(Diagnostic),
+    /// An expansion is wrong for the inputs shown, as the evaluator has confirmed.
+    Refuted(Diagnostic),
+}
+
+impl Verdict {
+    /// Why the rule is not proved.
+    pub fn diagnostic(&self) -> Option<&Diagnostic> {
+        match self {
+            Self::Proved => None,
+            Self::Unmodelled(why)
+            | Self::Unknown(why)
+            | Self::Vacuous(why)
+            | Self::Refuted(why) => Some(why),
+        }
+    }
+
+    fn worse(self, other: Self) -> Self {
+        let rank = |verdict: &Self| match verdict {
+            Self::Proved => 0,
+            Self::Unmodelled(_) => 1,
+            Self::Unknown(_) => 2,
+            Self::Vacuous(_) => 3,
+            Self::Refuted(_) => 4,
+        };
+        if rank(&other) > rank(&self) { other } else { self }
+    }
+}
+
+/// Gives a verdict on each of `rules`, which index [`Model::rules`].
+///
+/// Each thread of the current rayon pool runs a solver. `progress` is called after each expansion.
+pub fn verify(
+    model: &Model,
+    rules: &[usize],
+    options: &Options,
+    progress: impl Fn() + Sync,
+) -> Result<Vec<Verdict>, Error> {
+    let cache = Cache::open(options.cache.as_deref())?;
+    let cases: Vec<usize> =
+        rules.iter().flat_map(|&rule| model.rules[rule].cases.iter().copied()).collect();
+    let next = AtomicUsize::new(0);
+    let work = |_| -> Result<Vec<_>, Error> {
+        let (mut semantics, mut solver) = (Semantics::new(model), Solver::start(options, &cache)?);
+        let claimed = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        let claimed = claimed.take_while(|&index| index < cases.len());
+        let decide = |index: usize| {
+            let verdict = decide::case(&model.cases[cases[index]], &mut semantics, &mut solver)?;
+            progress();
+            Ok((index, verdict))
+        };
+        claimed.map(decide).collect()
+    };
+    let workers = rayon::current_num_threads().min(cases.len());
+    let verdicts: Result<Vec<_>, _> = (0..workers).into_par_iter().map(work).collect();
+    let mut verdicts: Vec<_> = verdicts?.into_iter().flatten().collect();
+    verdicts.sort_by_key(|(index, _)| *index);
+    let mut verdicts = verdicts.into_iter().map(|(_, verdict)| verdict);
+    let of_rule = |&rule: &usize| {
+        verdicts.by_ref().take(model.rules[rule].cases.len()).fold(Verdict::Proved, Verdict::worse)
+    };
+    Ok(rules.iter().map(of_rule).collect())
+}

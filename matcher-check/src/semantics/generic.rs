@@ -88,6 +88,45 @@ pub fn behaviour(opcode: Opcode, name: &str, signature: &Signature) -> Result<Be
     Ok(each_lane(&compile(&Signature { results, inputs, memory_bits: 0 })?, signature, lanes))
 }
 
+/// Whether a shared opcode's operands have lanes and sizes that valid MIR could give them.
+pub fn is_well_formed(opcode: Opcode, signature: &Signature) -> bool {
+    use opcode::*;
+    let Some(shared) = opcode.shared() else { return true };
+    let shape = shared.shape;
+    let results = (0..).map(|index| shape.def(index)).zip(&signature.results);
+    let inputs = (0..).map(|index| shape.input(index)).zip(&signature.inputs);
+    let registers: Vec<_> = results
+        .chain(inputs)
+        .filter_map(|(role, slot)| Some((role.type_index()?, *slot)))
+        .collect();
+    let of_type =
+        |index| registers.iter().find(|register| register.0 == index).map(|register| register.1);
+    let (Some(first), Some(second)) = (of_type(0), of_type(1)) else { return true };
+    let (results, inputs) = (signature.results.len() as u32, signature.inputs.len() as u32);
+    let fits = match opcode {
+        G_SELECT => second.lanes == 1 || second.lanes == first.lanes,
+        G_SPLAT_VECTOR => first.lanes > 1 && second.lanes == 1,
+        G_BUILD_VECTOR_TRUNC => {
+            first.lanes == inputs && second.lanes == 1 && second.bits > first.bits
+        }
+        G_BUILD_VECTOR => first.lanes == inputs && second.lanes == 1 && second.bits == first.bits,
+        G_MERGE_VALUES | G_CONCAT_VECTORS | G_UNMERGE_VALUES => {
+            first.total_bits() * results == second.total_bits() * inputs
+        }
+        G_EXTRACT_VECTOR_ELT => first.lanes == 1 && second.lanes > 1,
+        _ if CATALOGUE.entries.get(shared.name).is_some_and(|entry| entry.lanewise) => {
+            registers.iter().all(|register| register.1.lanes == first.lanes)
+        }
+        _ => true,
+    };
+    fits && shape.relation.holds(first.total_bits(), second.total_bits())
+}
+
+/// Whether a shared opcode has an entry, though perhaps not at every type.
+pub fn is_catalogued(opcode: Opcode) -> bool {
+    opcode.shared().is_some_and(|shared| CATALOGUE.entries.contains_key(shared.name))
+}
+
 /// Lane `index` of an operand, or all of one that is a scalar.
 fn lane(terms: &mut Terms, signature: &Signature, operand: usize, index: u32) -> Id {
     let slot = signature.inputs[operand];
@@ -96,7 +135,7 @@ fn lane(terms: &mut Terms, signature: &Signature, operand: usize, index: u32) ->
 }
 
 /// Joins parts, the first lowest.
-fn join(terms: &mut Terms, parts: impl IntoIterator<Item = Id>) -> Option<Id> {
+pub fn join(terms: &mut Terms, parts: impl IntoIterator<Item = Id>) -> Option<Id> {
     parts.into_iter().reduce(|low, high| terms.binary(Operator::Concat, high, low))
 }
 
@@ -114,7 +153,8 @@ fn each_lane(scalar: &Behaviour, signature: &Signature, lanes: u32) -> Behaviour
     let results = (0..scalar.results.len())
         .map(|at| join(&mut terms, per_lane.iter().filter_map(|lane| lane[at])));
     let results = results.collect();
-    let (reads_booleans, handles_poison) = (scalar.reads_booleans, scalar.handles_poison.clone());
+    let (reads_booleans, handles_poison) =
+        (scalar.reads_booleans.clone(), scalar.handles_poison.clone());
     Behaviour { reads_booleans, handles_poison, ..Behaviour::new(terms.program, results) }
 }
 

@@ -6,7 +6,7 @@
 
 mod datum;
 mod float;
-mod generic;
+pub(crate) mod generic;
 mod pseudo;
 mod run;
 mod state;
@@ -64,6 +64,11 @@ impl<'a> Semantics<'a> {
     /// The semantics of `model`.
     pub fn new(model: &'a Model) -> Self {
         Self { model, known: FxHashMap::default() }
+    }
+
+    /// The model that they are of.
+    pub fn model(&self) -> &'a Model {
+        self.model
     }
 
     /// The behaviour of `subject`.

@@ -54,6 +54,41 @@ impl Terms {
         )
     }
 
+    /// Whether all the conditions hold.
+    pub fn all(&mut self, conditions: impl IntoIterator<Item = Id>) -> Id {
+        let always = self.boolean(true);
+        conditions.into_iter().fold(always, |all, next| self.and(all, next))
+    }
+
+    /// Whether any of the conditions holds.
+    pub fn any(&mut self, conditions: impl IntoIterator<Item = Id>) -> Id {
+        let never = self.boolean(false);
+        conditions.into_iter().fold(never, |any, next| self.or(any, next))
+    }
+
+    /// Whether `first` holds and `second` does not.
+    pub fn but_not(&mut self, first: Id, second: Id) -> Id {
+        let inverse = self.not(second);
+        if first == second { self.boolean(false) } else { self.and(first, inverse) }
+    }
+
+    /// Whether `second` holds if `first` does.
+    pub fn implies(&mut self, first: Id, second: Id) -> Id {
+        let broken = self.but_not(first, second);
+        self.not(broken)
+    }
+
+    /// Whether a term has one of these values.
+    pub fn is_among(&mut self, id: Id, values: impl IntoIterator<Item = u128>) -> Id {
+        let width = self.width(id);
+        let tests = values.into_iter().map(|value| {
+            let value = self.constant(value, width);
+            self.equal(id, value)
+        });
+        let tests: Vec<_> = tests.collect();
+        self.any(tests)
+    }
+
     /// `value` cut to `width` bits, or extended with undefined ones.
     pub fn resize(&mut self, value: Id, width: u32) -> Id {
         if width <= self.width(value) {

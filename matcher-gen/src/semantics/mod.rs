@@ -21,8 +21,8 @@ pub struct Behaviour {
     pub results: Vec<Option<Id>>,
     /// The terms that the results and effects need, in the order they are computed.
     pub order: Vec<Id>,
-    /// Whether it depends on how booleans are held.
-    pub reads_booleans: bool,
+    /// The results and then operands, numbered together, whose way of holding booleans matters.
+    pub reads_booleans: Vec<usize>,
     /// The operands whose poison it deals with itself. That of the others reaches its results.
     pub handles_poison: Vec<usize>,
 }
@@ -32,7 +32,7 @@ impl Behaviour {
     pub fn new(program: Program, results: Vec<Option<Id>>) -> Self {
         let calls = program.calls.iter().map(|call| call.result);
         let order = program.needed(results.iter().flatten().copied().chain(calls));
-        Self { program, results, order, reads_booleans: false, handles_poison: Vec::new() }
+        Self { program, results, order, reads_booleans: Vec::new(), handles_poison: Vec::new() }
     }
 }
 

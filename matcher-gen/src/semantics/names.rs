@@ -88,7 +88,7 @@ pub struct Names<'a> {
     pub literals: Vec<(&'static str, u32)>,
     /// Whether flags, the ordering and poison can be read.
     pub is_generic: bool,
-    pub reads_booleans: bool,
+    pub reads_booleans: Vec<usize>,
     pub handles_poison: Vec<usize>,
 }
 
@@ -131,14 +131,15 @@ impl Scope for Names<'_> {
     }
 
     fn property(&mut self, function: &str, variable: &str) -> Option<Result<Expr, String>> {
-        let slot = self.inputs.iter().chain(&self.results).find(|named| &*named.0 == variable)?.1;
+        let mut all = self.results.iter().chain(&self.inputs).enumerate();
+        let (position, &(_, slot)) = all.find(|(_, named)| &*named.0 == variable)?;
         let number = match function {
             "width" => slot.total_bits(),
             "lane_bits" => slot.bits,
             "lane_count" => slot.lanes,
             "booleans" if slot.bits == 1 => Upper::Zero as u32,
             "booleans" => {
-                self.reads_booleans = true;
+                self.reads_booleans.push(position);
                 slot.boolean as u32
             }
             "is_symbol" => {

@@ -1,0 +1,142 @@
+//! True facts about the operations that the solver sees as unknowns.
+//!
+//! Most rules compute the same product or sum of floats on both sides, so it is enough to know
+//! that equal operands give equal results. That is far cheaper than the circuits.
+
+use super::smt::{Theory, is_nonlinear};
+use crate::semantics::terms::Terms;
+use matcher_gen::expr::Operator::{self, *};
+use matcher_gen::expr::{Call, Definition, Float, Id, Primitive};
+
+/// `root`, and the facts about the unknowns in it.
+pub fn with_axioms(terms: &mut Terms, mut root: Id, theory: Theory) -> Id {
+    if theory == Theory::Abstract {
+        for id in terms.program.needed([root]) {
+            if let Some(definition) = remainder(terms, id) {
+                root = terms.and(root, definition);
+            }
+        }
+    }
+    let mut unknowns = terms.program.needed([root]);
+    unknowns.retain(|&id| match terms.program.call_of(id).map(|call| &call.primitive) {
+        Some(Primitive::Opaque(_)) => true,
+        Some(Primitive::Float(_)) => theory == Theory::Abstract,
+        _ => theory == Theory::Abstract && is_nonlinear(terms, id),
+    });
+    for (index, &first) in unknowns.iter().enumerate() {
+        for &second in &unknowns[..index] {
+            let calls =
+                terms.program.call_of(first).cloned().zip(terms.program.call_of(second).cloned());
+            let axiom = match calls {
+                Some((first, second)) => of_calls(terms, &first, &second),
+                None if terms.width(first) < terms.width(second) => {
+                    of_integers(terms, first, second)
+                }
+                None => of_integers(terms, second, first),
+            };
+            root = axiom.map_or(root, |axiom| terms.and(root, axiom));
+        }
+    }
+    root
+}
+
+fn remainder(terms: &mut Terms, id: Id) -> Option<Id> {
+    let Definition::Apply(operator @ (Urem | Srem), [a, b, _]) = *terms.definition(id) else {
+        return None;
+    };
+    is_nonlinear(terms, id).then(|| {
+        let quotient = terms.binary(if operator == Urem { Udiv } else { Sdiv }, a, b);
+        let product = terms.binary(Mul, quotient, b);
+        let rest = terms.binary(Sub, a, product);
+        terms.equal(id, rest)
+    })
+}
+
+fn all_equal(terms: &mut Terms, first: &[Id], second: &[Id]) -> Id {
+    let pairs: Vec<_> = first.iter().zip(second).map(|(&a, &b)| terms.equal(a, b)).collect();
+    terms.all(pairs)
+}
+
+/// Whether the lists are equal, perhaps with their first two items swapped.
+fn equal_commuted(terms: &mut Terms, first: &[Id], second: &[Id]) -> Id {
+    let mut swapped = second.to_vec();
+    swapped.swap(0, 1);
+    let (straight, crossed) = (all_equal(terms, first, second), all_equal(terms, first, &swapped));
+    terms.or(straight, crossed)
+}
+
+/// The low bits of a wide product or quotient are the narrow one.
+fn of_integers(terms: &mut Terms, narrow: Id, wide: Id) -> Option<Id> {
+    let (Definition::Apply(operator, [a, b, _]), Definition::Apply(other, [x, y, _])) =
+        (*terms.definition(narrow), *terms.definition(wide))
+    else {
+        return None;
+    };
+    let (bits, wide_bits) = (terms.width(narrow), terms.width(wide));
+    let alike = match operator {
+        _ if operator != other => return None,
+        Mul => {
+            let low = [x, y].map(|id| terms.zext(id, bits));
+            equal_commuted(terms, &[a, b], &low)
+        }
+        Sdiv | Srem => {
+            let extended = [a, b].map(|id| terms.sext(id, wide_bits));
+            all_equal(terms, &extended, &[x, y])
+        }
+        _ => {
+            let extended = [a, b].map(|id| terms.zext(id, wide_bits));
+            all_equal(terms, &extended, &[x, y])
+        }
+    };
+    let low = terms.zext(wide, bits);
+    let same = terms.equal(narrow, low);
+    Some(terms.implies(alike, same))
+}
+
+/// A call as the operation and arguments that decide its result.
+fn normal_form(terms: &mut Terms, call: &Call) -> (Primitive, Vec<Id>) {
+    let Primitive::Float(mut operation) = call.primitive else {
+        return (call.primitive.clone(), call.arguments.clone());
+    };
+    let mut arguments = call.arguments.clone();
+    let width = terms.width(arguments[0]);
+    let sign = terms.constant(1 << (width - 1), width);
+    match operation {
+        Float::Sub => {
+            (operation, arguments[1]) = (Float::Add, terms.binary(Xor, arguments[1], sign))
+        }
+        Float::Mul | Float::Fma | Float::Div => {
+            let signs = terms.binary(Xor, arguments[0], arguments[1]);
+            arguments.push(terms.and(signs, sign));
+            for factor in &mut arguments[..2] {
+                *factor = terms.extract(*factor, 0, width - 1);
+            }
+        }
+        Float::FromSigned | Float::FromUnsigned if width < 128 => {
+            let extension: Operator = if operation == Float::FromSigned { Sext } else { Zext };
+            let extended = Definition::Apply(extension, [arguments[0]; 3]);
+            (operation, arguments[0]) = (Float::FromSigned, terms.build(128, extended));
+        }
+        _ => {}
+    }
+    (Primitive::Float(operation), arguments)
+}
+
+fn of_calls(terms: &mut Terms, first: &Call, second: &Call) -> Option<Id> {
+    let ((primitive, ours), (other, theirs)) =
+        (normal_form(terms, first), normal_form(terms, second));
+    let widths = |call: &Call, ids: &[Id]| {
+        Vec::from_iter(ids.iter().chain([&call.result]).map(|&id| terms.width(id)))
+    };
+    if primitive != other || widths(first, &ours) != widths(second, &theirs) {
+        return None;
+    }
+    let alike = match primitive {
+        Primitive::Float(Float::Add | Float::Mul | Float::Fma) => {
+            equal_commuted(terms, &ours, &theirs)
+        }
+        _ => all_equal(terms, &ours, &theirs),
+    };
+    let same = terms.equal(first.result, second.result);
+    Some(terms.implies(alike, same))
+}

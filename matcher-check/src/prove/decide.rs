@@ -1,0 +1,232 @@
+//! Reaches a verdict on one case, trying the cheap ways first.
+
+use super::Verdict;
+use super::axioms::with_axioms;
+use super::instance::Stop;
+use super::refine::{Query, query};
+use super::sample::{Assignment, draw, evaluate, is_free};
+use super::smt::{Script, Theory, is_nonlinear, script};
+use super::solver::{Answer, Error, Solver};
+use super::typing::Choices;
+use crate::semantics::Semantics;
+use crate::semantics::terms::Terms;
+use matcher_gen::expr::{Id, Primitive};
+use matcher_gen::model::Case;
+use matcher_gen::source::Diagnostic;
+use matcher_runtime::expr::mask;
+use rustc_hash::FxHashMap;
+
+/// How many random inputs are tried before the solver is asked.
+const SAMPLES: u64 = 48;
+/// The most combinations of types, banks and sizes in one order of a case's operands.
+const MAX_TYPINGS: usize = 20_000;
+
+/// The search for inputs on which an instance goes wrong.
+enum Search {
+    None,
+    Found(Assignment),
+    GaveUp(&'static str),
+}
+
+const OUT_OF_EFFORT: &str = "the solver ran out of effort";
+
+pub fn case(case: &Case, semantics: &mut Semantics, solver: &mut Solver) -> Result<Verdict, Error> {
+    let rule = &semantics.model().rules[case.rule];
+    let row = if case.label.is_empty() { String::new() } else { format!(" with {}", case.label) };
+    let about = |span, what: &str| Diagnostic::new(span, format!("`{}`{row} {what}", rule.name));
+    if case.decline.is_some() {
+        return Ok(Verdict::Proved);
+    }
+    let (mut verdict, mut applies) = (Verdict::Proved, Answer::Unsat);
+    for variant in 0..case.variants.len().max(1) {
+        let mut choices = Choices::default();
+        for typing in 1.. {
+            match query(case, variant, semantics, &mut choices) {
+                _ if typing > MAX_TYPINGS => {
+                    let why = about(
+                        rule.span,
+                        &format!("has more than {MAX_TYPINGS} combinations of types"),
+                    );
+                    return Ok(Verdict::Unknown(why.help("name the types in its pattern")));
+                }
+                Err(Stop::Impossible) => {}
+                Err(Stop::Unmodelled(why)) => {
+                    verdict = verdict.worse(Verdict::Unmodelled(about(
+                        rule.span,
+                        &format!("is not modelled: {why}"),
+                    )));
+                }
+                Ok(mut query) => {
+                    match search(&mut query, solver)? {
+                        Search::None => {}
+                        Search::Found(inputs) => {
+                            let (fault, details) = query.describe(&inputs);
+                            let fault = about(case.output_span, &format!("is wrong: {fault}"));
+                            return Ok(Verdict::Refuted(
+                                details.into_iter().fold(fault, Diagnostic::help),
+                            ));
+                        }
+                        Search::GaveUp(why) => {
+                            let why = about(rule.span, &format!("is not proved: {why}"));
+                            verdict = verdict.worse(Verdict::Unknown(
+                                query.typing().into_iter().fold(why, Diagnostic::help),
+                            ));
+                        }
+                    }
+                    if applies != Answer::Sat {
+                        let answer = satisfiable(&mut query.terms, query.facts, solver)?;
+                        applies = if answer == Answer::Unsat { applies } else { answer };
+                    }
+                }
+            }
+            if !choices.advance() {
+                break;
+            }
+        }
+    }
+    Ok(match applies {
+        Answer::Unsat if verdict == Verdict::Proved => {
+            let span = case.guards.first().map_or(rule.span, |guard| guard.span);
+            Verdict::Vacuous(about(
+                span,
+                "can never apply: no operands meet its pattern and guards",
+            ))
+        }
+        Answer::Unknown => {
+            verdict.worse(Verdict::Unknown(about(rule.span, "is not known ever to apply")))
+        }
+        _ => verdict,
+    })
+}
+
+fn script_for(terms: &mut Terms, root: Id, theory: Theory) -> Script {
+    let root = with_axioms(terms, root, theory);
+    script(&terms.program, root, theory)
+}
+
+/// Random inputs that make `root` true.
+fn samples(terms: &Terms, root: Id) -> impl Iterator<Item = Assignment> {
+    let order = terms.program.needed([root]);
+    (0..SAMPLES).filter_map(move |round| {
+        let inputs = draw(&terms.program, &order, round);
+        (evaluate(&terms.program, &order, &inputs)[root.index()] == 1).then_some(inputs)
+    })
+}
+
+fn satisfiable(terms: &mut Terms, root: Id, solver: &mut Solver) -> Result<Answer, Error> {
+    if terms.as_constant(root) == Some(0) {
+        return Ok(Answer::Unsat);
+    } else if samples(terms, root).next().is_some() {
+        return Ok(Answer::Sat);
+    }
+    solver.check(&script_for(terms, root, Theory::Exact))
+}
+
+fn search(query: &mut Query, solver: &mut Solver) -> Result<Search, Error> {
+    let root = query.violation;
+    if query.terms.as_constant(root) == Some(0) {
+        return Ok(Search::None);
+    }
+    let suspects: Vec<_> = samples(&query.terms, root).take(4).collect();
+    for inputs in suspects {
+        if is_confirmed(query, &inputs, solver)? {
+            return Ok(Search::Found(inputs));
+        }
+    }
+    let is_float = |id: &Id| {
+        query
+            .terms
+            .program
+            .call_of(*id)
+            .is_some_and(|call| matches!(call.primitive, Primitive::Float(_)))
+    };
+    let order = query.terms.program.needed([root]);
+    if order.iter().any(|id| is_float(id) || is_nonlinear(&query.terms, *id))
+        && let settled @ (Search::None | Search::Found(_)) =
+            solve(query, root, Theory::Abstract, solver)?
+    {
+        return Ok(settled);
+    }
+    for part in split(query, solver)? {
+        match solve(query, part, Theory::Exact, solver)? {
+            Search::None => {}
+            other => return Ok(other),
+        }
+    }
+    Ok(Search::None)
+}
+
+fn solve(
+    query: &mut Query,
+    root: Id,
+    theory: Theory,
+    solver: &mut Solver,
+) -> Result<Search, Error> {
+    Ok(match solver.solve(&script_for(&mut query.terms, root, theory))? {
+        (Answer::Unsat, _) => Search::None,
+        (Answer::Unknown, _) => Search::GaveUp(OUT_OF_EFFORT),
+        (Answer::Sat, inputs) if is_confirmed(query, &inputs, solver)? => Search::Found(inputs),
+        (Answer::Sat, _) => Search::GaveUp("it depends on which bits the pattern leaves undefined"),
+    })
+}
+
+/// The violation as one question, or as one for each value of a factor or divisor that the guards
+/// confine to powers of two and their neighbours. Constants make those questions easy.
+fn split(query: &mut Query, solver: &mut Solver) -> Result<Vec<Id>, Error> {
+    let (terms, root) = (&mut query.terms, query.violation);
+    let mut hard = terms.program.needed([root]);
+    hard.retain(|&id| is_nonlinear(terms, id));
+    let (beneath, guarded) = (terms.program.needed(hard), terms.program.needed([query.facts]));
+    for &factor in query.immediates.iter().filter(|id| beneath.contains(id) && guarded.contains(id))
+    {
+        let width = terms.width(factor);
+        let near = (0..width)
+            .flat_map(|power| [0, 1, u128::MAX].map(|step| (1u128 << power).wrapping_add(step)));
+        let values =
+            near.flat_map(|value| [value, value.wrapping_neg()]).map(|value| value & mask(width));
+        let (mut parts, mut rest) = (Vec::new(), query.facts);
+        for value in values.collect::<std::collections::BTreeSet<_>>() {
+            let constant = terms.constant(value, width);
+            let (is_value, part) = (
+                terms.equal(factor, constant),
+                terms.substitute(root, [(factor, constant)].into_iter().collect()),
+            );
+            parts.push(terms.and(is_value, part));
+            let differs = terms.not(is_value);
+            rest = terms.and(rest, differs);
+        }
+        if solver.check(&script_for(terms, rest, Theory::Abstract))? == Answer::Unsat {
+            parts.retain(|&part| terms.as_constant(part) != Some(0));
+            return Ok(parts);
+        }
+    }
+    Ok(vec![root])
+}
+
+/// Whether the evaluator finds the rule wrong on `inputs`, whatever the pattern's undefined bits are.
+fn is_confirmed(
+    query: &mut Query,
+    inputs: &Assignment,
+    solver: &mut Solver,
+) -> Result<bool, Error> {
+    let terms = &mut query.terms;
+    let order = terms.program.needed([query.violation, query.wrong]);
+    let values = evaluate(&terms.program, &order, inputs);
+    if values[query.violation.index()] == 0 {
+        return Ok(false);
+    }
+    let mut fixed = FxHashMap::default();
+    for id in order.into_iter().filter(|id| !query.choices.contains(id)) {
+        let is_opaque = terms
+            .program
+            .call_of(id)
+            .is_some_and(|call| matches!(call.primitive, Primitive::Opaque(_)));
+        if is_opaque || is_free(&terms.program, id) {
+            let width = terms.width(id);
+            fixed.insert(id, terms.constant(values[id.index()], width));
+        }
+    }
+    let wrong = terms.substitute(query.wrong, fixed);
+    let right = terms.not(wrong);
+    Ok(satisfiable(terms, right, solver)? == Answer::Unsat)
+}

@@ -1,0 +1,359 @@
+//! One case at one typing, with the symbolic values of its variables.
+
+use super::effects::{Effects, Side};
+use super::typing::Choices;
+use crate::semantics::terms::Terms;
+use crate::semantics::{Behaviour, Port, Semantics, Subject, Unmodelled};
+use matcher_gen::expr::{Id, MODE_BITS, Operator::Slt};
+use matcher_gen::model::{Case, Model, OperandKind, Owner, Sort, VarId};
+use matcher_gen::semantics::operand_bits;
+use matcher_runtime::ir::{Class, Flags, PhysReg, Predicate, Role, Type};
+use matcher_runtime::table::Upper;
+use rustc_hash::FxHashMap;
+
+/// Why an instance has no query.
+pub enum Stop {
+    /// No valid code has these types.
+    Impossible,
+    Unmodelled(Unmodelled),
+}
+
+pub type Built<T> = Result<T, Stop>;
+
+impl Stop {
+    pub fn unmodelled(why: impl Into<String>) -> Self {
+        Self::Unmodelled(Unmodelled(why.into()))
+    }
+
+    pub fn check_width(bits: u32) -> Built<u32> {
+        if (1..=128).contains(&bits) {
+            Ok(bits)
+        } else {
+            Err(Self::unmodelled(format!("it uses a register of {bits} bits")))
+        }
+    }
+}
+
+impl From<Unmodelled> for Stop {
+    fn from(why: Unmodelled) -> Self {
+        Self::Unmodelled(why)
+    }
+}
+
+/// An operand's value: a generic register's at its type, and a selected one's at its class.
+#[derive(Clone, Copy)]
+pub struct Held {
+    pub value: Id,
+    pub poison: Id,
+    pub is_symbol: Id,
+}
+
+/// A matched instruction's access.
+#[derive(Clone, Copy)]
+pub struct Access {
+    pub bits: u32,
+    pub ordering: Id,
+    pub address: Option<Id>,
+}
+
+/// The unknowns that belong to a variable, numbered after the properties that guards read.
+#[derive(Clone, Copy)]
+pub enum Aspect {
+    Upper = 28,
+    Poison,
+    IsSymbol,
+    Ordering,
+}
+
+pub struct Instance<'a, 'm> {
+    pub model: &'m Model,
+    pub case: &'a Case,
+    pub semantics: &'a mut Semantics<'m>,
+    pub choices: &'a mut Choices,
+    pub terms: Terms,
+    pub effects: Effects,
+    pub types: FxHashMap<u32, Type>,
+    /// The kinds that each register may still have.
+    pub kinds: FxHashMap<(Type, Option<VarId>), u64>,
+    pub held: FxHashMap<VarId, Held>,
+    /// The whole registers that hold matched values.
+    pub registers: FxHashMap<VarId, Id>,
+    /// The addresses of matched symbols that have a target flag.
+    pub addresses: FxHashMap<VarId, Id>,
+    pub accesses: FxHashMap<VarId, Access>,
+    /// For each matched instruction, the flags that it has and those that it lacks.
+    pub flags: FxHashMap<VarId, (Flags, Flags)>,
+    /// The flags that may be either, as far as they have been asked for.
+    pub open_flags: Vec<(VarId, Flags, Id)>,
+    /// By the largest register that each is part of.
+    pub physical: FxHashMap<PhysReg, Id>,
+    /// What each call of a fragment leaves in the registers that it sets.
+    pub left: FxHashMap<VarId, Vec<Id>>,
+    /// The unknowns that are immediates.
+    pub immediates: Vec<Id>,
+    /// For each of the pattern's undefined values, the variables beneath its instruction.
+    pub beneath: Vec<Vec<VarId>>,
+}
+
+impl<'a, 'm> Instance<'a, 'm> {
+    pub fn new(case: &'a Case, semantics: &'a mut Semantics<'m>, choices: &'a mut Choices) -> Self {
+        Self {
+            model: semantics.model(),
+            case,
+            semantics,
+            choices,
+            terms: Terms::default(),
+            effects: Effects::default(),
+            types: FxHashMap::default(),
+            kinds: FxHashMap::default(),
+            held: FxHashMap::default(),
+            registers: FxHashMap::default(),
+            addresses: FxHashMap::default(),
+            accesses: FxHashMap::default(),
+            flags: FxHashMap::default(),
+            open_flags: Vec::new(),
+            physical: FxHashMap::default(),
+            left: FxHashMap::default(),
+            immediates: Vec::new(),
+            beneath: Vec::new(),
+        }
+    }
+
+    pub fn assume(&mut self, fact: Id) {
+        self.effects.facts.push(fact);
+    }
+
+    pub fn assume_equal(&mut self, first: Id, second: Id) {
+        let equal = self.terms.equal(first, second);
+        self.assume(equal);
+    }
+
+    pub fn assume_within(&mut self, value: Id, (least, greatest): (i64, i64)) {
+        let width = self.terms.width(value);
+        let [least, greatest] =
+            [least, greatest].map(|bound| self.terms.constant(bound as u128, width));
+        for outside in
+            [self.terms.binary(Slt, value, least), self.terms.binary(Slt, greatest, value)]
+        {
+            let inside = self.terms.not(outside);
+            self.assume(inside);
+        }
+    }
+
+    pub fn plain(&mut self, value: Id) -> Held {
+        let no = self.terms.boolean(false);
+        Held { value, poison: no, is_symbol: no }
+    }
+
+    /// Unknowns are numbered by their variable, so that commuted patterns ask equal questions.
+    pub fn unknown(&mut self, var: VarId, aspect: u32, width: u32) -> Id {
+        self.terms.input(var.0 << 5 | aspect, width)
+    }
+
+    /// Gives a variable its value. One that has a value already must have this one.
+    pub fn bind(&mut self, var: VarId, held: Held) -> Built<()> {
+        match self.held.get(&var).copied() {
+            Some(old) if self.terms.width(old.value) != self.terms.width(held.value) => {
+                return Err(Stop::Impossible);
+            }
+            Some(old) => self.assume_equal(old.value, held.value),
+            None => drop(self.held.insert(var, held)),
+        }
+        Ok(())
+    }
+
+    /// A variable's value, which is an unknown unless something has defined it.
+    pub fn value_of(&mut self, var: VarId) -> Built<Held> {
+        if let Some(&held) = self.held.get(&var) {
+            return Ok(held);
+        }
+        let mut held = self.plain(Id::default());
+        held.value = match &self.case.var(var).sort {
+            Sort::Reg { .. } => {
+                if self.case.owner == Owner::Combine {
+                    held.poison = self.unknown(var, Aspect::Poison as u32, 1);
+                }
+                let bits = self.slot_of(var)?.total_bits();
+                self.unknown(var, 0, bits)
+            }
+            Sort::Imm { range, kinds, of } => {
+                let bits = of
+                    .map(|register| self.slot_of(register))
+                    .transpose()?
+                    .map_or(64, |slot| slot.bits);
+                let value = self.number(var, *range, bits);
+                kinds.iter().for_each(|&kind| self.assume_kind(value, kind));
+                value
+            }
+            Sort::Wide(register) | Sort::Float(Some(register)) => {
+                let bits = self.slot_of(*register)?.bits;
+                let value = self.unknown(var, 0, bits);
+                match self.case.var(var).sort {
+                    Sort::Wide(_) => self.terms.sext(value, 128),
+                    _ => self.terms.zext(value, bits.max(64)),
+                }
+            }
+            Sort::Operand(Role::IntPredicate) => {
+                self.number(var, (Predicate::EQ.0.into(), Predicate::SLE.0.into()), 64)
+            }
+            Sort::Operand(Role::FloatPredicate) => self.number(var, (0, 15), 64),
+            Sort::Operand(role) => {
+                held.is_symbol = self.terms.boolean(*role == Role::Symbol);
+                self.unknown(var, 0, 64)
+            }
+            Sort::Float(None) => self.unknown(var, 0, 64),
+            Sort::Param(kind) => {
+                let bits = Stop::check_width(operand_bits(self.model, kind))?;
+                held.is_symbol = match *kind {
+                    _ if *kind == (OperandKind { symbol: true, ..OperandKind::default() }) => {
+                        self.terms.boolean(true)
+                    }
+                    OperandKind { symbol: false, any: false, .. } => held.is_symbol,
+                    _ => self.unknown(var, Aspect::IsSymbol as u32, 1),
+                };
+                self.unknown(var, 0, bits)
+            }
+            _ => return Err(Stop::unmodelled("it passes on a list of operands")),
+        };
+        self.held.insert(var, held);
+        Ok(held)
+    }
+
+    /// A 64-bit number in a range, of as few unknown bits as will do and at most `bits`.
+    fn number(&mut self, var: VarId, range: (i64, i64), bits: u32) -> Id {
+        if range.0 == range.1 {
+            return self.terms.constant(range.0 as u128, 64);
+        }
+        let magnitude = 64 - range.1.max(!range.0).leading_zeros();
+        let value = if range.0 >= 0 && magnitude < bits {
+            let narrow = self.unknown(var, 0, magnitude.max(1));
+            (narrow, self.terms.zext(narrow, 64))
+        } else {
+            let narrow = self.unknown(var, 0, bits.min(magnitude + 1));
+            (narrow, self.terms.sext(narrow, 64))
+        };
+        self.immediates.push(value.0);
+        self.assume_within(value.1, range);
+        value.1
+    }
+
+    fn assume_kind(&mut self, value: Id, kind: usize) {
+        let test = self.terms.import(&self.model.immediates[kind].test, |_, _, _| value);
+        self.assume(test);
+    }
+
+    /// The value of a fragment's result or a macro's argument, which is of the kind declared.
+    pub fn parameter(&mut self, var: VarId, kind: &OperandKind) -> Built<Held> {
+        let held = self.value_of(var)?;
+        let value = self.terms.sext(held.value, 64);
+        if let Some(only) = kind.only_imm() {
+            self.assume_kind(value, only);
+        } else if let Some(imm) = (OperandKind { symbol: false, ..*kind }).only_imm() {
+            self.assume_within(value, self.model.immediates[imm].range);
+            let test = self.terms.import(&self.model.immediates[imm].test, |_, _, _| value);
+            let fits = self.terms.or(held.is_symbol, test);
+            self.assume(fits);
+        }
+        Ok(held)
+    }
+
+    /// All the bits of the register that holds a variable, as its convention has them.
+    pub fn register_of(&mut self, var: VarId, class: Class) -> Built<Held> {
+        let held = self.value_of(var)?;
+        if !matches!(self.case.var(var).sort, Sort::Reg { .. }) {
+            return Ok(held);
+        }
+        let value = match self.holder_of(var, class)? {
+            (bits, Upper::Zero) => self.terms.zext(held.value, bits),
+            (bits, Upper::Sign) => self.terms.sext(held.value, bits),
+            (bits, Upper::Undefined) => {
+                let junk = self.unknown(var, Aspect::Upper as u32, bits);
+                self.terms.insert(junk, held.value, 0)
+            }
+        };
+        self.registers.insert(var, value);
+        Ok(Held { value, ..held })
+    }
+
+    /// Runs a behaviour as part of `side`, on operands that are cut or extended to what it reads.
+    pub fn run(
+        &mut self,
+        side: Side,
+        behaviour: &Behaviour,
+        operands: &[Held],
+        mut other: impl FnMut(&mut Terms, Port) -> Option<Id>,
+    ) -> Built<Vec<Option<Id>>> {
+        let input = |terms: &mut Terms, port, width| match port {
+            Port::Operand(index) => terms.resize(operands[index].value, width),
+            Port::Poison(index) => operands[index].poison,
+            Port::IsSymbol(index) => operands[index].is_symbol,
+            _ => other(terms, port).unwrap_or_else(|| terms.constant(0, width)),
+        };
+        let results = self
+            .terms
+            .inline(behaviour, input, |terms, request| self.effects.perform(side, terms, request));
+        self.effects.unmodelled.take().map_or(Ok(results), |why| Err(Stop::unmodelled(why)))
+    }
+
+    /// The one result of a contract or a symbol flag.
+    pub fn value_by(&mut self, side: Side, subject: Subject, operands: &[Held]) -> Built<Id> {
+        let behaviour = self.semantics.behaviour(subject)?;
+        Ok(self.run(side, &behaviour, operands, |_, _| None)?[0]
+            .expect("these always have a result"))
+    }
+
+    /// The operand for the symbol at `address`, with a target flag unless that is 0.
+    pub fn symbol(&mut self, address: Id, flag: u16) -> Built<Held> {
+        let mut held = Held { is_symbol: self.terms.boolean(true), ..self.plain(address) };
+        if flag != 0 {
+            held.value = self.value_by(Side::Given, Subject::SymbolFlag(flag), &[held])?;
+        }
+        Ok(held)
+    }
+
+    pub fn address_of(&mut self, var: VarId) -> Built<Id> {
+        let address = self
+            .addresses
+            .get(&var)
+            .copied()
+            .map_or_else(|| Ok(self.value_of(var)?.value), Ok::<_, Stop>)?;
+        Ok(self.terms.zext(address, 64))
+    }
+
+    pub fn read_physical(&mut self, reg: PhysReg) -> Built<Id> {
+        let declared = self.model.register(reg);
+        let bits = Stop::check_width(declared.bits)?;
+        if let Some(value) = declared.value {
+            return Ok(self.terms.constant(value as u128, bits));
+        }
+        let whole_bits = Stop::check_width(self.model.register(declared.whole).bits)?;
+        let whole = *self
+            .physical
+            .entry(declared.whole)
+            .or_insert_with(|| self.terms.undefined(whole_bits));
+        Ok(self.terms.extract(whole, declared.offset, bits))
+    }
+
+    /// Writes a physical register, or makes it undefined.
+    pub fn write_physical(&mut self, reg: PhysReg, value: Option<Id>) -> Built<()> {
+        let declared = self.model.register(reg);
+        let (whole, bits) =
+            (self.read_physical(declared.whole)?, Stop::check_width(declared.bits)?);
+        let value = value.unwrap_or_else(|| self.terms.undefined(bits));
+        let value = self.terms.resize(value, bits);
+        let whole = self.terms.insert(whole, value, declared.offset);
+        self.physical.insert(declared.whole, whole);
+        Ok(())
+    }
+
+    /// An ordering among those that a mask allows.
+    pub fn ordering(&mut self, var: VarId, allowed: &[u128]) -> Id {
+        if let [only] = allowed {
+            return self.terms.constant(*only, MODE_BITS);
+        }
+        let ordering = self.unknown(var, Aspect::Ordering as u32, MODE_BITS);
+        let among = self.terms.is_among(ordering, allowed.iter().copied());
+        self.assume(among);
+        ordering
+    }
+}

@@ -1,0 +1,307 @@
+//! States that a case's output refines its pattern, as a term that is true where it does not.
+
+use super::effects::{Comparison, Side};
+use super::instance::{Built, Held, Instance, Stop};
+use super::sample::{Assignment, evaluate};
+use super::typing::Choices;
+use crate::semantics::terms::Terms;
+use crate::semantics::{Semantics, Subject};
+use matcher_gen::expr::Id;
+use matcher_gen::model::{Case, Operand, Owner, Pattern, Sort, VarId};
+use matcher_runtime::expr::signed;
+use matcher_runtime::ir::{Class, Ordering, Predicate, Role};
+use matcher_runtime::table::Upper;
+
+/// How a counterexample shows a value.
+#[derive(Clone, Copy)]
+enum Style {
+    Bits,
+    Number,
+    Predicate,
+    Ordering,
+    /// Only the name, and only if the value is true.
+    Mention,
+}
+
+pub struct Query {
+    pub terms: Terms,
+    /// The rule applies.
+    pub facts: Id,
+    /// The output differs from the pattern, whose undefined values are `choices`.
+    pub wrong: Id,
+    pub choices: Vec<Id>,
+    /// The rule applies, and is wrong for each of the likely values of `choices`.
+    pub violation: Id,
+    pub immediates: Vec<Id>,
+    faults: Vec<(String, Id)>,
+    comparisons: Vec<Comparison>,
+    shown: Vec<(String, Style, Id)>,
+    types: Vec<String>,
+}
+
+/// The query for one order of a case's operands, at the typing that `choices` gives.
+pub fn query(
+    case: &Case,
+    variant: usize,
+    semantics: &mut Semantics,
+    choices: &mut Choices,
+) -> Built<Query> {
+    if !case.hooks.is_empty() {
+        return Err(Stop::unmodelled("it uses a hook"));
+    }
+    let mut instance = Instance::new(case, semantics, choices);
+    let pattern = case.variants.get(variant);
+    let contract = match (pattern, case.owner) {
+        (None, Owner::Sub(index)) => {
+            let bits = instance.class_bits(instance.model.subs[index].result)?;
+            Some(instance.macro_contract(index, bits)?)
+        }
+        _ => pattern.map(|pattern| instance.pattern(pattern)).transpose()?.and(None),
+    };
+    for guard in &case.guards {
+        let holds = instance.expression(&guard.expr)?;
+        instance.assume(holds);
+    }
+    if instance.effects.facts.iter().any(|&fact| instance.terms.as_constant(fact) == Some(0)) {
+        return Err(Stop::Impossible);
+    }
+    case.steps.iter().try_for_each(|step| instance.step(step))?;
+    match (contract, pattern, case.owner) {
+        (Some(expected), ..) => {
+            for result in case.results.iter().flatten() {
+                let found = instance.operand(result)?;
+                instance.compare("the result", expected, found);
+            }
+        }
+        (_, Some(pattern), Owner::Sub(index)) => instance.fragment_results(pattern, index)?,
+        (_, pattern, _) => {
+            pattern.into_iter().try_for_each(|pattern| instance.root_results(pattern))?
+        }
+    }
+    Ok(instance.into_query())
+}
+
+impl Instance<'_, '_> {
+    fn compare(&mut self, what: &str, expected: Held, found: Held) {
+        let (matters, width) = (self.terms.not(expected.poison), self.terms.width(expected.value));
+        let value = self.terms.resize(found.value, width);
+        self.effects.compare(&mut self.terms, what.into(), expected.value, value, matters);
+        if self.case.owner == Owner::Combine {
+            let fails = self.terms.and(matters, found.poison);
+            self.effects
+                .faults
+                .push((format!("{what} is poison where the pattern's is not"), fails));
+        }
+    }
+
+    fn fragment_results(&mut self, pattern: &Pattern, index: usize) -> Built<()> {
+        let (sub, mut expected) = (&self.model.subs[index], self.value_of(pattern.var)?);
+        let mut operands = self.arguments(self.case.results.iter().flatten(), &sub.params)?;
+        for &reg in &sub.sets {
+            let value = self.read_physical(reg)?;
+            operands.push(self.plain(value));
+        }
+        let bits = self.terms.width(expected.value);
+        let value = self.value_by(Side::Target, Subject::Contract(index, bits), &operands)?;
+        let bits = bits.min(self.terms.width(value));
+        expected.value = self.terms.zext(expected.value, bits);
+        let found = self.plain(value);
+        self.compare("the contract's value", expected, found);
+        Ok(())
+    }
+
+    fn root_results(&mut self, pattern: &Pattern) -> Built<()> {
+        let results =
+            pattern.inst().map_or(std::slice::from_ref(&pattern.var), |root| &root.results);
+        for (index, (&var, operand)) in results.iter().zip(&self.case.results).enumerate() {
+            let what = if results.len() == 1 {
+                "the result".to_owned()
+            } else {
+                format!("result {index}")
+            };
+            operand.iter().try_for_each(|operand| self.root_result(&what, var, operand))?;
+        }
+        Ok(())
+    }
+
+    fn root_result(&mut self, what: &str, var: VarId, operand: &Operand) -> Built<()> {
+        let (expected, found) = (self.value_of(var)?, self.operand(operand)?);
+        self.compare(what, expected, found);
+        if self.case.owner == Owner::Combine {
+            return Ok(());
+        }
+        // Later rules rely on the convention even where the value is poison.
+        let (bits, upper) = self.holder_of(var, Class::ANY)?;
+        let (register, width) =
+            (self.terms.resize(found.value, bits), self.terms.width(expected.value));
+        let value = self.terms.zext(register, width);
+        let (kept, name) = match upper {
+            Upper::Undefined => return Ok(()),
+            Upper::Zero => (self.terms.zext(value, bits), "zero"),
+            Upper::Sign => (self.terms.sext(value, bits), "sign"),
+        };
+        let always = self.terms.boolean(true);
+        self.effects.compare(
+            &mut self.terms,
+            format!("{what}'s {name}-extended register"),
+            kept,
+            register,
+            always,
+        );
+        Ok(())
+    }
+
+    /// The values to try for the pattern's undefined ones: what the output has in their place.
+    fn witnesses(&mut self, choices: &[(usize, Id)]) -> Vec<Vec<Id>> {
+        let constants = [0, u128::MAX].map(|value| self.terms.constant(value, 128));
+        let compared = self
+            .effects
+            .comparisons
+            .iter()
+            .filter(|comparison| self.terms.as_constant(comparison.fails) != Some(0));
+        let uniform: Vec<_> =
+            constants.into_iter().chain(compared.map(|comparison| comparison.found)).collect();
+        let mut witnesses: Vec<_> =
+            uniform.into_iter().map(|value| vec![value; choices.len()]).collect();
+        let first_register = |&(index, _): &(usize, Id)| {
+            let mut beneath = self.beneath.get(index).into_iter().flatten();
+            beneath.find_map(|var| self.registers.get(var)).copied().unwrap_or(constants[0])
+        };
+        witnesses.push(choices.iter().map(first_register).collect());
+        witnesses
+    }
+
+    fn into_query(mut self) -> Query {
+        self.effects.compare_sides(&mut self.terms);
+        let facts = self.terms.all(self.effects.facts.clone());
+        let failures = self.effects.comparisons.iter().map(|comparison| comparison.fails);
+        let differs =
+            self.terms.any(failures.chain(self.effects.faults.iter().map(|fault| fault.1)));
+        let excused = self.terms.any(self.effects.source.undefined.clone());
+        let wrong = self.terms.but_not(differs, excused);
+
+        // An undefined value that the output or a guard reads has been settled by another rule.
+        let read = self.effects.comparisons.iter().map(|comparison| comparison.found);
+        let settled =
+            self.terms.program.needed(read.chain(self.registers.values().copied()).chain([facts]));
+        let used = self.terms.program.needed([wrong]);
+        let open = self.effects.choices.iter().copied().enumerate();
+        let open: Vec<_> =
+            open.filter(|(_, id)| used.contains(id) && !settled.contains(id)).collect();
+        let mut violation = facts;
+        for witness in
+            self.witnesses(&open).into_iter().take(if open.is_empty() { 1 } else { usize::MAX })
+        {
+            let mut values = rustc_hash::FxHashMap::default();
+            for (&(_, choice), value) in open.iter().zip(witness) {
+                let width = self.terms.width(choice);
+                values.insert(choice, self.terms.zext(value, width));
+            }
+            let still_wrong = self.terms.substitute(wrong, values);
+            violation = self.terms.and(violation, still_wrong);
+        }
+        let (shown, types) = self.named_values();
+        let choices = open.into_iter().map(|(_, id)| id).collect();
+        let Instance { terms, effects, immediates, .. } = self;
+        Query {
+            terms,
+            facts,
+            wrong,
+            choices,
+            violation,
+            immediates,
+            faults: effects.faults,
+            comparisons: effects.comparisons,
+            shown,
+            types,
+        }
+    }
+
+    /// What a counterexample lists, and the types of the named registers.
+    fn named_values(&self) -> (Vec<(String, Style, Id)>, Vec<String>) {
+        let (mut shown, mut types) = (Vec::new(), Vec::new());
+        for (var, declared) in (0..).map(VarId).zip(&self.case.vars) {
+            shown.extend(
+                self.accesses
+                    .get(&var)
+                    .map(|access| ("ordering".into(), Style::Ordering, access.ordering)),
+            );
+            let (Some(name), Some(held)) = (&declared.name, self.held.get(&var)) else { continue };
+            let style = match declared.sort {
+                Sort::Temp(_) | Sort::GenericTemp { .. } => continue,
+                Sort::Imm { .. } | Sort::Wide(_) => Style::Number,
+                Sort::Operand(Role::IntPredicate | Role::FloatPredicate) => Style::Predicate,
+                Sort::Reg { group, .. } => {
+                    types.extend(self.types.get(&group).map(|ty| format!("{name}: {ty}")));
+                    Style::Bits
+                }
+                _ => Style::Bits,
+            };
+            shown.push((name.to_string(), style, *self.registers.get(&var).unwrap_or(&held.value)));
+            shown.push((format!("{name} is poison"), Style::Mention, held.poison));
+        }
+        shown.extend(
+            self.effects
+                .source
+                .loads
+                .iter()
+                .map(|load| ("the value loaded".into(), Style::Bits, load.value)),
+        );
+        for &(_, flag, value) in &self.open_flags {
+            shown.extend(flag.iter_names().map(|(name, _)| {
+                (format!("{} is set", name.to_lowercase()), Style::Mention, value)
+            }));
+        }
+        (shown, types)
+    }
+}
+
+impl Query {
+    /// The types of the named registers, if there are any.
+    pub fn typing(&self) -> Option<String> {
+        (!self.types.is_empty()).then(|| format!("types: {}", self.types.join(", ")))
+    }
+
+    /// What goes wrong on `inputs`, and the details.
+    pub fn describe(&self, inputs: &Assignment) -> (String, Vec<String>) {
+        let compared = self
+            .comparisons
+            .iter()
+            .flat_map(|comparison| [comparison.expected, comparison.found, comparison.fails]);
+        let roots =
+            self.shown.iter().map(|shown| shown.2).chain(self.faults.iter().map(|fault| fault.1));
+        let order = self.terms.program.needed(roots.chain(compared));
+        let values = evaluate(&self.terms.program, &order, inputs);
+        let bits = |id: Id| match self.terms.width(id) {
+            1 => values[id.index()].to_string(),
+            _ => format!("{:#x}", values[id.index()]),
+        };
+        let shown = self.shown.iter().filter_map(|(name, style, id)| {
+            let value = values[id.index()];
+            let text = match style {
+                Style::Mention => return (value == 1).then(|| name.clone()),
+                Style::Bits => bits(*id),
+                Style::Number => signed(value, self.terms.width(*id)).to_string(),
+                Style::Predicate => Predicate(value as u8).name().to_owned(),
+                Style::Ordering => {
+                    Ordering::ALL.get(value as usize).filter(|_| value != 0)?.name().to_owned()
+                }
+            };
+            Some(format!("{name} = {text}"))
+        });
+        let shown: Vec<_> = shown.collect();
+        let mut details = Vec::from_iter(self.typing());
+        details.extend((!shown.is_empty()).then(|| format!("inputs: {}", shown.join(", "))));
+        let fault = self
+            .faults
+            .iter()
+            .find(|fault| values[fault.1.index()] == 1)
+            .map(|fault| fault.0.clone());
+        let differing =
+            self.comparisons.iter().find(|comparison| values[comparison.fails.index()] == 1);
+        let differing = differing.map(|Comparison { what, expected, found, .. }| {
+            format!("{what} is {}, and should be {}", bits(*found), bits(*expected))
+        });
+        (fault.or(differing).unwrap_or_default(), details)
+    }
+}

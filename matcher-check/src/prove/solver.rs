@@ -1,0 +1,168 @@
+//! z3 over a pipe.
+
+use super::Options;
+use super::cache::Cache;
+use super::sample::Assignment;
+use super::smt::Script;
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::PathBuf;
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::time::{Duration, Instant};
+
+/// z3 does not count all its work, so each unit of effort also buys at most this much time.
+const TIME_PER_EFFORT: Duration = Duration::from_secs(3);
+const END_OF_REPLY: &str = "end-of-reply";
+
+/// Why no verdicts could be reached.
+#[derive(Debug)]
+pub enum Error {
+    /// The solver could not be started.
+    Start(PathBuf, io::Error),
+    /// The solver stopped, or said something that is no answer.
+    Solver(String),
+    /// The cache could not be opened.
+    Cache(PathBuf, io::Error),
+}
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Start(program, error) => write!(
+                out,
+                "cannot run the solver `{}`: {error}; install z3, or set GISEL_Z3 to its path",
+                program.display()
+            ),
+            Self::Solver(reply) => write!(out, "the solver failed: {reply}"),
+            Self::Cache(path, error) => {
+                write!(out, "cannot open the cache {}: {error}", path.display())
+            }
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Sat,
+    Unsat,
+    Unknown,
+}
+
+impl Answer {
+    pub fn name(self) -> &'static str {
+        ["sat", "unsat", "unknown"][self as usize]
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        [Self::Sat, Self::Unsat, Self::Unknown].into_iter().find(|answer| answer.name() == name)
+    }
+}
+
+pub struct Solver<'a> {
+    process: Child,
+    input: ChildStdin,
+    output: BufReader<ChildStdout>,
+    cache: &'a Cache,
+    effort: u32,
+    version: String,
+}
+
+impl<'a> Solver<'a> {
+    pub fn start(options: &Options, cache: &'a Cache) -> Result<Self, Error> {
+        let mut command = Command::new(&options.solver);
+        let started = command.arg("-in").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        let mut process = started.map_err(|error| Error::Start(options.solver.clone(), error))?;
+        let input = process.stdin.take().expect("the input is piped");
+        let output = BufReader::new(process.stdout.take().expect("the output is piped"));
+        let mut solver = Self {
+            process,
+            input,
+            output,
+            cache,
+            effort: options.effort.max(1),
+            version: String::new(),
+        };
+        solver.version = solver.exchange("(get-info :version)")?;
+        Ok(solver)
+    }
+
+    fn exchange(&mut self, commands: &str) -> Result<String, Error> {
+        let broken = |error: io::Error| Error::Solver(error.to_string());
+        let request = format!("{commands}\n(echo \"{END_OF_REPLY}\")\n");
+        self.input.write_all(request.as_bytes()).map_err(broken)?;
+        let mut reply = String::new();
+        for line in (&mut self.output).lines() {
+            match line.map_err(broken)? {
+                line if line.contains(END_OF_REPLY) => return Ok(reply),
+                line => reply += &line,
+            }
+        }
+        Err(Error::Solver(format!("it ended early. {reply}")))
+    }
+
+    /// Whether the script can be satisfied.
+    pub fn check(&mut self, script: &Script) -> Result<Answer, Error> {
+        self.ask(script, |_| true)
+    }
+
+    /// The same, with the values that satisfy it.
+    pub fn solve(&mut self, script: &Script) -> Result<(Answer, Assignment), Error> {
+        let answer = self.ask(script, |cached| cached != Answer::Sat)?;
+        if answer != Answer::Sat || script.variables.is_empty() {
+            return Ok((answer, Assignment::default()));
+        }
+        let names: Vec<_> = script.variables.iter().map(|variable| &*variable.1).collect();
+        let reply = self.exchange(&format!("(get-value ({}))", names.join(" ")))?;
+        let values =
+            reply.split(['(', ')', ' ']).filter_map(|word| match word.split_at_checked(2)? {
+                ("#x", digits) => u128::from_str_radix(digits, 16).ok(),
+                ("#b", digits) => u128::from_str_radix(digits, 2).ok(),
+                _ => word.parse::<bool>().ok().map(u128::from),
+            });
+        let assignment: Assignment =
+            script.variables.iter().map(|variable| variable.0).zip(values).collect();
+        if assignment.len() == names.len() {
+            Ok((answer, assignment))
+        } else {
+            Err(Error::Solver(reply))
+        }
+    }
+
+    fn ask(&mut self, script: &Script, serves: impl Fn(Answer) -> bool) -> Result<Answer, Error> {
+        // Another solver, or more effort, may settle what this one could not.
+        let key = Cache::key(&script.text);
+        let attempt = Cache::key(&format!("{key} {} {}", self.effort, self.version));
+        if let Some(answer) = self
+            .cache
+            .get(&key)
+            .or_else(|| self.cache.get(&attempt))
+            .filter(|&answer| serves(answer))
+        {
+            return Ok(answer);
+        }
+        let (work, time) =
+            (self.effort.saturating_mul(1_000_000), TIME_PER_EFFORT * self.effort.min(1_000_000));
+        let started = Instant::now();
+        let reply = self.exchange(&format!(
+            "(reset)(set-option :rlimit 0)(set-option :timeout {})\n{}(set-option :rlimit {work})(check-sat)(set-option :rlimit 0)",
+            time.as_millis(),
+            script.text
+        ))?;
+        match Answer::from_name(&reply).ok_or(Error::Solver(reply))? {
+            Answer::Unknown if started.elapsed() >= time => Ok(Answer::Unknown),
+            answer => {
+                self.cache.insert(if answer == Answer::Unknown { attempt } else { key }, answer);
+                Ok(answer)
+            }
+        }
+    }
+}
+
+impl Drop for Solver<'_> {
+    fn drop(&mut self) {
+        // Either fails only if the process has gone already.
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}

@@ -1,0 +1,139 @@
+//! The types, banks and conventions of an instance, each chosen when it first matters.
+
+use super::instance::{Built, Instance, Stop};
+use crate::semantics::Slot;
+use matcher_gen::model::{Owner, Sort, VarId};
+use matcher_runtime::ir::{Class, Type};
+use matcher_runtime::table::{KindRow, Upper};
+
+/// The types tried, besides the declared ones, for a constant that may have any.
+const CONSTANT_TYPES: [Type; 4] = [Type::S8, Type::S16, Type::S32, Type::S64];
+
+/// Steps through every way of answering a run's questions, like an odometer.
+#[derive(Default)]
+pub struct Choices {
+    /// For each question so far, the answer and the number of answers.
+    made: Vec<(usize, usize)>,
+    asked: usize,
+}
+
+impl Choices {
+    /// One of `options`, in which repeats count once.
+    pub fn choose<T: PartialEq>(&mut self, options: impl IntoIterator<Item = T>) -> Built<T> {
+        let mut distinct = Vec::new();
+        for option in options {
+            if !distinct.contains(&option) {
+                distinct.push(option);
+            }
+        }
+        if distinct.is_empty() {
+            return Err(Stop::Impossible);
+        } else if self.asked == self.made.len() {
+            self.made.push((0, distinct.len()));
+        }
+        self.asked += 1;
+        Ok(distinct.swap_remove(self.made[self.asked - 1].0))
+    }
+
+    /// Moves to the next run, if there is one.
+    pub fn advance(&mut self) -> bool {
+        self.asked = 0;
+        while let Some((answer, count)) = self.made.pop() {
+            if answer + 1 < count {
+                self.made.push((answer + 1, count));
+                return true;
+            }
+        }
+        false
+    }
+}
+
+impl Instance<'_, '_> {
+    pub(super) fn type_of(&mut self, var: VarId) -> Built<Type> {
+        let group = match self.case.var(var).sort {
+            Sort::Reg { group, .. } => group,
+            Sort::GenericTemp { like, ty } => return ty.map_or_else(|| self.type_of(like), Ok),
+            Sort::Imm { of: Some(register), .. }
+            | Sort::Wide(register)
+            | Sort::Float(Some(register)) => {
+                return self.type_of(register);
+            }
+            _ => return Err(Stop::unmodelled("it needs the type of something that has none")),
+        };
+        if let Some(&ty) = self.types.get(&group) {
+            return Ok(ty);
+        }
+        let model = self.model;
+        let mut candidates: Vec<_> =
+            model.kinds.iter().map(|kind| kind.ty).chain(CONSTANT_TYPES).collect();
+        for member in &self.case.vars {
+            if let Sort::Reg { group: other, types, kinds, .. } = &member.sort
+                && *other == group
+            {
+                candidates.retain(|ty| types.is_empty() || types.contains(ty));
+                candidates.retain(|&ty| {
+                    kinds.is_none_or(|mask| model.kinds_in(mask).any(|kind| kind.1.ty == ty))
+                });
+            }
+        }
+        let ty = self.choices.choose(candidates)?;
+        if ty.is_scalable() || model.bits(ty) > 128 {
+            return Err(Stop::unmodelled(format!("`{ty}` is wider than 128 bits")));
+        }
+        self.types.insert(group, ty);
+        Ok(ty)
+    }
+
+    /// The shape of a register, without its convention for booleans.
+    pub(super) fn slot_of(&mut self, var: VarId) -> Built<Slot> {
+        let ty = self.type_of(var)?;
+        Ok(Slot { lanes: ty.lanes(), ..Slot::plain(self.model.lane_bits(ty)) })
+    }
+
+    /// Settles one aspect of a register's kind, which must lie in a bank of `class` if it can.
+    fn aspect<T: PartialEq>(
+        &mut self,
+        var: VarId,
+        class: Class,
+        read: impl Fn(&KindRow) -> T,
+    ) -> Built<Option<T>> {
+        let (model, ty) = (self.model, self.type_of(var)?);
+        // A combine rule ignores banks, so all its registers of one type have one convention.
+        let key = (ty, (self.case.owner != Owner::Combine).then_some(var));
+        let written = match self.case.var(var).sort {
+            Sort::Reg { kinds: Some(mask), .. } => mask,
+            _ => !0,
+        };
+        let mut open =
+            *self.kinds.get(&key).unwrap_or(&(written & model.kinds_where(|kind| kind.ty == ty)));
+        let banks = class
+            .index()
+            .and_then(|index| model.classes.get(index))
+            .map_or(&[][..], |class| &class.banks);
+        let in_class = open & model.kinds_where(|kind| banks.contains(&kind.bank));
+        open = if in_class == 0 { open } else { in_class };
+        if open == 0 {
+            return Ok(None);
+        }
+        let chosen = self.choices.choose(model.kinds_in(open).map(|(_, kind)| read(kind)))?;
+        self.kinds.insert(key, open & model.kinds_where(|kind| read(kind) == chosen));
+        Ok(Some(chosen))
+    }
+
+    pub(super) fn booleans_of(&mut self, var: VarId) -> Built<Upper> {
+        Ok(self.aspect(var, Class::ANY, |kind| kind.boolean)?.unwrap_or(Upper::Undefined))
+    }
+
+    /// The width of the register that holds a value, and what lies above the value in it.
+    pub(super) fn holder_of(&mut self, var: VarId, class: Class) -> Built<(u32, Upper)> {
+        let (model, bits) = (self.model, self.slot_of(var)?.total_bits());
+        let holder = self.aspect(var, class, |kind| match kind.class.index() {
+            Some(index) if model.classes[index].bits > bits => {
+                (model.classes[index].bits, kind.upper)
+            }
+            _ => (bits, Upper::Undefined),
+        })?;
+        let (bits, upper) = holder.unwrap_or((bits, Upper::Undefined));
+        Ok((Stop::check_width(bits)?, upper))
+    }
+}
