@@ -56,19 +56,21 @@ impl Datum {
         width: u32,
         operand: impl Fn(Id) -> (Self, u32),
     ) -> Self {
-        let on = |read: &dyn Fn(Id, Self) -> u128| {
-            definition.eval(width, |id| (read(id, operand(id).0), operand(id).1), |_| 0)
-        };
-        let bits = on(&|_, datum| datum.bits);
         let mut data = [Self::default(); 3];
         for (datum, &id) in data.iter_mut().zip(definition.operands()) {
             *datum = operand(id).0;
         }
         let [a, b, c] = data;
         let any = a.undefined | b.undefined | c.undefined;
+        let bits = definition.eval(width, |id| (operand(id).0.bits, operand(id).1), |_| 0);
+        if any == 0 {
+            return Self::new(bits);
+        }
+        let on = |read: &dyn Fn(Id, Self) -> u128| {
+            definition.eval(width, |id| (read(id, operand(id).0), operand(id).1), |_| 0)
+        };
         let undefined = mask(width)
             & match *definition {
-                _ if any == 0 => 0,
                 Definition::Extract(..)
                 | Definition::Apply(Zext | Sext | Concat | Bswap | Bitreverse, _) => {
                     on(&|_, datum| datum.undefined)

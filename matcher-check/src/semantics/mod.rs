@@ -7,6 +7,7 @@
 mod datum;
 mod float;
 pub(crate) mod generic;
+mod prepare;
 mod pseudo;
 mod run;
 mod state;
@@ -58,12 +59,13 @@ pub enum Subject {
 pub struct Semantics<'a> {
     model: &'a Model,
     known: FxHashMap<Subject, Result<Arc<Behaviour>, Unmodelled>>,
+    scratch: prepare::Scratch,
 }
 
 impl<'a> Semantics<'a> {
     /// The semantics of `model`.
     pub fn new(model: &'a Model) -> Self {
-        Self { model, known: FxHashMap::default() }
+        Self { model, known: FxHashMap::default(), scratch: prepare::Scratch::default() }
     }
 
     /// The model that they are of.

@@ -68,11 +68,21 @@ pub fn pure_call(graph: &Graph, call: &Call, values: &[u128]) -> u128 {
 /// [`Behaviour::handles_poison`].
 pub fn run(
     behaviour: &Behaviour,
+    input: impl FnMut(Port) -> Datum,
+    read: impl FnMut(u64, u32) -> Datum,
+) -> Outcome {
+    run_in(&mut Vec::new(), behaviour, input, read)
+}
+
+/// [`run`], with space for the terms' values that can be used again.
+pub(super) fn run_in(
+    values: &mut Vec<Datum>,
+    behaviour: &Behaviour,
     mut input: impl FnMut(Port) -> Datum,
     mut read: impl FnMut(u64, u32) -> Datum,
 ) -> Outcome {
     let (program, graph) = (&behaviour.program, &behaviour.program.graph);
-    let mut values = vec![Datum::default(); graph.size()];
+    values.resize(values.len().max(graph.size()), Datum::default());
     let (mut outcome, mut poison) = (Outcome::default(), false);
     for &id in &behaviour.order {
         let width = graph.width(id);
@@ -80,7 +90,7 @@ pub fn run(
             (_, Some(call)) => {
                 poison |= call.primitive == Primitive::Poison
                     && values[call.condition.index()] != Datum::new(0);
-                perform(graph, call, &values, &mut outcome, &mut read).part(0, width)
+                perform(graph, call, values, &mut outcome, &mut read).part(0, width)
             }
             (&Definition::Input(port), _) => {
                 Datum { poison: false, ..input(Port::from_id(port)).part(0, width) }
@@ -109,19 +119,20 @@ fn perform(
     outcome: &mut Outcome,
     read: &mut impl FnMut(u64, u32) -> Datum,
 ) -> Datum {
-    let arguments: Vec<_> = call.arguments.iter().map(|id| values[id.index()]).collect();
+    let arguments = call.arguments.iter().map(|id| values[id.index()]);
     let (condition, first) =
-        (values[call.condition.index()], arguments.first().copied().unwrap_or_default());
+        (values[call.condition.index()], arguments.clone().next().unwrap_or_default());
     let address = first.bits as u64;
-    let ordering = arguments.last().and_then(|last| Ordering::ALL.get(last.bits as usize).copied());
+    let ordering = arguments
+        .clone()
+        .next_back()
+        .and_then(|last| Ordering::ALL.get(last.bits as usize).copied());
     let ordering = ordering.unwrap_or(Ordering::SeqCst);
     let mut value = Datum::UNDEFINED;
     let event = match &call.primitive {
         Primitive::Float(_) | Primitive::Opaque(_) => {
-            let known: Option<Vec<_>> = arguments
-                .iter()
-                .map(|datum| (datum.undefined == 0).then_some(datum.bits))
-                .collect();
+            let known: Option<Vec<_>> =
+                arguments.map(|datum| (datum.undefined == 0).then_some(datum.bits)).collect();
             return known.map_or(value, |known| Datum::new(pure_call(graph, call, &known)));
         }
         Primitive::Undefined | Primitive::Poison => return value,
@@ -139,11 +150,11 @@ fn perform(
             address,
             bits: graph.width(call.arguments[1]),
             ordering,
-            value: arguments[1],
+            value: values[call.arguments[1].index()],
         },
         Primitive::Fence => Event::Fence(ordering),
         Primitive::Branch => Event::Branch(address),
-        Primitive::Effect(name) => Event::Effect(name.clone(), arguments),
+        Primitive::Effect(name) => Event::Effect(name.clone(), arguments.collect()),
     };
     outcome.undefined |= condition.undefined | first.undefined != 0;
     outcome.events.push(event);

@@ -1,13 +1,9 @@
 //! Runs one instruction of a function, generic or selected.
 
-use super::run::GOT_BITS;
-use super::{
-    Datum, Event, Outcome, Port, Pseudo, Semantics, Signature, Slot, State, Subject, Unmodelled,
-    run,
-};
-use matcher_runtime::ir::{
-    Function, Inst, MemSource, Operand, OperandValue, RegFlags, Symbol, SymbolKind, Type, opcode,
-};
+use super::prepare::{Scratch, explicit_inputs};
+use super::run::{GOT_BITS, run_in};
+use super::{Datum, Event, Outcome, Port, Semantics, State, Subject, Unmodelled, run};
+use matcher_runtime::ir::{Function, Inst, MemSource, Operand, OperandValue, Symbol, SymbolKind};
 use std::hash::BuildHasher;
 
 /// Where the evaluator puts what a function names.
@@ -61,39 +57,30 @@ impl Semantics<'_> {
         if opcode.is_debug() {
             return Ok(Outcome::default());
         }
-        let is_explicit = |operand: &&Operand| !operand.flags().contains(RegFlags::IMPLICIT);
-        let explicit: Vec<Operand> =
-            function.inputs(inst).iter().filter(is_explicit).copied().collect();
-        let inputs = explicit.iter().map(|&operand| self.read(function, operand, state));
-        let mut inputs = inputs.collect::<Result<Vec<_>, _>>()?;
-        let mut defs = function.defs(inst).to_vec();
-        if let Some(declared) = model.inst(opcode) {
+        let Scratch { inputs, values, .. } = &mut self.scratch;
+        let (mut inputs, mut values) = (std::mem::take(inputs), std::mem::take(values));
+        inputs.clear();
+        for operand in explicit_inputs(function, inst) {
+            inputs.push(self.read(function, operand, state)?);
+        }
+        let declared = model.inst(opcode);
+        if let Some(declared) = declared {
             inputs.resize(declared.inputs.len(), Datum::UNDEFINED);
             inputs.extend(declared.implicit_uses.iter().map(|&reg| state.physical(model, reg)));
-            defs.extend(declared.implicit_defs.iter().map(|&reg| Operand::phys(reg)));
         }
-        let behaviour = self.behaviour(self.subject(function, inst, &explicit))?;
+        let prepared = self.prepare(function, inst, &inputs)?;
+        let prepared = &self.scratch.prepared[prepared];
         let memory = function.memory(inst).first().copied().unwrap_or_default();
         let port = |port| match port {
             Port::Operand(index) => inputs[index],
-            Port::Poison(index) => Datum::new(inputs[index].poison.into()),
-            Port::IsSymbol(index) => Datum::new(
-                explicit
-                    .get(index)
-                    .is_some_and(|&operand| function.symbol_of(operand).is_some())
-                    .into(),
-            ),
-            Port::Flag(flag) => Datum::new(function.inst(inst).flags().contains(flag).into()),
-            Port::Ordering => Datum::new(memory.ordering as u128),
+            _ => Datum::new(memory.ordering as u128),
         };
         let read = |at, bits| {
             constant_memory(function, memory.source, at).unwrap_or_else(|| state.load(at, bits))
         };
-        let mut outcome = run(&behaviour, port, read);
-        let spreads = |(index, input): (usize, &Datum)| {
-            input.poison && !behaviour.handles_poison.contains(&index)
-        };
-        if model.inst(opcode).is_none() && inputs.iter().enumerate().any(spreads) {
+        let mut outcome = run_in(&mut values, &prepared.behaviour, port, read);
+        (self.scratch.inputs, self.scratch.values) = (inputs, values);
+        if prepared.spreads_poison {
             outcome.results.fill(Datum::POISON);
         }
         if matches!(memory.source, MemSource::Got | MemSource::ConstantPool) {
@@ -104,9 +91,11 @@ impl Semantics<'_> {
                 state.store(address, bits, value);
             }
         }
-        for (&def, &result) in defs.iter().zip(&outcome.results) {
-            let value =
-                Datum::UNDEFINED.with_part(result, 0, self.slot(function, def).total_bits());
+        let implicit = declared.iter().flat_map(|declared| &declared.implicit_defs);
+        let defs =
+            function.defs(inst).iter().copied().chain(implicit.map(|&reg| Operand::phys(reg)));
+        for ((def, &result), &bits) in defs.zip(&outcome.results).zip(&prepared.result_bits) {
+            let value = Datum::UNDEFINED.with_part(result, 0, bits);
             match function.value(def) {
                 OperandValue::Reg(reg) => state.set_reg(reg, value),
                 OperandValue::Phys(reg) => state.set_physical(model, reg, value),
@@ -151,71 +140,5 @@ impl Semantics<'_> {
     pub(crate) fn part(&self, subreg: u8) -> Option<(u32, u32)> {
         let declared = self.model.subregs.get(usize::from(subreg).checked_sub(1)?)?;
         Some((declared.offset, declared.bits))
-    }
-
-    fn slot(&self, function: &Function, operand: Operand) -> Slot {
-        let model = self.model;
-        let bits = match function.value(operand) {
-            OperandValue::Reg(reg) => {
-                let data = function.reg(reg);
-                let class = data.class().and_then(|class| model.classes.get(class.index()?));
-                let part = self.part(operand.subreg()).map(|part| part.1);
-                if data.ty() != Type::NONE && part.is_none() && class.is_none() {
-                    let kind = model.kinds.get(usize::from(data.kind().0).wrapping_sub(1));
-                    let plain = Slot {
-                        lanes: data.ty().lanes(),
-                        ..Slot::plain(model.lane_bits(data.ty()))
-                    };
-                    return Slot {
-                        boolean: kind.map_or(plain.boolean, |kind| kind.boolean),
-                        ..plain
-                    };
-                }
-                part.or(class.map(|class| class.bits))
-            }
-            OperandValue::Phys(reg) => model.registers.get(usize::from(reg.0)).map(|reg| reg.bits),
-            OperandValue::Constant(constant) => Some(constant.format.bits().max(64)),
-            OperandValue::Imm(value) if i64::try_from(value).is_err() => Some(128),
-            _ => None,
-        };
-        Slot::plain(bits.unwrap_or(64))
-    }
-
-    fn subject(&self, function: &Function, inst: Inst, inputs: &[Operand]) -> Subject {
-        let (model, opcode) = (self.model, function.opcode(inst));
-        if model.inst(opcode).is_some() {
-            return Subject::Inst(opcode);
-        }
-        let slots = |operands: &[Operand]| -> Vec<Slot> {
-            operands.iter().map(|&operand| self.slot(function, operand)).collect()
-        };
-        let (results, input_slots) = (slots(function.defs(inst)), slots(inputs));
-        let mut values = inputs.iter().map(|&operand| function.value(operand));
-        if model.is_generic(opcode) {
-            let intrinsic = match values.next() {
-                Some(OperandValue::Intrinsic(id)) => Some(id),
-                _ => None,
-            };
-            let memory_bits = function.memory(inst).first().map_or(0, |memory| memory.bits);
-            return Subject::Generic(
-                opcode,
-                intrinsic,
-                Signature { results, inputs: input_slots, memory_bits },
-            );
-        }
-        let parts = values.filter_map(|value| match value {
-            OperandValue::SubregIndex(subreg) => self.part(subreg),
-            _ => None,
-        });
-        let inserted = inputs.get(1).filter(|operand| operand.subreg() == 0);
-        let def = inserted.and_then(|&operand| function.reg_of(operand)?.def());
-        Subject::Pseudo(Pseudo {
-            opcode,
-            result: results.first().map(|slot| slot.total_bits()),
-            inputs: input_slots.iter().map(|slot| slot.total_bits()).collect(),
-            parts: parts.collect(),
-            clears_rest: opcode == opcode::SUBREG_TO_REG
-                && def.is_some_and(|def| model.inst(function.opcode(def)).is_some()),
-        })
     }
 }

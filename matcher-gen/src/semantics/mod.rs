@@ -6,7 +6,7 @@ mod names;
 pub use check::check;
 pub use names::{Port, Signature, Slot};
 
-use crate::expr::{Id, Library, Program};
+use crate::expr::{Call, Id, Library, Primitive, Program};
 use crate::model::{GenericDecl, InstDecl, Model, OperandKind, Param, Sub};
 use crate::source::{Diagnostic, Name, Term, TermKind};
 use matcher_runtime::ir::PhysReg;
@@ -28,9 +28,15 @@ pub struct Behaviour {
 }
 
 impl Behaviour {
-    /// The behaviour that computes `results` and makes all of `program`'s calls.
+    /// The behaviour that computes `results` and has all of `program`'s effects.
     pub fn new(program: Program, results: Vec<Option<Id>>) -> Self {
-        let calls = program.calls.iter().map(|call| call.result);
+        let is_effect = |call: &&Call| {
+            !matches!(
+                call.primitive,
+                Primitive::Float(_) | Primitive::Opaque(_) | Primitive::Undefined
+            )
+        };
+        let calls = program.calls.iter().filter(is_effect).map(|call| call.result);
         let order = program.needed(results.iter().flatten().copied().chain(calls));
         Self { program, results, order, reads_booleans: Vec::new(), handles_poison: Vec::new() }
     }
