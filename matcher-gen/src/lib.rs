@@ -1,9 +1,111 @@
 //! Compiles RON rules into match tables.
+//!
+//! [`load`] reads and checks a target's files and gives a [`Model`]; [`compile`] turns that into a
+//! validated table; [`rust`] writes the table as Rust for a build script. The core takes text and
+//! returns values or [`Faults`], and the same rules always give the same table.
+//!
+//! ```
+//! let model = matcher_gen::load_str(r#"[
+//!     Target(tiny, {pointer: 32}),
+//!     Bank(gprb), Class(gpr, gprb, 32), Values(gprb, [s32], gpr),
+//!     Inst(ADD, {rd: gpr}, {a: gpr, b: gpr}),
+//!     Rule(add, G_ADD(a, b), ADD(a, b)),
+//! ]"#)?;
+//! assert_eq!(matcher_gen::compile(&model)?.target.name(), "tiny");
+//! # Ok::<(), matcher_gen::Faults>(())
+//! ```
+#![forbid(unsafe_code)]
 
 pub mod dump;
 pub mod expr;
+mod graph;
 pub mod lint;
+mod lower;
 pub mod model;
 pub mod rust;
 pub mod semantics;
 pub mod source;
+
+pub use graph::{Binding, Compiled};
+pub use lower::{MAX_EXPANDED, MAX_FAMILY, MAX_INCLUDE_DEPTH, MAX_VARIABLES, MAX_VARIANTS, Read};
+pub use model::Model;
+
+use source::{Diagnostic, Sources};
+use std::{fmt, path::Path};
+
+/// Everything that is wrong with a target's files.
+#[derive(Clone)]
+pub struct Faults {
+    /// The files that were read.
+    pub sources: Sources,
+    /// The faults, in the order of the files, at most one for each place.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Faults {
+    fn unless_empty(model: &Model, mut diagnostics: Vec<Diagnostic>) -> Result<(), Faults> {
+        diagnostics.sort_by_key(|diagnostic| diagnostic.span);
+        diagnostics.dedup_by_key(|diagnostic| diagnostic.span);
+        if diagnostics.is_empty() {
+            Ok(())
+        } else {
+            Err(Faults { sources: model.sources.clone(), diagnostics })
+        }
+    }
+
+    /// Every fault with its place and source line.
+    pub fn render(&self, colour: bool) -> String {
+        let rendered =
+            self.diagnostics.iter().map(|diagnostic| diagnostic.render(&self.sources, colour));
+        rendered.map(|text| text.trim_end().to_string()).collect::<Vec<_>>().join("\n\n")
+    }
+}
+
+impl fmt::Display for Faults {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.render(false))
+    }
+}
+
+impl fmt::Debug for Faults {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "\n{self}")
+    }
+}
+
+impl std::error::Error for Faults {}
+
+/// Reads the file at `root` and all that it includes, and checks them.
+pub fn load(root: &str, read: &mut Read) -> Result<Model, Faults> {
+    let (model, mut faults) = lower::lower(root, read);
+    faults.extend(semantics::check(&model));
+    Faults::unless_empty(&model, faults)?;
+    Ok(model)
+}
+
+/// [`load`] for a target's folder.
+pub fn load_dir(dir: &Path) -> Result<Model, Faults> {
+    load(&dir.join("target.ron").to_string_lossy(), &mut read_file)
+}
+
+/// [`load`] for a target that is one piece of text.
+pub fn load_str(text: &str) -> Result<Model, Faults> {
+    const NAME: &str = "target.ron";
+    load(NAME, &mut |path| {
+        if path == NAME { Ok(text.into()) } else { Err("there is only one file".into()) }
+    })
+}
+
+/// The file reader that [`load_dir`] uses. It stops just past the size that a rule file may have.
+pub fn read_file(path: &str) -> Result<String, String> {
+    use std::io::Read as _;
+    let limited =
+        std::fs::File::open(path).map(|file| file.take(source::MAX_FILE_BYTES as u64 + 1));
+    limited.and_then(std::io::read_to_string).map_err(|error| error.to_string())
+}
+
+/// Turns checked rules into a table.
+pub fn compile(model: &Model) -> Result<Compiled, Faults> {
+    graph::compile(model)
+        .map_err(|diagnostics| Faults { sources: model.sources.clone(), diagnostics })
+}

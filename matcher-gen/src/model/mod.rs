@@ -171,6 +171,17 @@ impl Model {
         &self.registers[reg.0 as usize]
     }
 
+    /// The registers whose liveness the driver follows: all that overlap one that a rule writes.
+    pub fn tracked_registers(&self) -> Vec<PhysReg> {
+        let steps = self.cases.iter().flat_map(|case| &case.steps);
+        let mut written = vec![false; self.registers.len()];
+        for reg in steps.flat_map(|step| step.writes(self)).map(|reg| self.register(reg)) {
+            written[reg.whole.0 as usize] |= !reg.reserved;
+        }
+        let registers = (0..).map(PhysReg).zip(&self.registers);
+        registers.filter(|(_, decl)| written[decl.whole.0 as usize]).map(|(reg, _)| reg).collect()
+    }
+
     /// The declaration of a target instruction.
     pub fn inst(&self, opcode: Opcode) -> Option<&InstDecl> {
         self.insts.get((opcode.0 as usize).checked_sub(opcode::COUNT)?)

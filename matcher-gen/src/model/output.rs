@@ -114,3 +114,19 @@ pub enum Step {
     /// Defines a `GenericTemp` as a constant or splat: `value`, cut or sign-extended to its width.
     Constant { result: VarId, value: Expr },
 }
+
+impl Value {
+    /// Adds the expressions within the value.
+    pub fn numbers<'a>(&'a self, numbers: &mut Vec<&'a Expr>) {
+        match self {
+            Value::Imm(expr) | Value::Typed(expr, _) | Value::Predicate(expr) => numbers.push(expr),
+            Value::Symbol { base, offset, .. } => {
+                numbers.extend(offset);
+                if let SymbolBase::Pool(constant) = base {
+                    constant.numbers(numbers);
+                }
+            }
+            _ => {}
+        }
+    }
+}

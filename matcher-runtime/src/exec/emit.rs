@@ -38,7 +38,9 @@ fn copy_clashes(target: &Target, function: &mut Function, inst: Inst, args: &[Ar
             Some(phys) => target.register(phys).map(|row| row.class),
             None => function.reg_of(operand).map(|reg| reg.class),
         };
-        if class.is_none_or(|class| target.meet(class, arg.class) == class) {
+        // A physical register cannot be given a subregister index.
+        let is_part = operand.as_phys().is_some() && operand.subreg() != 0;
+        if !is_part && class.is_none_or(|class| target.meet(class, arg.class) == class) {
             continue;
         }
         let fresh = Operand::reg(function.add_class_reg(target, arg.class));

@@ -144,7 +144,23 @@ impl State {
                     let (on, masks) = (context.features.0, &table.masks);
                     test(masks[need as usize] & !on | masks[without as usize] & on == 0, fail)
                 }
-                Op::Move { from, to } => self.bind(at(to), Some(self.slots.get(at(from))), 0),
+                Op::Kind { slot, set, fail } => {
+                    test(in_set(set, kind(function, self.slots.get(at(slot)))), fail)
+                }
+                Op::BitsClear { slot, mask, fail } => test(
+                    function
+                        .number(self.slots.get(at(slot)))
+                        .is_some_and(|number| number as i64 & i64::from(mask) == 0),
+                    fail,
+                ),
+                Op::Shift { from, to, shift } => {
+                    let number = function.number(self.slots.get(at(from))).unwrap_or(0) as i64;
+                    self.bind(
+                        at(to),
+                        Some(function.imm(number.wrapping_shr(shift.into()).into())),
+                        0,
+                    )
+                }
                 Op::Call { fail, .. } if depth == 0 || calls == CALL_LIMIT => fail,
                 Op::Call { from, frame, sub, fail } => {
                     let sub = &table.subs[sub as usize];

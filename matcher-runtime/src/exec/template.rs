@@ -113,12 +113,12 @@ impl State {
         for step in &table.steps[template.steps.range()] {
             match *step {
                 Step::Inst { .. } => self.build_inst(target, function, site, step),
-                Step::Replace { def, from, class } => {
+                Step::Replace { def, from, selects } => {
                     self.replace(
                         target,
                         function,
                         site.root,
-                        (self.slots.get(at(def)), class),
+                        (self.slots.get(at(def)), selects),
                         self.slots.get(at(from)),
                     );
                 }
@@ -218,22 +218,21 @@ impl State {
         })
     }
 
-    /// Gives the register `def` the value of `source`: by renaming it if that is safe, else by a copy,
-    /// for which `def` is narrowed to `class`.
+    /// Gives the register `def` the value of `source`: by renaming it if that is safe, else by a copy.
     #[inline]
     fn replace(
         &mut self,
         target: &Target,
         function: &mut Function,
         root: Inst,
-        (def, class): (Operand, Class),
+        (def, selects): (Operand, bool),
         source: Operand,
     ) {
         if def.as_reg() != source.as_reg() && !self.rename(target, function, def, source) {
             function.insert_copy(root, root, def, source);
-            let fits = |reg: &&mut RegData| target.meet(reg.class, class) != Class::CLASH;
-            if let Some(reg) = function.reg_mut(def).filter(fits) {
-                reg.class = target.meet(reg.class, class);
+            if let Some(reg) = function.reg_mut(def).filter(|reg| selects && reg.class().is_none())
+            {
+                reg.class = target.kind(reg.kind).map_or(reg.class, |kind| kind.class);
             }
         }
     }

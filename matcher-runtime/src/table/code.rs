@@ -72,6 +72,8 @@ pub enum Op {
     Fail,
     /// The features in mask `need` are on and those in mask `without` are off.
     Features { need: u16, without: u16, fail: u32 },
+    /// A register's kind is in mask `set`.
+    Kind { slot: u8, set: u16, fail: u32 },
     /// Three registers, not all different, have kinds in mask `set`.
     Kinds { slots: [u8; 3], set: u16, fail: u32 },
     /// Jumps by `jumps[kind - first]`.
@@ -124,8 +126,10 @@ pub enum Op {
     Guard { expr: u32, fail: u32 },
     /// Puts an expression's value in a slot, as an immediate.
     Compute { to: u8, expr: u32 },
-    /// Copies a slot.
-    Move { from: u8, to: u8 },
+    /// The low 64 bits of a number have none of these set.
+    BitsClear { slot: u8, mask: i32, fail: u32 },
+    /// Puts the low 64 bits of a number, shifted right arithmetically, in a slot as an immediate.
+    Shift { from: u8, to: u8, shift: u8 },
     /// Runs a fragment or macro on slot `from`, in a frame that starts at slot `frame`.
     Call { from: u8, frame: u8, sub: u32, fail: u32 },
     /// Asks a predicate hook about the operands in a run of `args`.
@@ -305,8 +309,8 @@ pub enum Step {
     /// Asks a renderer hook for an operand.
     Render { to: u8, hook: u16, args: Span },
     /// The register in slot `def`, a result of the root, has the value of slot `from`. If that takes
-    /// a copy, the result gets this class.
-    Replace { def: u8, from: u8, class: Class },
+    /// a copy and the rule `selects`, the result gets the class of its type and bank.
+    Replace { def: u8, from: u8, selects: bool },
     /// Selection stops, for this reason. It is its template's only step.
     Decline { reason: Span },
 }

@@ -166,9 +166,9 @@ impl Table {
             Op::Features { need, without, fail } => {
                 has(&self.masks, need.max(without)) && test(fail)
             }
-            Op::Kinds { set, fail, .. } | Op::Access { set, fail, .. } => {
-                has(&self.masks, set) && test(fail)
-            }
+            Op::Kind { set, fail, .. }
+            | Op::Kinds { set, fail, .. }
+            | Op::Access { set, fail, .. } => has(&self.masks, set) && test(fail),
             Op::SwitchKind { len, jumps, fail, .. }
             | Op::SwitchAccess { len, jumps, fail, .. }
             | Op::SwitchSmall { len, jumps, fail, .. } => dense(jumps, len) && jump(fail),
@@ -182,6 +182,7 @@ impl Table {
             Op::Def { fail, .. }
             | Op::Constant { fail, .. }
             | Op::FloatConstant { fail, .. }
+            | Op::BitsClear { fail, .. }
             | Op::Count { fail, .. }
             | Op::AllSame { fail, .. }
             | Op::Same { fail, .. }
@@ -191,7 +192,7 @@ impl Table {
             | Op::Uses { fail, .. }
             | Op::Foldable { fail, .. }
             | Op::SameBlock { fail, .. } => test(fail),
-            Op::Through { .. } | Op::MoreOperands { .. } | Op::Rest { .. } | Op::Move { .. } => {
+            Op::Through { .. } | Op::MoreOperands { .. } | Op::Rest { .. } | Op::Shift { .. } => {
                 jump(1)
             }
             Op::Guard { expr, fail } => has(&self.exprs, expr) && test(fail),
@@ -220,9 +221,7 @@ impl Table {
                     if let MemoryOf::Merged(sources, _) = memory { args(sources) } else { true };
                 self.is_buildable(opcode) && has(&self.masks, flags) && args(operands) && merged
             }
-            Step::Temp { class, .. }
-            | Step::TempUnlessGiven { class, .. }
-            | Step::Replace { class, .. } => self.is_class(class),
+            Step::Temp { class, .. } | Step::TempUnlessGiven { class, .. } => self.is_class(class),
             Step::Expand { args: arguments, .. } => args(arguments),
             Step::Render { hook, args: arguments, .. } => has(&self.hooks, hook) && args(arguments),
             Step::External { name, .. } | Step::Decline { reason: name } => self.is_name(name),
@@ -230,7 +229,8 @@ impl Table {
             Step::Convert { format, .. } => {
                 format != Format::Imm && (1..=128).contains(&format.bits())
             }
-            Step::GenericTemp { .. }
+            Step::Replace { .. }
+            | Step::GenericTemp { .. }
             | Step::GenericConstant { .. }
             | Step::ToPredicate { .. }
             | Step::Pool { .. } => true,

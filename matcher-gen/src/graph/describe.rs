@@ -1,0 +1,170 @@
+//! The rows of a table that describe the target, as opposed to matching for it.
+
+use super::pools::{Pools, Runs};
+use crate::model::{GenericDecl, InstDecl, Model, Param, RegisterDecl};
+use matcher_runtime::ir::{Class, Opcode, PhysReg, opcode};
+use matcher_runtime::table::*;
+
+pub fn describe(model: &Model, pools: &mut Pools) -> Table {
+    let (mut operands, mut roles) = (Runs::default(), Runs::default());
+    let mut opcodes: Vec<_> =
+        model.insts.iter().map(|inst| inst_row(inst, pools, &mut operands)).collect();
+    opcodes.extend(model.generics.iter().map(|generic| OpcodeRow {
+        name: pools.name(&generic.mir),
+        generic: true,
+        pseudo: false,
+        variadic: false,
+        defs: generic.defs as u8,
+        operands: roles.add(generic.roles.clone()),
+        hook: None,
+    }));
+    let mut intrinsic = |decl: &GenericDecl| IntrinsicRow {
+        name: pools.name(&decl.mir),
+        opcode: decl.opcode,
+        defs: decl.defs as u8,
+        roles: roles.add(decl.roles.clone()),
+    };
+    let intrinsics = model.intrinsics.iter().map(&mut intrinsic).collect();
+    let registers = register_rows(model, pools);
+    let mut rule_row = |rule: &crate::model::Rule| RuleRow {
+        name: pools.name(&rule.name),
+        file: pools.name(file_name(model, rule.span.file)),
+        line: model.sources.line_column(rule.span).0,
+    };
+    Table {
+        rules: model.rules.iter().map(&mut rule_row).collect(),
+        expansions: model.cases.iter().map(|case| case.rule as u32).collect(),
+        name: pools.name(&model.name),
+        base_features: model.base_features,
+        clobbered: registers.iter().fold(0, |all, row| all | row.bit),
+        triples: model.triples.iter().map(|triple| pools.name(triple)).collect(),
+        features: model
+            .features
+            .iter()
+            .map(|own| FeatureRow {
+                name: pools.name(&own.name),
+                llvm_name: pools.name(&own.llvm_name),
+                implies: own.implies,
+            })
+            .collect(),
+        pointers: model.pointers.clone().into(),
+        banks: model.banks.iter().map(|bank| pools.name(&bank.name)).collect(),
+        classes: model
+            .classes
+            .iter()
+            .map(|class| ClassRow {
+                name: pools.name(&class.name),
+                bank: class.banks[0],
+                bits: class.bits,
+            })
+            .collect(),
+        meet: model.meets.clone().into(),
+        kinds: model.kinds.clone().into(),
+        subregs: model
+            .subregs
+            .iter()
+            .map(|own| SubregRow {
+                name: pools.name(&own.name),
+                offset: own.offset,
+                bits: own.bits,
+            })
+            .collect(),
+        symbol_flags: model.symbol_flags.iter().map(|flag| pools.name(&flag.mir)).collect(),
+        hooks: model
+            .hooks
+            .iter()
+            .map(|hook| HookRow { name: pools.name(&hook.name), kind: hook.kind })
+            .collect(),
+        dispatch: (0..opcode::COUNT + opcodes.len())
+            .map(|number| dispatch(model, Opcode(number as u16)))
+            .collect(),
+        registers: registers.into(),
+        opcodes: opcodes.into(),
+        intrinsics,
+        operands: operands.rows(),
+        roles: roles.rows(),
+        ..Table::default()
+    }
+}
+
+/// A file's path from the target's folder or its parent, so that a table does not depend on where it was built.
+fn file_name(model: &Model, file: u32) -> &str {
+    let path = std::path::Path::new(model.sources.path(file));
+    let mut folders = std::path::Path::new(model.sources.path(0)).ancestors().skip(1);
+    folders
+        .find_map(|folder| path.strip_prefix(folder).ok()?.to_str())
+        .unwrap_or(model.sources.path(file))
+}
+
+fn dispatch(model: &Model, own: Opcode) -> Dispatch {
+    let action = match own {
+        opcode::BLOCK_HEAD => Action::End,
+        opcode::COPY => Action::Copy,
+        opcode::G_PHI => Action::Phi,
+        opcode::G_INVOKE_REGION_START => Action::Erase,
+        _ if own.is_copy() || own == opcode::G_CONSTANT_FOLD_BARRIER => Action::Hint,
+        _ if own.is_debug() => Action::Debug,
+        _ if model.is_generic(own) => Action::Match,
+        _ => Action::Keep,
+    };
+    Dispatch {
+        action,
+        may_be_constant: own.may_be_constant(),
+        effects: model.effects(own),
+        select: 0,
+        combine: 0,
+    }
+}
+
+fn inst_row(inst: &InstDecl, pools: &mut Pools, operands: &mut Runs<OperandRow>) -> OpcodeRow {
+    let tie = |input: usize| inst.ties.iter().find(|tie| tie.0 == input).map(|tie| tie.1 as u8);
+    let explicit = inst
+        .results
+        .iter()
+        .map(|result| (result, None))
+        .chain(inst.inputs.iter().enumerate().map(|(position, input)| (input, tie(position))));
+    let row = |(param, tied_to): (&Param, _)| OperandRow {
+        name: pools.name(&param.name),
+        class: param.kind.class.unwrap_or(Class::ANY),
+        tied_to,
+        implicit: None,
+    };
+    let mut rows: Vec<_> = explicit.map(row).collect();
+    let implicit = inst
+        .implicit_defs
+        .iter()
+        .map(|&reg| (reg, true))
+        .chain(inst.implicit_uses.iter().map(|&reg| (reg, false)));
+    rows.extend(implicit.map(|implicit| OperandRow {
+        name: Span::default(),
+        class: Class::ANY,
+        tied_to: None,
+        implicit: Some(implicit),
+    }));
+    OpcodeRow {
+        name: pools.name(&inst.name),
+        generic: false,
+        pseudo: inst.pseudo,
+        variadic: inst.variadic,
+        defs: inst.results.len() as u8,
+        operands: operands.add(rows),
+        hook: inst.hook,
+    }
+}
+
+fn register_rows(model: &Model, pools: &mut Pools) -> Vec<RegisterRow> {
+    let tracked = model.tracked_registers();
+    let bits = |test: &dyn Fn(PhysReg, &RegisterDecl) -> bool| {
+        let chosen =
+            tracked.iter().take(64).enumerate().filter(|&(_, &reg)| test(reg, model.register(reg)));
+        chosen.fold(0, |mask, (bit, _)| mask | 1 << bit)
+    };
+    let row = |(own, decl): (PhysReg, &RegisterDecl)| RegisterRow {
+        name: pools.name(&decl.name),
+        class: decl.class,
+        bit: bits(&|reg, _| reg == own),
+        overlaps: bits(&|_, other| decl.overlaps(other)),
+        covers: bits(&|_, other| decl.covers(other)),
+    };
+    (0..).map(PhysReg).zip(&model.registers).map(row).collect()
+}

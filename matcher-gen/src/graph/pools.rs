@@ -1,0 +1,105 @@
+//! The arrays that operations refer to. Equal entries and equal runs are stored once.
+
+use crate::expr::Expr;
+use indexmap::IndexSet;
+use matcher_runtime::expr::Node;
+use matcher_runtime::table::{Arg, Case, Span, Step, Table, Template};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::hash::Hash;
+
+pub struct Pool<T>(IndexSet<T, FxBuildHasher>);
+
+impl<T> Default for Pool<T> {
+    fn default() -> Self {
+        Pool(IndexSet::default())
+    }
+}
+
+impl<T: Hash + Eq + Clone> Pool<T> {
+    pub fn add(&mut self, value: T) -> u32 {
+        self.0.insert_full(value).0 as u32
+    }
+
+    fn rows(self) -> std::borrow::Cow<'static, [T]> {
+        self.0.into_iter().collect()
+    }
+}
+
+pub struct Runs<T> {
+    rows: Vec<T>,
+    known: FxHashMap<Vec<T>, Span>,
+}
+
+impl<T> Default for Runs<T> {
+    fn default() -> Self {
+        Runs { rows: Vec::new(), known: FxHashMap::default() }
+    }
+}
+
+impl<T: Hash + Eq + Clone> Runs<T> {
+    pub fn add(&mut self, run: Vec<T>) -> Span {
+        *self.known.entry(run).or_insert_with_key(|run| {
+            self.rows.extend_from_slice(run);
+            Span((self.rows.len() - run.len()) as u32, run.len() as u32)
+        })
+    }
+
+    pub fn rows(self) -> std::borrow::Cow<'static, [T]> {
+        self.rows.into()
+    }
+}
+
+#[derive(Default)]
+pub struct Pools {
+    strings: String,
+    names: FxHashMap<Box<str>, Span>,
+    masks: Pool<u64>,
+    constants: Pool<u128>,
+    nodes: Runs<Node>,
+    exprs: Pool<Span>,
+    pub ranges: Pool<(i64, i64)>,
+    pub jumps: Runs<u32>,
+    pub cases: Runs<Case>,
+    pub templates: Pool<Template>,
+    pub steps: Runs<Step>,
+    pub args: Runs<Arg>,
+}
+
+impl Pools {
+    pub fn name(&mut self, text: &str) -> Span {
+        if let Some(&span) = self.names.get(text) {
+            return span;
+        }
+        let span = Span(self.strings.len() as u32, text.len() as u32);
+        self.strings.push_str(text);
+        self.names.insert(text.into(), span);
+        span
+    }
+
+    /// The index of a mask. `finish` refuses a table with more than the index can tell apart.
+    pub fn mask(&mut self, mask: u64) -> u16 {
+        self.masks.add(mask) as u16
+    }
+
+    /// The index of an expression that reads slots.
+    pub fn expr(&mut self, expr: &Expr) -> u32 {
+        let nodes = expr.to_nodes(|constant| self.constants.add(constant));
+        self.exprs.add(self.nodes.add(nodes))
+    }
+
+    pub fn finish(self, table: &mut Table) -> Result<(), String> {
+        if self.masks.0.len() > 1 << u16::BITS {
+            return Err(
+                "the rules use more than 65536 different sets of types, features and flags".into(),
+            );
+        }
+        table.strings = self.strings.into();
+        (table.masks, table.ranges, table.constants) =
+            (self.masks.rows(), self.ranges.rows(), self.constants.rows());
+        (table.nodes, table.exprs) = (self.nodes.rows(), self.exprs.rows());
+        (table.jumps, table.cases) = (self.jumps.rows(), self.cases.rows());
+        (table.templates, table.steps, table.args) =
+            (self.templates.rows(), self.steps.rows(), self.args.rows());
+        Ok(())
+    }
+}

@@ -1,0 +1,164 @@
+//! The declarations other than rules, and the names that need none.
+
+mod insts;
+mod operands;
+mod registers;
+
+pub use insts::CASES_AT;
+
+use super::Lowerer;
+use super::names::{Callable, KindName};
+use super::terms::{Checked, fault};
+use crate::model::{FeatureDecl, OperandKind, SymbolFlagDecl};
+use crate::source::{Span, Term};
+use matcher_runtime::ir::Predicate;
+use matcher_runtime::table::PointerRow;
+
+/// Refuses one more of something when `limit` are declared.
+fn room(declared: usize, limit: usize, what: &str, span: Span) -> Checked<()> {
+    if declared < limit {
+        Ok(())
+    } else {
+        fault(span, format!("a target can have at most {limit} {what}"))
+    }
+}
+
+impl Lowerer {
+    pub(super) fn predefine(&mut self) {
+        for (bit, (name, llvm_name)) in
+            [("Pic", "pic"), ("OptSize", "optsize")].into_iter().enumerate()
+        {
+            self.names.features.predefine(name, bit);
+            self.model.features.push(FeatureDecl {
+                name: name.into(),
+                llvm_name: llvm_name.into(),
+                implies: 1 << bit,
+            });
+        }
+        let ints = Predicate::INT_NAMES
+            .iter()
+            .zip(i128::from(Predicate::EQ.0)..)
+            .map(|entry| ("ICMP", entry));
+        for (prefix, (name, number)) in
+            ints.chain(Predicate::FLOAT_NAMES.iter().zip(0..).map(|entry| ("FCMP", entry)))
+        {
+            let name = format!("{prefix}_{}", name.to_uppercase()).into();
+            self.faults
+                .extend(self.model.library.define_constant(name, number, Span::default()).err());
+        }
+        let none = OperandKind::default();
+        let imm = self.range_kind((i64::MIN, i64::MAX));
+        for (name, kind) in [
+            ("imm", OperandKind { imm: Some(imm), ..none }),
+            ("symbol", OperandKind { symbol: true, ..none }),
+            ("frame", OperandKind { frame: true, ..none }),
+            ("block", OperandKind { block: true, ..none }),
+            ("float", OperandKind { float: true, ..none }),
+            ("noreg", OperandKind { noreg: true, ..none }),
+            ("any", OperandKind { any: true, ..none }),
+        ] {
+            self.names.kinds.predefine(name, KindName::Kind(kind));
+        }
+    }
+
+    pub(super) fn target(&mut self, term: &Term) -> Checked<()> {
+        let ([name], options) = term.expect_form(
+            "Target(name, {options})",
+            &["triples", "pointer", "spaces", "features"],
+        )?;
+        if !self.model.name.is_empty() {
+            return fault(
+                name.span,
+                format!("the target is already declared, as `{}`", self.model.name),
+            );
+        }
+        self.model.name = name.expect_name()?.to_string();
+        self.model.triples = options
+            .list("triples")
+            .iter()
+            .map(|triple| triple.expect_string().cloned())
+            .collect::<Checked<_>>()?;
+        self.model
+            .pointers
+            .push(PointerRow { space: 0, bits: options.int("pointer", 1..=128)?.unwrap_or(64) });
+        for (space, bits) in options.map("spaces")? {
+            self.model.pointers.push(PointerRow {
+                space: space.expect_int(1..=0xffff)?,
+                bits: bits.expect_int(1..=128)?,
+            });
+        }
+        self.model.base_features =
+            self.with_implied(self.names.feature_mask(options.list("features"))?);
+        Ok(())
+    }
+
+    pub(super) fn feature(&mut self, term: &Term) -> Checked<()> {
+        let ([name, llvm_name], _) =
+            term.expect_form("Feature(Name, \"llvm-name\", {options})", &["implies"])?;
+        let (bit, llvm_name) = (self.model.features.len(), llvm_name.expect_string()?.clone());
+        room(bit, 64, "features", name.span)?;
+        if let Some(other) = self.model.features.iter().find(|other| other.llvm_name == llvm_name) {
+            return fault(
+                term.span,
+                format!("the feature `{}` is already called \"{llvm_name}\"", other.name),
+            );
+        }
+        let name = self.names.features.declare(name, bit)?;
+        self.model.features.push(FeatureDecl { name, llvm_name, implies: 1 << bit });
+        Ok(())
+    }
+
+    pub(super) fn feature_implications(&mut self, term: &Term) -> Checked<()> {
+        let ([name, _], options) = term.expect_form("Feature", &["implies"])?;
+        let bit = *self.names.find(&self.names.features, name)?;
+        let implied = self.with_implied(self.names.feature_mask(options.list("implies"))?);
+        let dependants =
+            self.model.features.iter_mut().filter(|feature| feature.implies >> bit & 1 != 0);
+        dependants.for_each(|feature| feature.implies |= implied);
+        Ok(())
+    }
+
+    pub(super) fn with_implied(&self, mask: u64) -> u64 {
+        let on = self.model.features.iter().enumerate().filter(|(bit, _)| mask >> bit & 1 != 0);
+        on.fold(mask, |mask, (_, feature)| mask | feature.implies)
+    }
+
+    pub(super) fn types(&mut self, term: &Term) -> Checked<()> {
+        let ([name, types], _) = term.expect_form("Types(Name, [types])", &[])?;
+        let types = self.names.type_list(types)?;
+        self.names.callables.declare(name, Callable::Types(types)).map(drop)
+    }
+
+    pub(super) fn symbol_flag(&mut self, term: &Term) -> Checked<()> {
+        let ([name, mir], options) =
+            term.expect_form("SymbolFlag(name, \"mir-name\", {options})", &["sem"])?;
+        room(self.model.symbol_flags.len(), 1000, "symbol flags", name.span)?;
+        let mir = mir.expect_string()?.clone();
+        let own =
+            self.names.symbol_flags.declare(name, self.model.symbol_flags.len() as u16 + 1)?;
+        self.model.symbol_flags.push(SymbolFlagDecl {
+            name: own,
+            span: name.span,
+            mir,
+            sem: options.get("sem").cloned(),
+        });
+        Ok(())
+    }
+
+    pub(super) fn constant(&mut self, term: &Term) -> Checked<()> {
+        let ([name, value], _) = term.expect_form("Const(NAME, number)", &[])?;
+        let value = value.expect_int(i128::MIN..=i128::MAX)?;
+        self.model.library.define_constant(name.expect_name()?.clone(), value, name.span)
+    }
+
+    pub(super) fn function(&mut self, term: &Term) -> Checked<()> {
+        const USAGE: &str = "Fn(name(parameters), \"body\")";
+        let ([signature, body], _) = term.expect_form(USAGE, &[])?;
+        let Some((name, params)) = signature.as_call() else {
+            return fault(signature.span, format!("expected `{USAGE}`"));
+        };
+        let params =
+            params.iter().map(|param| param.expect_name().cloned()).collect::<Checked<_>>()?;
+        self.model.library.define(name.clone(), params, body)
+    }
+}

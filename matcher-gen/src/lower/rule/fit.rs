@@ -1,0 +1,131 @@
+//! Makes sure that every immediate fits the field that it goes to.
+
+use super::Builder;
+use crate::expr::Expr;
+use crate::lower::terms::{Checked, fault};
+use crate::model::{Guard, GuardOrigin, Sort, VarId};
+use crate::source::{Diagnostic, Span};
+use matcher_runtime::ir::{Predicate, Role};
+use matcher_runtime::table::{Input, Property};
+
+/// An immediate on its way to a field. Its range may depend on types still to be inferred.
+pub(super) struct Pending {
+    pub value: Expr,
+    pub kind: usize,
+    pub span: Span,
+    /// The field's name, and its owner's.
+    pub field: (crate::source::Name, crate::source::Name),
+}
+
+/// The numbers that a sign-extended constant of a width can be.
+fn range_of_width(bits: u32) -> (i64, i64) {
+    (i64::MIN >> (64 - bits.min(64)), i64::MAX >> (64 - bits.min(64)))
+}
+
+impl Builder<'_> {
+    pub(super) fn settle_fits(&mut self) -> Vec<Diagnostic> {
+        let vars = (0..self.case.vars.len() as u32).map(VarId);
+        let mut faults: Vec<_> =
+            vars.filter_map(|var| self.read_literal_at_width(var).err()).collect();
+        faults.extend(
+            std::mem::take(&mut self.fits).into_iter().filter_map(|fit| self.settle_fit(fit).err()),
+        );
+        faults
+    }
+
+    /// Constants are held sign-extended, so at 8 bits the literal 255 must be looked for as -1.
+    fn read_literal_at_width(&mut self, var: VarId) -> Checked<()> {
+        let Sort::Imm { range: (low, high), of: Some(reg), .. } = *self.sort(var) else {
+            return Ok(());
+        };
+        let (least, most) = self.range_of_constants(reg);
+        if low <= most && high >= least {
+            return Ok(());
+        }
+        match self.lane_width(reg).filter(|&bits| low > most && high >> bits == 0) {
+            Some(bits) => {
+                if let Sort::Imm { range, .. } = self.sort_mut(var) {
+                    *range = (low | -1 << bits, high | -1 << bits);
+                }
+                Ok(())
+            }
+            None => fault(
+                self.case.var(var).span,
+                format!("a constant here is from {least} to {most}, so this never matches"),
+            ),
+        }
+    }
+
+    fn range_of_constants(&self, reg: VarId) -> (i64, i64) {
+        let Sort::Reg { types, .. } = self.sort(reg) else { return range_of_width(64) };
+        range_of_width(types.iter().map(|&ty| self.model.lane_bits(ty)).max().unwrap_or(64))
+    }
+
+    fn range_of_input(&self, id: u32) -> Option<(i64, i64)> {
+        let Input { subject, property } = Input::from_id(id);
+        match (property, self.sort(VarId(subject))) {
+            (Property::Value, &Sort::Imm { range: (low, high), of, .. }) => {
+                let (least, most) =
+                    of.map_or(range_of_width(64), |reg| self.range_of_constants(reg));
+                Some((low.max(least), high.min(most)))
+            }
+            (Property::Value, Sort::Operand(Role::IntPredicate)) => {
+                Some((Predicate::EQ.0.into(), Predicate::SLE.0.into()))
+            }
+            (Property::Value, Sort::Operand(Role::FloatPredicate)) => Some((0, 15)),
+            _ => None,
+        }
+    }
+
+    fn settle_fit(
+        &mut self,
+        Pending { value, kind, span, field: (field, owner) }: Pending,
+    ) -> Checked<()> {
+        let decl = &self.model.immediates[kind];
+        let bare =
+            value.as_input().map(Input::from_id).filter(|input| input.property == Property::Value);
+        let (low, high) = value.signed_range(|id| self.range_of_input(id));
+        let has_kind = bare.is_some_and(|input| matches!(self.sort(VarId(input.subject)), Sort::Imm { kinds, .. } if kinds.contains(&kind)));
+        if has_kind || decl.dense && decl.range.0 <= low && high <= decl.range.1 {
+            return Ok(());
+        }
+        let place = || format!("`{field}` of `{owner}`, which is {}", decl.name);
+        let expr = decl.test.substitute(0, &value);
+        let holds = if low == high {
+            Some(decl.test.eval(|_| low as u64 as u128))
+        } else {
+            expr.as_constant()
+        };
+        match holds {
+            Some(0) => {
+                return fault(
+                    span,
+                    format!(
+                        "{} does not fit {}",
+                        if low == high { low.to_string() } else { "this".into() },
+                        place()
+                    ),
+                );
+            }
+            Some(_) => return Ok(()),
+            None => {}
+        }
+        let guarded = |input: Input| {
+            self.case.guards.iter().any(|guard| guard.expr.inputs().contains(&input.id()))
+        };
+        if bare.is_some_and(|input| !guarded(input)) {
+            let range = if (low, high) == range_of_width(64) {
+                "any number".into()
+            } else {
+                format!("from {low} to {high}")
+            };
+            let error =
+                Diagnostic::new(span, format!("this may be {range}, and may not fit {}", place()));
+            return Err(error.help(format!("match it as `Imm(.., {})`, or add a guard", decl.name)));
+        }
+        if self.case.guards.iter().all(|guard| guard.expr != expr) {
+            self.case.guards.push(Guard { expr, span, origin: GuardOrigin::Kind(value, kind) });
+        }
+        Ok(())
+    }
+}
