@@ -1,0 +1,99 @@
+//! Splits a file into its YAML documents.
+
+use super::{Error, Module, Parsed, cursor::Cursor};
+use alloc::{format, vec::Vec};
+use core::ops::Range;
+
+/// The size of the largest file that can be read.
+pub const MAX_FILE_BYTES: usize = 1 << 30;
+
+/// The text of one function, from its `---` line up to the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Document {
+    start: usize,
+    end: usize,
+}
+
+impl Document {
+    /// Its bytes in the file.
+    pub fn span(self) -> Range<usize> {
+        self.start..self.end
+    }
+}
+
+/// A MIR file: an optional IR module, then a document for each function.
+#[derive(Debug)]
+pub struct File<'a> {
+    pub(super) text: &'a str,
+    module: Module<'a>,
+    documents: Vec<Document>,
+}
+
+impl<'a> File<'a> {
+    /// Finds the documents and indexes the module. The functions are not read yet.
+    pub fn parse(text: &'a str) -> Result<File<'a>, Error> {
+        let mut file = File::without_documents(text)?;
+        let mut start = text.len() - text.trim_start_matches('\u{feff}').len();
+        let markers = memchr::memmem::find_iter(text.as_bytes(), "\n---").map(|at| at + 1);
+        for end in markers.chain([text.len()]) {
+            file.add(start..end)?;
+            start = end;
+        }
+        if file.documents.is_empty() && !file.module.is_data_only() {
+            return Err(File::no_function());
+        }
+        Ok(file)
+    }
+
+    pub(super) fn without_documents(text: &'a str) -> Parsed<File<'a>> {
+        if text.len() > MAX_FILE_BYTES {
+            return Err(Error::new(0..0, format!("the file is over {MAX_FILE_BYTES} bytes long")));
+        }
+        Ok(File { text, module: Module::default(), documents: Vec::new() })
+    }
+
+    pub(super) fn no_function() -> Error {
+        *Error::new(0..0, "the file holds no machine function: expected `name:` and `body:`")
+    }
+
+    /// Text that holds only comments joins the document before it.
+    fn add(&mut self, span: Range<usize>) -> Parsed {
+        let mut cursor = Cursor::new(self.text, span.clone());
+        cursor.eat("---");
+        super::yaml::skip_filler(&mut cursor);
+        if cursor.eat("|") {
+            if self.module.is_present() || !self.documents.is_empty() {
+                return Err(cursor.fault(span.start, "only the first document can be a module"));
+            }
+            cursor.line();
+            self.module = Module::index(cursor)?;
+        } else if !cursor.is_done() && !cursor.sees("...") {
+            let starts_ir = ["; ModuleID", "source_filename =", "target ", "define ", "declare "];
+            if starts_ir.iter().any(|start| cursor.sees(start)) {
+                let message = "this is LLVM IR, not MIR: `llc -global-isel \
+                               -stop-before=instruction-select` makes MIR of it";
+                return Err(Error::new(cursor.at..cursor.at, message));
+            }
+            super::yaml::key(&mut cursor)?;
+            self.documents.push(Document { start: span.start, end: span.end });
+        } else if let Some(last) = self.documents.last_mut() {
+            last.end = span.end;
+        }
+        Ok(())
+    }
+
+    /// The text before the first function: the module and any comments.
+    pub fn prelude(&self) -> &'a str {
+        &self.text[..self.documents.first().map_or(self.text.len(), |first| first.start)]
+    }
+
+    /// The embedded module; an empty one if the file has none.
+    pub fn module(&self) -> &Module<'a> {
+        &self.module
+    }
+
+    /// The functions, in order. With the prelude they cover the file.
+    pub fn documents(&self) -> &[Document] {
+        &self.documents
+    }
+}

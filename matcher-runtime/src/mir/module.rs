@@ -1,0 +1,181 @@
+//! An index of the IR module that a file may embed: its triple, symbols and attributes.
+
+use super::{Parsed, cursor::Cursor};
+use crate::ir::SymbolFacts;
+use alloc::{borrow::Cow, string::String};
+use core::{fmt::Write, ops::Range};
+use hashbrown::HashMap;
+
+/// What selection needs to know of a file's IR module.
+#[derive(Debug, Default)]
+pub struct Module<'a> {
+    present: bool,
+    triple: Option<(&'a str, Range<usize>)>,
+    pic: bool,
+    symbols: HashMap<&'a str, SymbolFacts>,
+    /// For each function that is defined, the text after its parameters.
+    attributes: HashMap<&'a str, &'a str>,
+    groups: HashMap<u32, &'a str>,
+}
+
+impl<'a> Module<'a> {
+    /// Looks only at the start of most lines, and leaves judging the IR to LLVM.
+    pub(super) fn index(mut cursor: Cursor<'a>) -> Parsed<Module<'a>> {
+        let mut module = Module { present: true, ..Module::default() };
+        while !cursor.is_done() {
+            if cursor.eat("...") {
+                super::yaml::skip_filler(&mut cursor);
+                break;
+            }
+            if cursor.peek().is_ascii_alphabetic() {
+                break;
+            }
+            cursor.blanks();
+            let (start, first) = (cursor.at, cursor.peek());
+            let length = cursor.line().len();
+            if matches!(first, b'@' | b'd' | b'a' | b't' | b'!') {
+                module.add_line(Cursor::new(cursor.text, start..start + length))?;
+            }
+        }
+        if cursor.is_done() { Ok(module) } else { Err(cursor.expected("`---` after the module")) }
+    }
+
+    fn add_line(&mut self, mut line: Cursor<'a>) -> Parsed {
+        if line.eat("@") {
+            let name = line.symbol_name()?;
+            if line.token("=") {
+                self.symbols.insert(name, variable_facts(line));
+            }
+        } else if line.eat("!") {
+            line.word();
+            if line.token("=") && line.eat("!{i32") {
+                line.skip_while(|byte| byte != b'!');
+                self.pic |= line.eat("!\"PIC Level\"") && !line.rest().ends_with(b" 0}");
+            }
+        } else if line.sees("define ") || line.sees("declare ") {
+            let defines = line.word() == "define";
+            let facts = SymbolFacts { function: true, ..linkage(&mut line) };
+            line.skip_while(|byte| byte != b'@');
+            if line.eat("@") {
+                let name = line.symbol_name()?;
+                self.symbols.insert(name, facts);
+                if defines {
+                    // Parameters that span lines leave the function with no attributes.
+                    let rest = line.enclosed("(", ")").map_or("", |_| &line.text[line.at..]);
+                    self.attributes.insert(name, rest);
+                }
+            }
+        } else if line.eat("attributes #") {
+            let group = line.number()?;
+            self.groups.insert(group, &line.text[line.at..]);
+        } else if line.eat("target triple") && line.token("=") && line.peek() == b'"' {
+            let start = line.at;
+            self.triple = Some((line.quoted()?, start..line.at));
+        }
+        Ok(())
+    }
+
+    /// The target triple, and where it stands in the file.
+    pub fn triple(&self) -> Option<(&'a str, Range<usize>)> {
+        self.triple.clone().filter(|(triple, _)| !triple.is_empty())
+    }
+
+    /// Whether the module has a `PIC Level`.
+    pub fn is_pic(&self) -> bool {
+        self.pic
+    }
+
+    pub(super) fn is_present(&self) -> bool {
+        self.present
+    }
+
+    pub(super) fn is_data_only(&self) -> bool {
+        self.triple.is_some() && self.attributes.is_empty()
+    }
+
+    pub(super) fn symbol(&self, name: &str) -> Option<SymbolFacts> {
+        self.symbols.get(name).copied()
+    }
+
+    /// The attributes written on a function, which YAML calls `name`.
+    pub(super) fn attributes(&self, name: &str) -> &'a str {
+        self.attributes.get(&*ir_spelling(name)).unwrap_or(&"")
+    }
+
+    pub(super) fn group(&self, number: u32) -> &'a str {
+        self.groups.get(&number).unwrap_or(&"")
+    }
+}
+
+/// YAML and IR escape the odd bytes of a name in different ways.
+fn ir_spelling(name: &str) -> Cow<'_, str> {
+    if name.is_ascii() && !name.contains(['\\', '\'']) {
+        return name.into();
+    }
+    let mut spelt = String::new();
+    for byte in name.replace("''", "'").replace("\\x", "\\").bytes() {
+        match byte {
+            0..0x80 => spelt.push(byte.into()),
+            _ => _ = write!(spelt, "\\{byte:02X}"),
+        }
+    }
+    spelt.into()
+}
+
+/// Takes the words that say how a symbol is linked.
+fn linkage(line: &mut Cursor) -> SymbolFacts {
+    let (mut facts, mut hidden) = (SymbolFacts::default(), false);
+    loop {
+        line.blanks();
+        let before = *line;
+        match line.word() {
+            "dso_local" | "internal" | "private" => facts.dso_local = true,
+            "hidden" | "protected" => hidden = true,
+            "extern_weak" => facts.extern_weak = true,
+            "thread_local" => facts.thread_local = true,
+            "ifunc" => facts.function = true,
+            "" | "global" | "constant" | "alias" => {
+                *line = before;
+                facts.dso_local |= hidden && !facts.extern_weak;
+                return facts;
+            }
+            _ => {}
+        }
+        if line.peek() == b'(' {
+            _ = line.enclosed("(", ")");
+        }
+    }
+}
+
+fn variable_facts(mut line: Cursor) -> SymbolFacts {
+    let mut facts = linkage(&mut line);
+    if matches!(line.word(), "global" | "constant") {
+        facts.size = simple_size(&mut line).unwrap_or(0);
+    }
+    // The alignment follows the initialiser and any section, which may hold any text.
+    let tail = line.text[line.at..].rsplit(['"', ']', '}', ')']).next().unwrap_or_default();
+    if let Some((_, align)) = tail.split_once(", align ")
+        && let Ok(align) = Cursor::new(align, 0..align.len()).number()
+        && align.is_power_of_two()
+    {
+        facts.align_log2 = align.ilog2() as u8;
+    }
+    facts
+}
+
+/// The size of a number, or of nested arrays of numbers: types that need no data layout.
+fn simple_size(line: &mut Cursor) -> Option<u32> {
+    let mut count = 1u32;
+    while line.token("[") {
+        count = count.checked_mul(line.number().ok()?)?;
+        line.token("x");
+    }
+    count.checked_mul(match line.word() {
+        "i1" | "i8" => 1,
+        "i16" | "half" | "bfloat" => 2,
+        "i32" | "float" => 4,
+        "i64" | "double" => 8,
+        "i128" | "fp128" => 16,
+        _ => return None,
+    })
+}

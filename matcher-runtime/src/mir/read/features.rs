@@ -1,0 +1,80 @@
+//! Works out each function's features from its attributes.
+
+use super::Overrides;
+use crate::mir::{Module, cursor::Cursor};
+use crate::{Features, Target};
+use hashbrown::HashMap;
+
+/// What a list of attributes does to any set of features.
+#[derive(Clone, Copy, Default)]
+struct Change {
+    off: u64,
+    on: u64,
+}
+
+impl Change {
+    fn then(self, next: Change) -> Change {
+        Change { off: self.off | next.off, on: self.on & !next.off | next.on }
+    }
+
+    fn of_list(target: &Target, list: &str) -> Change {
+        let of_item = |item: &str| {
+            let (name, on) =
+                (item.trim().trim_start_matches(['+', '-']), !item.trim().starts_with('-'));
+            let apply = |bits| Some(target.with_feature(Features(bits), name, on)?.0);
+            Some(Change { on: apply(0)?, off: !apply(!0)? })
+        };
+        list.split(',').filter_map(of_item).fold(Change::default(), Change::then)
+    }
+}
+
+pub(super) struct FeatureReader<'a> {
+    module: &'a Module<'a>,
+    target: &'a Target,
+    overrides: Change,
+    /// Groups list hundreds of features, and many functions share each.
+    groups: HashMap<u32, Change>,
+    pub pic: bool,
+}
+
+impl<'a> FeatureReader<'a> {
+    pub fn new(module: &'a Module<'a>, target: &'a Target, overrides: Overrides) -> Self {
+        let pic = overrides.pic.unwrap_or(module.is_pic());
+        let model = Change { off: Features::PIC.0, on: if pic { Features::PIC.0 } else { 0 } };
+        let overrides = model.then(Change::of_list(target, overrides.features));
+        FeatureReader { module, target, overrides, groups: HashMap::new(), pic }
+    }
+
+    pub fn of(&mut self, function: &str) -> Features {
+        let (module, target) = (self.module, self.target);
+        let own = of_attributes(target, module.attributes(function), &mut |number| {
+            let read = || of_attributes(target, module.group(number), &mut |_| Change::default());
+            *self.groups.entry(number).or_insert_with(read)
+        });
+        let base = Change { off: 0, on: target.base_features().0 };
+        Features(base.then(own).then(self.overrides).on)
+    }
+}
+
+fn of_attributes(target: &Target, text: &str, group: &mut dyn FnMut(u32) -> Change) -> Change {
+    let (mut cursor, mut change) = (Cursor::new(text, 0..text.len()), Change::default());
+    let mut key = "";
+    loop {
+        cursor
+            .skip_while(|byte| !byte.is_ascii_alphabetic() && !matches!(byte, b'"' | b'#' | b'@'));
+        let next = if cursor.eat("#") {
+            cursor.number().map(&mut *group).unwrap_or_default()
+        } else {
+            let is_symbol = cursor.eat("@");
+            let Ok(word) = cursor.symbol_name() else { return change };
+            match (core::mem::replace(&mut key, word), word) {
+                ("target-features" | "target-cpu", list) => Change::of_list(target, list),
+                (_, "optsize" | "minsize") if !is_symbol => {
+                    Change { off: 0, on: Features::OPT_SIZE.0 }
+                }
+                _ => continue,
+            }
+        };
+        change = change.then(next);
+    }
+}

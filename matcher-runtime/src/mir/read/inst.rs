@@ -1,0 +1,193 @@
+//! One instruction: its results, flags, opcode, operands and trailing attributes.
+
+use super::{Reader, registers::flag_named};
+use crate::ir::{
+    Block, Flags, Format, Function, Inst, InstData, Note, Opcode, Operand, RegFlags, Type, opcode,
+};
+use crate::mir::{Parsed, names::Space};
+use alloc::format;
+
+/// The words that start an attribute, where an operand could stand.
+const ATTRIBUTES: [&str; 9] = [
+    "debug-location",
+    "debug-instr-number",
+    "pre-instr-symbol",
+    "post-instr-symbol",
+    "heap-alloc-marker",
+    "pcsections",
+    "mmra",
+    "cfi-type",
+    "deactivation-symbol",
+];
+
+impl<'a> Reader<'a> {
+    #[inline(always)]
+    pub(super) fn instruction(&mut self, function: &mut Function, block: Block) -> Parsed<Inst> {
+        let start = self.cursor.at;
+        self.operands.clear();
+        if matches!(self.cursor.peek(), b'%' | b'$' | b'_') || self.sees_register_flag() {
+            self.results(function)?;
+        }
+        let (flags, opcode) = self.flags_and_opcode(function)?;
+        self.cursor.blanks();
+        let mut note = Note::default();
+        let mut more = !matches!(self.cursor.peek(), b'\n' | b';' | b':' | b'{');
+        while more {
+            if self.sees_attribute() {
+                note = self.attributes(function)?;
+                break;
+            }
+            let operand = match opcode {
+                opcode::G_CONSTANT => self.constant(function)?,
+                opcode::CFI_INSTRUCTION => self.opaque(function)?,
+                _ => self.operand(function)?,
+            };
+            self.operands.push(operand);
+            more = self.cursor.eat(", ") || self.separator(function)?;
+            self.cursor.blanks();
+        }
+        let too_many_defs = self.operands.get(..=InstData::MAX_DEFS);
+        if self.operands.len() > InstData::MAX_OPERANDS
+            || too_many_defs.is_some_and(|first| first.iter().all(|operand| operand.is_def()))
+        {
+            let message = "an instruction can have at most 255 results and 65,535 operands";
+            return Err(self.cursor.fault(start, message));
+        }
+        let inst = function.push(block, opcode, &self.operands);
+        function.set_flags(inst, flags);
+        if note != Note::default() {
+            function.set_note(inst, note);
+        }
+        if self.cursor.eat("::") {
+            self.memory_operands(function, inst)?;
+        }
+        Ok(inst)
+    }
+
+    fn sees_register_flag(&self) -> bool {
+        self.cursor.peek().is_ascii_lowercase() && flag_named({ self.cursor }.word()).is_some()
+    }
+
+    #[inline(always)]
+    fn sees_attribute(&self) -> bool {
+        matches!(self.cursor.peek(), b'c' | b'd' | b'h' | b'm' | b'p')
+            && ATTRIBUTES.contains(&{ self.cursor }.word())
+    }
+
+    #[inline(always)]
+    fn results(&mut self, function: &mut Function) -> Parsed {
+        loop {
+            let def = self.register(function, RegFlags::DEF)?;
+            self.operands.push(def);
+            if self.cursor.token("=") {
+                return Ok(());
+            }
+            if !self.cursor.token(",") {
+                return Err(self.cursor.expected("`=`"));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn flags_and_opcode(&mut self, function: &mut Function) -> Parsed<(Flags, Opcode)> {
+        let mut flags = Flags::empty();
+        loop {
+            let (start, first) = (self.cursor, self.cursor.peek());
+            let word = self.cursor.word();
+            if !first.is_ascii_alphabetic() {
+                return Err(start.expected("an opcode"));
+            }
+            if let Some(id) = self.names.id(Space::Opcode, word) {
+                return Ok((flags, Opcode(id)));
+            }
+            if let Some(flag) = Flags::from_mir(word) {
+                flags |= flag;
+                self.cursor.blanks();
+                continue;
+            }
+            let message = match word {
+                "successors" | "liveins" => {
+                    format!("`{word}:` must precede a block's instructions")
+                }
+                _ if word.starts_with("G_") => format!(
+                    "cannot select `{word}`: it is no generic opcode of LLVM 22, \
+                     and the target {} does not declare it",
+                    self.target.name()
+                ),
+                _ if !word.bytes().any(|byte| byte.is_ascii_uppercase()) && self.sees_opcode() => {
+                    format!("`{word}` is no instruction flag of LLVM 22")
+                }
+                _ => return Ok((flags, Opcode(self.foreign_id(function, Space::Opcode, word)?))),
+            };
+            return Err(self.cursor.fault(start.at, message));
+        }
+    }
+
+    fn sees_opcode(&self) -> bool {
+        let mut ahead = self.cursor;
+        ahead.blanks();
+        ahead.peek().is_ascii_uppercase()
+    }
+
+    /// Takes the remark and the comma that may follow an operand, and says if there was a comma.
+    #[inline]
+    fn separator(&mut self, function: &Function) -> Parsed<bool> {
+        self.cursor.blanks();
+        let start = self.cursor.at;
+        if self.cursor.eat("/*") {
+            while !self.cursor.eat("*/") {
+                self.cursor.eat("*");
+                self.cursor.skip_while(|byte| !matches!(byte, b'*' | b'\n'));
+                if self.cursor.peek() == b'\n' {
+                    return Err(self.cursor.fault(start, "this comment is not closed"));
+                }
+            }
+            let index = function.operands.len() + self.operands.len() - 1;
+            self.spelling.remarks.push((index, self.cursor.since(start)));
+            self.cursor.blanks();
+        }
+        Ok(self.cursor.eat(","))
+    }
+
+    fn attributes(&mut self, function: &mut Function) -> Parsed<Note> {
+        let (start, mut note) = (self.cursor.at, Note::default());
+        let mut others = "";
+        loop {
+            if !self.sees_attribute() {
+                return Err(self.cursor.expected("an attribute such as `debug-location`"));
+            }
+            let is_location = self.cursor.word() == ATTRIBUTES[0];
+            self.cursor.blanks();
+            let value = self.cursor.balanced()?;
+            if value.is_empty() {
+                return Err(self.cursor.expected("the attribute's value"));
+            }
+            if is_location {
+                note.location = function.add_text(value);
+                break;
+            }
+            others = self.cursor.since(start).trim_ascii_end();
+            if !self.cursor.token(",") {
+                break;
+            }
+        }
+        note.attributes = function.add_text(others);
+        Ok(note)
+    }
+
+    /// Takes the operand of a `G_CONSTANT`, whose width is that of the result.
+    fn constant(&mut self, function: &mut Function) -> Parsed<Operand> {
+        let start = self.cursor.at;
+        if self.cursor.peek() != b'i' {
+            return Err(self.cursor.expected("an integer with its type, such as `i32 7`"));
+        }
+        let constant = self.typed_integer()?;
+        let result = self.operands.first().and_then(|&def| function.reg_of(def));
+        let ty = result.map_or(Type::NONE, |reg| reg.ty());
+        if ty != Type::NONE && Format::Int(self.target.bits(ty) as u16) != constant.format {
+            let message = format!("this constant is not as wide as its result, which is `{ty}`");
+            return Err(self.cursor.fault(start, message));
+        }
+        Ok(function.imm(constant.bits as i128))
+    }
+}

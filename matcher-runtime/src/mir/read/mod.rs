@@ -1,0 +1,159 @@
+//! Turns one document at a time into a function.
+
+mod blocks;
+mod edges;
+mod features;
+mod inst;
+mod memory;
+mod operand;
+mod registers;
+mod tables;
+
+use super::header::{self, Header, Layout};
+use super::names::{Home, Names, Space};
+use super::spelling::Spelling;
+use super::{Document, Error, File, Parsed, cursor::Cursor};
+use crate::Target;
+use crate::ir::{Function, Inst, LiveIn, MemOperand, Operand};
+use alloc::vec::Vec;
+use core::ops::Range;
+use hashbrown::HashMap;
+
+/// Settings that take the place of the module's own.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Overrides<'a> {
+    /// A list such as `+zba,-c`, applied after each function's own. Unknown names are skipped.
+    pub features: &'a str,
+    /// Whether the code is position-independent.
+    pub pic: Option<bool>,
+}
+
+/// Reads the functions of a file and writes them back. It remembers the text of the last one
+/// that it opened, and keeps its buffers from one to the next.
+pub struct Reader<'a> {
+    pub(super) file: &'a File<'a>,
+    pub(super) target: &'a Target,
+    pub(super) layout: Layout,
+    pub(super) spelling: Spelling<'a>,
+    pub(super) tables: tables::Tables,
+    pub(super) registers: registers::Registers<'a>,
+    /// The lines from the first label to the end of the last block.
+    pub(super) blocks_span: Range<usize>,
+    pub(super) live_ins: Vec<LiveIn>,
+    cursor: Cursor<'a>,
+    names: Names<'a>,
+    features: features::FeatureReader<'a>,
+    selected: bool,
+    foreign: HashMap<(Space, &'a str), u16>,
+    last_home: (&'a str, Home),
+    edges: edges::Edges,
+    operands: Vec<Operand>,
+    memory: Vec<MemOperand>,
+}
+
+impl<'a> Reader<'a> {
+    /// A reader of the functions of `file`.
+    pub fn new(file: &'a File<'a>, target: &'a Target, overrides: Overrides<'a>) -> Self {
+        Reader {
+            file,
+            target,
+            layout: Layout::default(),
+            spelling: Spelling::default(),
+            tables: Default::default(),
+            registers: Default::default(),
+            blocks_span: 0..0,
+            live_ins: Vec::new(),
+            cursor: Cursor::default(),
+            names: Names::new(target),
+            features: features::FeatureReader::new(file.module(), target, overrides),
+            selected: false,
+            foreign: HashMap::new(),
+            last_home: ("_", Home::default()),
+            edges: Default::default(),
+            operands: Vec::new(),
+            memory: Vec::new(),
+        }
+    }
+
+    /// Turns to one of the file's documents and reads its header.
+    pub fn open(&mut self, document: Document) -> Result<Header<'a>, Error> {
+        let (header, layout) = header::read(self.file.text, document)?;
+        (self.layout, self.selected) = (layout, header.selected);
+        Ok(Header { features: self.features.of(header.name), ..header })
+    }
+
+    /// Reads the open document into `function`, in place of what it held.
+    ///
+    /// The result is well formed text, not yet a valid function: see [`verify`](crate::verify).
+    pub fn read(&mut self, function: &mut Function) -> Result<(), Error> {
+        let Some(body) = &self.layout.body else {
+            return Err(*Error::new(self.layout.name.clone(), "this function has no `body:`"));
+        };
+        let mut body = body.cursor(self.file.text);
+        if !body.eat("|") {
+            return Err(*body.expected("`|` and the blocks on the lines below"));
+        }
+        body.line();
+        self.reset(function, self.layout.document.span().len());
+        self.read_tables(function)?;
+        function.properties.selected = self.selected;
+        Ok(self.read_blocks(function, body)?)
+    }
+
+    pub(super) fn read_bare(&mut self, function: &mut Function) -> Parsed {
+        let text = self.file.text;
+        self.reset(function, text.len());
+        self.read_blocks(function, Cursor::new(text, 0..text.len()))
+    }
+
+    fn reset(&mut self, function: &mut Function, bytes: usize) {
+        function.clear();
+        self.spelling.clear();
+        self.registers.clear(bytes);
+        self.edges.clear();
+        self.foreign = HashMap::new();
+    }
+
+    /// The bytes of an instruction; for one made since reading, those of the function's name.
+    pub fn span_of(&self, inst: Inst) -> Range<usize> {
+        let span = self.spelling.spans.get(inst.0 as usize);
+        span.map_or(self.name_span(), |span| span.start as usize..span.end as usize)
+    }
+
+    /// The bytes of the open function's name.
+    pub fn name_span(&self) -> Range<usize> {
+        self.layout.name.clone()
+    }
+
+    /// The instruction on the line that holds this byte.
+    pub fn inst_at(&self, offset: usize) -> Option<Inst> {
+        let text = self.file.text;
+        let line_start = text.get(..offset)?.rfind('\n').map_or(0, |newline| newline + 1);
+        let spans = &self.spelling.spans;
+        let inst = Inst(spans.partition_point(|span| (span.start as usize) < line_start) as u32);
+        let start = spans.get(inst.0 as usize)?.start as usize;
+        (!text[line_start..start].contains('\n') && !text[start..].starts_with("bb."))
+            .then_some(inst)
+    }
+
+    /// The id of a name, which is a foreign one if the target does not declare it.
+    #[inline]
+    fn id(&mut self, function: &mut Function, space: Space, name: &'a str) -> Parsed<u16> {
+        match self.names.id(space, name) {
+            Some(id) => Ok(id),
+            None => self.foreign_id(function, space, name),
+        }
+    }
+
+    fn foreign_id(&mut self, function: &mut Function, space: Space, name: &'a str) -> Parsed<u16> {
+        if let Some(&id) = self.foreign.get(&(space, name)) {
+            return Ok(id);
+        }
+        let text = function.add_text(name);
+        let message = "a function can use at most 32,768 names that the target does not declare";
+        let id = function.add_foreign_name(text);
+        let id = id.ok_or_else(|| self.cursor.fault(self.cursor.at, message))?;
+        self.foreign.insert((space, name), id);
+        Ok(id)
+    }
+}

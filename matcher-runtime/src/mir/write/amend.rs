@@ -1,0 +1,224 @@
+//! Writes a document back, replacing only what has changed.
+
+use super::Printer;
+use crate::ir::{Function, Inst, Reg};
+use crate::mir::yaml::{self, Section};
+use crate::mir::{Reader, float};
+use alloc::{string::String, vec, vec::Vec};
+use core::ops::Range;
+
+/// What takes the place of a piece of the document.
+enum Patch<'a> {
+    Text([&'a str; 2]),
+    Registers,
+    LiveIns,
+    /// New constants after a heading, as lines with this indent.
+    Constants(&'a str, &'a str),
+    /// New constants at the start of a list in brackets.
+    FlowConstants,
+    Blocks,
+}
+
+impl<'a> Reader<'a> {
+    /// Appends the document that was last [read](Self::read), with `function` as its function.
+    pub fn write(&self, function: &Function, out: &mut String) {
+        let (text, layout) = (self.file.text, &self.layout);
+        let mut patches = vec![(self.blocks_span.clone(), Patch::Blocks)];
+        if function.properties.selected {
+            patches.push(self.set_flag(&layout.selected, "selected: true\n"));
+        }
+        if function.properties.has_calls {
+            patches.push(self.set_has_calls());
+        }
+        if let Some(section) = &layout.registers {
+            patches.push((self.without_comments(section), Patch::Registers));
+        }
+        if function.live_ins != self.live_ins {
+            let span = layout.live_ins.as_ref().map(|section| self.without_comments(section));
+            patches.push((span.unwrap_or(self.new_key()), Patch::LiveIns));
+        }
+        if function.pool_entries().next().is_some() {
+            patches.push(self.add_constants());
+        }
+        patches.sort_by_key(|(span, _)| (span.start, span.end));
+        let mut printer = Printer::new(self.target, function, &self.spelling, out);
+        let Range { start: mut copied, end } = layout.document.span();
+        for (span, patch) in patches {
+            printer.put(&text[copied..span.start]);
+            copied = span.end;
+            match patch {
+                Patch::Text(pieces) => printer.out.extend(pieces),
+                Patch::Registers => self.write_registers(&mut printer),
+                Patch::LiveIns => printer.live_ins(),
+                Patch::Constants(heading, indent) => printer.constants(heading, indent),
+                Patch::FlowConstants => printer.flow_constants(),
+                Patch::Blocks => printer.blocks(),
+            }
+        }
+        printer.put(&text[copied..end]);
+        printer.end_line();
+    }
+
+    /// Appends the open document as it is, but marked `failedISel`.
+    pub fn write_failed(&self, out: &mut String) {
+        let (text, document) = (self.file.text, self.layout.document.span());
+        if let (span, Patch::Text(pieces)) =
+            self.set_flag(&self.layout.failed, "failedISel: true\n")
+        {
+            out.extend([
+                &text[document.start..span.start],
+                pieces[0],
+                &text[span.end..document.end],
+            ]);
+        }
+    }
+
+    /// One instruction of the function last read, with the names that the file gives its operands.
+    pub fn show(&self, function: &Function, inst: Inst) -> String {
+        let mut out = String::new();
+        Printer::new(self.target, function, &self.spelling, &mut out).inst(inst);
+        out
+    }
+
+    /// A register of the function last read, by the name that the file gives it.
+    pub fn show_reg(&self, function: &Function, reg: Reg) -> String {
+        let mut out = String::new();
+        Printer::new(self.target, function, &self.spelling, &mut out).reg_name(reg);
+        out
+    }
+
+    /// Where a key that the document lacks goes.
+    fn new_key(&self) -> Range<usize> {
+        let layout = &self.layout;
+        let line_start = || self.file.text[..layout.name.start].rfind('\n').map_or(0, |at| at + 1);
+        let at = layout.body.as_ref().map_or_else(line_start, |body| body.span.start);
+        at..at
+    }
+
+    fn set_flag(&self, value: &Option<Range<usize>>, line: &'a str) -> (Range<usize>, Patch<'a>) {
+        match value {
+            Some(value) => (value.clone(), Patch::Text(["true", ""])),
+            None => (self.new_key(), Patch::Text([line, ""])),
+        }
+    }
+
+    /// A section, less the comments and blank lines that lead up to the next.
+    fn without_comments(&self, section: &Section) -> Range<usize> {
+        let lines = self.file.text[section.span.clone()].split_inclusive('\n').rev();
+        let filler =
+            lines.take_while(|line| matches!(line.trim_ascii().as_bytes(), [] | [b'#', ..]));
+        section.span.start..section.span.end - filler.map(str::len).sum::<usize>()
+    }
+
+    /// Where a section's first token is, and the line up to it.
+    fn first_token(&self, section: &Section) -> Option<(usize, u8, &'a str)> {
+        let mut cursor = section.cursor(self.file.text);
+        yaml::skip_filler(&mut cursor);
+        let before = cursor.since(section.span.start).rsplit('\n').next()?;
+        (!cursor.is_done()).then_some((cursor.at, cursor.peek(), before))
+    }
+
+    fn set_has_calls(&self) -> (Range<usize>, Patch<'a>) {
+        const WHOLE: &str = "frameInfo:\n  hasCalls: true\n";
+        let (Some(section), None) = (&self.layout.frame_info, &self.tables.has_calls) else {
+            return self.set_flag(&self.tables.has_calls, WHOLE);
+        };
+        match self.first_token(section) {
+            Some((at, b'{', _)) => (at + 1..at + 1, Patch::Text([" hasCalls: true,", ""])),
+            Some((at, _, indent)) => (at..at, Patch::Text(["hasCalls: true\n", indent])),
+            None => (self.without_comments(section), Patch::Text([WHOLE, ""])),
+        }
+    }
+
+    fn add_constants(&self) -> (Range<usize>, Patch<'a>) {
+        let whole = Patch::Constants("constants:\n", "  ");
+        let Some(section) = &self.layout.constants else { return (self.new_key(), whole) };
+        let span = self.without_comments(section);
+        match self.first_token(section) {
+            Some((_, b'-', indent)) => (span.end..span.end, Patch::Constants("", indent)),
+            Some((at, b'[', _)) if self.file.text[span.clone()].contains('{') => {
+                (at + 1..at + 1, Patch::FlowConstants)
+            }
+            _ => (span, whole),
+        }
+    }
+
+    /// Lists the numbered registers that are still in use, in the order of their numbers.
+    fn write_registers(&self, printer: &mut Printer) {
+        let (function, spelling) = (printer.function, &self.spelling);
+        let mut named: Vec<bool> =
+            function.regs.iter().map(|reg| reg.def().is_some() || reg.uses() != 0).collect();
+        function
+            .live_ins
+            .iter()
+            .filter_map(|live| live.reg)
+            .for_each(|reg| named[reg.0 as usize] = true);
+        printer.put("registers:");
+        let empty = printer.out.len();
+        for (number, slot) in self.registers.slots() {
+            // A hint may name any register.
+            let reg = slot.reg.filter(|reg| named.get(reg.0 as usize) == Some(&true));
+            match (reg, slot.declared) {
+                (Some(reg), _) => printer.register_row(number, |printer| printer.home(reg)),
+                (None, Some(home)) if !spelling.hints.is_empty() => {
+                    printer.register_row(number, |printer| printer.put(home.name(self.target)))
+                }
+                _ => {}
+            }
+        }
+        let added = function.regs().skip(spelling.regs.len()).zip(spelling.new_numbers());
+        for (reg, number) in added.filter(|(reg, _)| named[reg.0 as usize]) {
+            printer.register_row(number, |printer| printer.home(reg));
+        }
+        printer.put(if printer.out.len() == empty { "       []\n" } else { "\n" });
+    }
+}
+
+impl Printer<'_> {
+    #[inline(always)]
+    fn register_row(&mut self, number: u32, home: impl FnOnce(&mut Self)) {
+        self.number("\n  - { id: ", number);
+        self.put(", class: ");
+        home(self);
+        match self.spelling.hints.get(&number) {
+            None => self.put(", preferred-register: '', flags: [  ] }"),
+            Some(&[preferred, flags]) => {
+                let flags = if flags.is_empty() { "[  ]" } else { flags };
+                self.out.extend([", preferred-register: '", preferred, "', flags: ", flags, " }"]);
+            }
+        }
+    }
+
+    pub(super) fn live_ins(&mut self) {
+        let live_ins = &self.function.live_ins;
+        self.put(if live_ins.is_empty() { "liveins:         []\n" } else { "liveins:\n" });
+        for live in live_ins {
+            self.put("  - { reg: '");
+            self.physical(live.phys);
+            self.put("', virtual-reg: '");
+            live.reg.into_iter().for_each(|reg| self.reg_name(reg));
+            self.put("' }\n");
+        }
+    }
+
+    pub(super) fn constants(&mut self, heading: &str, indent: &str) {
+        self.end_line();
+        self.put(heading);
+        self.each_constant(&[indent, "- "], "\n");
+    }
+
+    fn flow_constants(&mut self) {
+        self.each_constant(&[" "], ",");
+    }
+
+    fn each_constant(&mut self, before: &[&str], after: &str) {
+        for (number, constant) in self.function.pool_entries() {
+            self.out.extend(before.iter().copied());
+            self.number("{ id: ", number);
+            self.put(", value: '");
+            float::write(self.out, constant);
+            self.number("', alignment: ", constant.format.bits().div_ceil(8).next_power_of_two());
+            self.out.extend([" }", after]);
+        }
+    }
+}

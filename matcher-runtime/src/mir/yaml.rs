@@ -1,0 +1,147 @@
+//! As much YAML as a function's header needs: top-level keys, and lists of flat records.
+
+use super::{Parsed, cursor::Cursor};
+use core::ops::Range;
+
+/// Skips blanks, newlines and comments.
+pub(super) fn skip_filler(cursor: &mut Cursor) {
+    loop {
+        cursor.skip_while(|byte| byte.is_ascii_whitespace());
+        if cursor.peek() != b'#' {
+            return;
+        }
+        cursor.line();
+    }
+}
+
+/// Takes a key and its colon.
+pub(super) fn key<'a>(cursor: &mut Cursor<'a>) -> Parsed<&'a str> {
+    let start = *cursor;
+    let key = if matches!(cursor.peek(), b'"' | b'\'') { cursor.quoted()? } else { cursor.word() };
+    if key.is_empty() || !cursor.token(":") {
+        return Err(start.expected("a YAML key such as `name:` or `body:`"));
+    }
+    Ok(key)
+}
+
+/// Takes a value that ends with its line, or in a `flow` collection at a comma or bracket.
+/// The cursor that it gives covers the value, less its quotes.
+pub(super) fn scalar<'a>(cursor: &mut Cursor<'a>, flow: bool) -> Parsed<Cursor<'a>> {
+    let (start, quote) = (cursor.at, cursor.peek());
+    if matches!(quote, b'"' | b'\'') {
+        cursor.quoted()?;
+        while quote == b'\'' && cursor.peek() == quote {
+            cursor.quoted()?;
+        }
+        while quote == b'"' && ends_in_escape(&cursor.text[start..cursor.at - 1]) {
+            cursor.at -= 1;
+            cursor.quoted()?;
+        }
+        return Ok(Cursor::new(cursor.text, start + 1..cursor.at - 1));
+    }
+    if matches!(quote, b'[' | b'{') {
+        cursor.balanced()?;
+    }
+    loop {
+        cursor.skip_while(|byte| !matches!(byte, b'\n' | b'#' | b',' | b'}' | b']'));
+        let ends = match cursor.peek() {
+            b'\n' => true,
+            b'#' => cursor.text[..cursor.at].ends_with([' ', '\t']),
+            _ => flow,
+        };
+        if ends {
+            let length = cursor.since(start).trim_ascii_end().len();
+            return Ok(Cursor::new(cursor.text, start..start + length));
+        }
+        cursor.at += 1;
+    }
+}
+
+fn ends_in_escape(text: &str) -> bool {
+    text.bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1
+}
+
+/// Moves to the start of the next line that holds a top-level key or the document's end.
+pub(super) fn skip_section(cursor: &mut Cursor) {
+    const LANES: usize = 32;
+    loop {
+        // Sections run to megabytes, and this test of a whole window compiles to vector code.
+        while let Some(window) = cursor.rest().first_chunk::<{ LANES + 1 }>() {
+            let unindented = |at: usize| (window[at] == b'\n') & (window[at + 1] != b' ');
+            if (0..LANES).fold(false, |found, at| found | unindented(at)) {
+                break;
+            }
+            cursor.at += LANES;
+        }
+        cursor.skip_while(|byte| byte != b'\n');
+        cursor.eat("\n");
+        let belongs = b" \t\r\n-#;]}".contains(&cursor.peek());
+        if cursor.is_done() || !belongs {
+            return;
+        }
+    }
+}
+
+/// A top-level key with its value.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Section {
+    /// From the key to the next key.
+    pub span: Range<usize>,
+    /// Where the value starts.
+    pub value: usize,
+}
+
+impl Section {
+    pub fn cursor<'a>(&self, text: &'a str) -> Cursor<'a> {
+        Cursor::new(text, self.value..self.span.end)
+    }
+}
+
+/// One `key: value` of a record.
+pub(super) struct Field<'a> {
+    /// Whether it is the first of a record in a list.
+    pub opens: bool,
+    pub key: &'a str,
+    pub value: Cursor<'a>,
+}
+
+/// Visits the fields of a record or a list of records, in block or flow style.
+pub(super) fn fields<'a>(
+    mut cursor: Cursor<'a>,
+    mut visit: impl FnMut(Field<'a>) -> Parsed,
+) -> Parsed {
+    let (mut depth, mut opens) = (0usize, false);
+    loop {
+        skip_filler(&mut cursor);
+        match cursor.peek() {
+            _ if cursor.is_done() && depth == 0 => return Ok(()),
+            _ if cursor.is_done() => return Err(cursor.expected("a closing bracket")),
+            b'-' => opens = true,
+            b'[' | b'{' => (depth, opens) = (depth + 1, true),
+            b']' | b'}' if depth > 0 => depth -= 1,
+            b',' if depth > 0 => {}
+            _ => {
+                let key = key(&mut cursor)?;
+                let value = scalar(&mut cursor, depth > 0)?;
+                visit(Field { opens: core::mem::take(&mut opens), key, value })?;
+                continue;
+            }
+        }
+        cursor.at += 1;
+    }
+}
+
+/// Reads a value that is `true` or `false`.
+pub(super) fn boolean(value: Cursor) -> Parsed<bool> {
+    match value.rest() {
+        b"true" | b"True" | b"TRUE" | b"yes" | b"on" => Ok(true),
+        b"false" | b"False" | b"FALSE" | b"no" | b"off" => Ok(false),
+        _ => Err(value.expected("`true` or `false`")),
+    }
+}
+
+/// Reads a value that is a number.
+pub(super) fn number(mut value: Cursor) -> Parsed<u32> {
+    let number = value.number()?;
+    if value.is_done() { Ok(number) } else { Err(value.expected("the end of the number")) }
+}

@@ -1,0 +1,268 @@
+//! Checks the operands and types of instructions that are still to be selected.
+
+use super::{Fault, Verdict};
+use crate::Target;
+use crate::ir::{
+    Effects, Function, Inst, MemFlags, Opcode, Operand, OperandValue, RegFlags, Relation, Role,
+    Shape, Type, Variadic, opcode::*,
+};
+use alloc::{format, string::String};
+
+/// The types that an opcode's roles number.
+type Types = [Type; TYPES];
+const TYPES: usize = 8;
+
+#[inline(always)]
+pub(super) fn check(target: &Target, function: &Function, inst: Inst) -> Verdict {
+    let opcode = function.opcode(inst);
+    let site = Site { target, function, inst, opcode };
+    if opcode == COPY {
+        return site.copy();
+    }
+    match target.shape(opcode).filter(|_| target.is_generic(opcode)) {
+        Some(shape) if shape.variadic == Variadic::Free => site.intrinsic(),
+        Some(shape) => site.generic(shape),
+        None => site.already_selected(),
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Site<'a> {
+    target: &'a Target,
+    function: &'a Function,
+    inst: Inst,
+    opcode: Opcode,
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+impl Site<'_> {
+    #[cold]
+    fn fault(self, what: impl core::fmt::Display) -> Verdict {
+        let name = self.target.opcode_name(self.opcode).unwrap_or("the instruction");
+        Err(Fault::at(self.inst, format!("{name} {what}")))
+    }
+
+    #[cold]
+    fn bad_operand(self, index: usize, what: impl core::fmt::Display) -> Verdict {
+        Err(Fault::of_operand(self.function, self.inst, index, what))
+    }
+
+    fn copy(self) -> Verdict {
+        let function = self.function;
+        let is_register =
+            |operand: Operand| operand.as_reg().is_some() || operand.as_phys().is_some();
+        let implicit = |operand: &Operand| operand.flags().contains(RegFlags::IMPLICIT);
+        let (&[def], &[source, ref rest @ ..]) =
+            (function.defs(self.inst), function.inputs(self.inst))
+        else {
+            return self.fault("takes 1 result and 1 input");
+        };
+        if !rest.iter().all(implicit)
+            || !is_register(def)
+            || !is_register(source)
+            || source.is_def()
+        {
+            return self.fault("copies one register to another");
+        }
+        let type_of =
+            |operand| function.reg_of(operand).map(|reg| reg.ty()).filter(|&ty| ty != Type::NONE);
+        match (type_of(def), type_of(source)) {
+            (Some(to), Some(from)) if to != from && source.subreg() == 0 => {
+                self.fault(format_args!("cannot change a type, as from `{from}` to `{to}`"))
+            }
+            _ => self.already_selected(),
+        }
+    }
+
+    /// Each register that it defines needs a class, or a type to choose one by.
+    fn already_selected(self) -> Verdict {
+        let is_bare = |&def: &Operand| {
+            let reg = self.function.reg_of(def).filter(|_| def.is_def());
+            reg.is_some_and(|reg| reg.ty() == Type::NONE && reg.class().is_none())
+        };
+        match self.function.operands(self.inst).iter().position(is_bare) {
+            Some(index) => self.bad_operand(index, "has neither a type nor a class"),
+            None => Ok(()),
+        }
+    }
+
+    fn intrinsic(self) -> Verdict {
+        let first = self.function.inputs(self.inst).first().map(|&id| self.function.value(id));
+        let Some(OperandValue::Intrinsic(id)) = first else {
+            return self.fault("must name its intrinsic first");
+        };
+        if let Some(shape) = self.target.intrinsic_shape(id) {
+            return self.generic(shape);
+        }
+        for (index, &operand) in self.function.operands(self.inst).iter().enumerate() {
+            if operand.as_reg().is_some() {
+                self.typed_register(index, operand)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn generic(self, shape: Shape) -> Verdict {
+        let (operands, defs) =
+            (self.function.operands(self.inst), self.function.inst(self.inst).defs());
+        if !shape.admits(defs, operands.len() - defs) {
+            return self.bad_count(shape, defs, operands.len() - defs);
+        }
+        let mut types = Types::default();
+        for (index, &operand) in operands.iter().enumerate() {
+            let role = if index < defs { shape.def(index) } else { shape.input(index - defs) };
+            let Some(number) = role.type_index() else {
+                self.other_operand(index, operand, role)?;
+                continue;
+            };
+            let ty = self.typed_register(index, operand)?;
+            let shared = &mut types[usize::from(number) % TYPES];
+            if !role.admits(ty) {
+                let must = if ty.is_pointer() { "cannot" } else { "must" };
+                return self.bad_operand(index, format_args!("is `{ty}`, and {must} be a pointer"));
+            }
+            if *shared != ty && *shared != Type::NONE {
+                return self.bad_operand(index, format_args!("is `{ty}`, and must be `{shared}`"));
+            }
+            *shared = ty;
+        }
+        if shape.relation != Relation::Unrelated {
+            self.relation(shape.relation, types)?;
+        }
+        if self.target.effects(self.opcode).intersects(Effects::LOAD | Effects::STORE) {
+            self.memory(types)?;
+        }
+        self.particulars(types)
+    }
+
+    #[cold]
+    fn bad_count(self, shape: Shape, defs: usize, inputs: usize) -> Verdict {
+        let at_least = |variadic| if shape.variadic == variadic { "at least " } else { "" };
+        let own_inputs = match shape.variadic {
+            Variadic::Pairs => "pairs of inputs".into(),
+            _ => format!("{}{}", at_least(Variadic::Inputs), counted(shape.inputs.len(), "input")),
+        };
+        let own_defs =
+            format!("{}{}", at_least(Variadic::Defs), counted(shape.defs.len(), "result"));
+        self.fault(format_args!("takes {own_defs} and {own_inputs}, not {defs} and {inputs}"))
+    }
+
+    #[inline(always)]
+    fn typed_register(self, index: usize, operand: Operand) -> Result<Type, Fault> {
+        let is_result = index < self.function.inst(self.inst).defs();
+        let stray = operand.flags().contains(RegFlags::IMPLICIT) || operand.is_def() != is_result;
+        let what = match self.function.reg_of(operand) {
+            None => "must be a virtual register",
+            Some(_) if operand.subreg() != 0 => "of a generic instruction cannot be a subregister",
+            Some(_) if stray => "of a generic instruction cannot be implicit or marked `def`",
+            Some(reg) if reg.ty() != Type::NONE => return Ok(reg.ty()),
+            Some(reg) if reg.def().is_none() => "is never defined",
+            Some(_) => "has no type",
+        };
+        Err(Fault::of_operand(self.function, self.inst, index, what))
+    }
+
+    fn other_operand(self, index: usize, operand: Operand, role: Role) -> Verdict {
+        use OperandValue as Is;
+        let value = self.function.value(operand);
+        let (fits, what) = match role {
+            Role::Imm => (matches!(value, Is::Imm(_)), "an immediate"),
+            Role::Float => {
+                (matches!(value, Is::Constant(c) if c.format.is_float()), "a floating-point number")
+            }
+            Role::IntPredicate => (matches!(value, Is::Predicate(p) if p.is_int()), "an `intpred`"),
+            Role::FloatPredicate => {
+                (matches!(value, Is::Predicate(p) if !p.is_int()), "a `floatpred`")
+            }
+            Role::Block => (matches!(value, Is::Block(_)), "a block"),
+            Role::Frame => (matches!(value, Is::Frame(_) | Is::FixedFrame(_)), "a stack object"),
+            Role::Symbol => (matches!(value, Is::Symbol(..)), "a symbol"),
+            Role::Intrinsic => (matches!(value, Is::Intrinsic(_)), "an intrinsic"),
+            _ => (!operand.is_def(), "an input"),
+        };
+        if fits { Ok(()) } else { self.bad_operand(index, format_args!("must be {what}")) }
+    }
+
+    fn relation(self, relation: Relation, [to, from, ..]: Types) -> Verdict {
+        if relation.holds(self.target.bits(to), self.target.bits(from)) {
+            return Ok(());
+        }
+        let must = match relation {
+            Relation::Wider => "wider than",
+            Relation::Narrower => "narrower than",
+            _ => "as wide as",
+        };
+        self.fault(format_args!("must give a type {must} `{from}`, not `{to}`"))
+    }
+
+    /// Intrinsics and the target's own opcodes may have any memory operands.
+    fn memory(self, [first, second, ..]: Types) -> Verdict {
+        let Some(shared) = self.opcode.shared() else { return Ok(()) };
+        let [operand] = self.function.memory(self.inst) else {
+            return self.fault("needs exactly one memory operand, such as `:: (load (s32))`");
+        };
+        for (effect, flag, word) in
+            [(Effects::LOAD, MemFlags::LOAD, "load"), (Effects::STORE, MemFlags::STORE, "store")]
+        {
+            if shared.effects.contains(effect) && !operand.flags.contains(flag) {
+                return self.fault(format_args!("needs a memory operand that says `{word}`"));
+            }
+        }
+        let value = if self.opcode == G_INDEXED_STORE { second } else { first };
+        let (bits, width) = (operand.bits, self.target.bits(value));
+        let extends = matches!(self.opcode, G_SEXTLOAD | G_ZEXTLOAD);
+        if bits.div_ceil(8) > width.div_ceil(8) || extends && bits >= width {
+            return self.fault(format_args!("of `{value}` cannot access {bits} bits"));
+        }
+        Ok(())
+    }
+
+    /// What a shape cannot say.
+    #[inline(always)]
+    fn particulars(self, [first, second, ..]: Types) -> Verdict {
+        let (function, target) = (self.function, self.target);
+        let (defs, inputs) = (function.defs(self.inst), function.inputs(self.inst));
+        let last_number = || inputs.last().and_then(|&last| function.number(last)).unwrap_or(0);
+        let bits = |ty| i128::from(target.bits(ty));
+        let (holds, what) = match self.opcode {
+            G_CONSTANT => {
+                let (value, spare) = (last_number(), 128u32.saturating_sub(target.bits(first)));
+                let fits = value.unbounded_shl(spare).unbounded_shr(spare) == value;
+                (
+                    fits && !first.is_vector(),
+                    "needs a scalar or pointer, sign-extended from its width",
+                )
+            }
+            G_FCONSTANT => {
+                let width = function.constant_of(inputs[0]).map(|constant| constant.format.bits());
+                (width == Some(target.bits(first)), "needs a constant as wide as its result")
+            }
+            G_SEXT_INREG | G_ASSERT_SEXT | G_ASSERT_ZEXT => (
+                (1..target.lane_bits(first).into()).contains(&last_number()),
+                "needs a width of at least 1 and below that of its type",
+            ),
+            G_ANYEXT | G_SEXT | G_ZEXT | G_TRUNC | G_FPEXT | G_FPTRUNC | G_ICMP | G_FCMP
+            | G_PTR_ADD | G_PTRTOINT | G_INTTOPTR | G_FPTOSI | G_FPTOUI | G_SITOFP | G_UITOFP => {
+                (first.lanes() == second.lanes(), "cannot change the number of lanes")
+            }
+            G_MERGE_VALUES | G_BUILD_VECTOR | G_CONCAT_VECTORS => (
+                bits(second) * inputs.len() as i128 == bits(first),
+                "needs inputs that add up to its result",
+            ),
+            G_UNMERGE_VALUES => (
+                bits(first) * defs.len() as i128 == bits(second),
+                "needs results that add up to its input",
+            ),
+            G_EXTRACT | G_INSERT => (
+                (0..=(bits(first) - bits(second)).abs()).contains(&last_number()),
+                "needs a part that lies within the whole",
+            ),
+            _ => return Ok(()),
+        };
+        if holds { Ok(()) } else { self.fault(what) }
+    }
+}
