@@ -1,1 +1,55 @@
-fn main() {}
+//! The `gisel` command.
+
+mod failure;
+mod input;
+mod options;
+mod output;
+mod pipeline;
+mod rules;
+mod select;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use failure::Failure;
+use std::process::ExitCode;
+
+const EXAMPLES: &str = "\
+Examples:
+  gisel select --target riscv64 examples/sum.mir
+  gisel select pre.mir -o sel.mir
+  gisel check --rules tables/riscv64
+
+Exit status: 0 for success, 1 if the input is at fault, 2 for a wrong call.";
+
+/// A table-driven instruction selector for LLVM's generic MIR, with rules that can be proved.
+#[derive(Parser)]
+#[command(name = "gisel", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Select the instructions of every function in a MIR file
+    Select(select::Args),
+    /// Print a script that completes gisel's arguments in a shell
+    #[command(after_help = "Example:\n  source <(gisel completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Select(args) => select::run(args),
+        Command::Completions { shell } => completions(shell),
+    };
+    result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "gisel", &mut script);
+    output::write(None, &[script])
+}

@@ -75,3 +75,9 @@ impl Verifier {
         self.flow.check(target, function, |inst| selected::check(target, function, inst))
     }
 }
+
+/// Checks the operands and types of one instruction that is still to be selected, without a look
+/// at the rest of its function.
+pub fn check_inst(target: &Target, function: &Function, inst: Inst) -> Result<(), Fault> {
+    shapes::check(target, function, inst)
+}

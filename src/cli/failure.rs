@@ -1,0 +1,58 @@
+//! Errors and warnings on standard error, and the exit status.
+//!
+//! Text is always coloured here; the stream drops the colour unless it is wanted.
+
+use clap::builder::styling::AnsiColor;
+use std::{fmt::Display, io::Write, process::ExitCode};
+
+/// Why a subcommand stops.
+#[derive(Debug)]
+pub struct Failure {
+    text: String,
+    status: u8,
+}
+
+impl Failure {
+    /// The input is at fault.
+    pub fn input(message: impl Display) -> Failure {
+        Failure::rendered(titled("error", AnsiColor::BrightRed, message))
+    }
+
+    /// The call is wrong.
+    pub fn usage(message: impl Display) -> Failure {
+        Failure { status: 2, ..Failure::input(message) }
+    }
+
+    /// The input is at fault, and `text` already says so in full.
+    pub fn rendered(text: impl Into<String>) -> Failure {
+        Failure { text: text.into(), status: 1 }
+    }
+
+    /// Prints the failure and gives its exit status.
+    pub fn report(self) -> ExitCode {
+        say(&self.text);
+        self.status.into()
+    }
+}
+
+impl From<matcher_gen::Faults> for Failure {
+    fn from(faults: matcher_gen::Faults) -> Failure {
+        Failure::rendered(faults.render(true))
+    }
+}
+
+/// Prints a warning.
+pub fn warn(message: impl Display) {
+    say(&titled("warning", AnsiColor::Yellow, message));
+}
+
+fn titled(title: &str, colour: AnsiColor, message: impl Display) -> String {
+    let style = colour.on_default().bold();
+    let is_hidden = |character: char| character.is_control() && character != '\n';
+    format!("{style}{title}{style:#}: {}", message.to_string().replace(is_hidden, "\u{fffd}"))
+}
+
+fn say(text: &str) {
+    // If standard error is closed, there is nowhere left to say so.
+    _ = writeln!(anstream::stderr().lock(), "{}", text.trim_end());
+}

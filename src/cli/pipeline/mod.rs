@@ -1,0 +1,172 @@
+//! Reads, verifies, changes and prints each function of a MIR file, on any number of threads.
+
+mod report;
+mod worker;
+
+use crate::failure::{Failure, warn};
+use crate::{input::Input, options::MachineArgs, rules::Rules};
+use matcher_runtime::ir::Function;
+use matcher_runtime::mir::{File, Overrides, Reader};
+use matcher_runtime::{Context, Features, SelectError, verify::Verifier};
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+use worker::Worker;
+
+/// What is done to each function. Each thread has its own.
+pub trait Pass: Send {
+    /// The verb for it, in messages and in the key of its time.
+    const NAME: &str;
+    /// Whether functions must be legal and have their banks.
+    const NEEDS_LEGAL: bool;
+
+    fn run(&mut self, context: &mut Context, function: &mut Function) -> Result<(), SelectError>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Settings {
+    /// Whether a function that the pass refuses is marked `failedISel`; if not, it is an error.
+    pub fallback: bool,
+    pub jobs: usize,
+    /// Whether the text of the result is wanted.
+    pub print: bool,
+}
+
+/// Counts are totals, and each time is that of the thread that spent longest on it.
+#[derive(Clone, Copy, Default)]
+pub struct Stats {
+    pub functions: usize,
+    /// The functions that are marked `failedISel` in the output.
+    pub fallbacks: usize,
+    /// The instructions of the input, in the functions that the pass finished.
+    pub instructions: usize,
+    pub parse: Duration,
+    pub pass: Duration,
+    pub print: Duration,
+}
+
+impl Stats {
+    pub fn json<P: Pass>(&self) -> serde_json::Value {
+        serde_json::json!({
+            "functions": self.functions,
+            "fallbacks": self.fallbacks,
+            "instructions": self.instructions,
+            "parse_seconds": self.parse.as_secs_f64(),
+            format!("{}_seconds", P::NAME): self.pass.as_secs_f64(),
+            "print_seconds": self.print.as_secs_f64(),
+        })
+    }
+
+    fn beside(self, other: Stats) -> Stats {
+        Stats {
+            functions: self.functions + other.functions,
+            fallbacks: self.fallbacks + other.fallbacks,
+            instructions: self.instructions + other.instructions,
+            parse: self.parse.max(other.parse),
+            pass: self.pass.max(other.pass),
+            print: self.print.max(other.print),
+        }
+    }
+}
+
+pub struct Outcome<'a, P> {
+    /// The text of the result.
+    pub pieces: Vec<Cow<'a, [u8]>>,
+    pub stats: Stats,
+    /// The pass of each thread.
+    pub passes: Vec<P>,
+}
+
+/// A file, with the rules for it.
+pub struct Job<'a> {
+    pub input: &'a Input,
+    pub file: File<'a>,
+    pub rules: Rules,
+    overrides: Overrides<'a>,
+    split_time: Duration,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(input: &'a Input, machine: &'a MachineArgs) -> Result<Job<'a>, Failure> {
+        let start = Instant::now();
+        let file = File::parse(&input.text).map_err(|error| input.mir_error(error))?;
+        let split_time = start.elapsed();
+        let rules = machine.rules.load_for(input, file.module())?;
+        rules.refuse_hooks()?;
+        let features = machine.features.as_deref().unwrap_or_default();
+        report::unknown_features(rules.target(), features);
+        let overrides = Overrides { features, pic: machine.pic() };
+        Ok(Job { input, file, rules, overrides, split_time })
+    }
+
+    pub fn reader(&self) -> Reader<'_> {
+        Reader::new(&self.file, self.rules.target(), self.overrides)
+    }
+
+    /// Reads and verifies the function that holds a byte.
+    pub fn function_at(&self, offset: usize) -> Result<(Reader<'_>, Function, Features), Failure> {
+        let documents = self.file.documents();
+        let document = documents.iter().find(|document| document.span().contains(&offset));
+        let outside = || self.input.error(offset..offset, "this line is in no machine function");
+        let (mut reader, mut function) = (self.reader(), Function::new());
+        let header = reader.open(*document.ok_or_else(outside)?);
+        let features = header.map_err(|error| self.input.mir_error(error))?.features;
+        worker::read_verified(self, &mut reader, &mut Verifier::new(), &mut function)
+            .map_err(|fault| Failure::rendered(self.input.render(&fault)))?;
+        Ok((reader, function, features))
+    }
+
+    /// Runs a pass over every function, and prints the warnings.
+    pub fn run<P: Pass>(
+        &self,
+        settings: Settings,
+        new_pass: impl Fn() -> P + Sync,
+    ) -> Result<Outcome<'a, P>, Failure> {
+        let (documents, next) = (self.file.documents(), AtomicUsize::new(0));
+        let work = || {
+            let mut worker = Worker::new(self, settings, new_pass());
+            let mut results = Vec::new();
+            while let index = next.fetch_add(1, Relaxed)
+                && let Some(&document) = documents.get(index)
+            {
+                results.push((index, worker.process(document)));
+            }
+            (results, worker.finish())
+        };
+        let finished = std::thread::scope(|scope| {
+            let others: Vec<_> =
+                (1..settings.jobs.min(documents.len())).map(|_| scope.spawn(work)).collect();
+            let mut finished = vec![work()];
+            for thread in others {
+                finished
+                    .push(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            }
+            finished
+        });
+        let pieces = vec![self.file.prelude().as_bytes().into()];
+        let mut outcome = Outcome { pieces, stats: Stats::default(), passes: Vec::new() };
+        let mut results = Vec::new();
+        for (own, (stats, pass)) in finished {
+            results.extend(own);
+            outcome.stats = outcome.stats.beside(stats);
+            outcome.passes.push(pass);
+        }
+        outcome.stats.parse += self.split_time;
+        results.sort_by_key(|(index, _)| *index);
+        let (mut faults, mut warnings) = (Vec::new(), Vec::new());
+        for (_, result) in results {
+            match result {
+                Ok((text, warning)) => {
+                    outcome.pieces.push(text);
+                    warnings.extend(warning);
+                }
+                Err(fault) => faults.push(fault),
+            }
+        }
+        if !faults.is_empty() {
+            return Err(report::faults(self, faults, new_pass));
+        }
+        warnings.into_iter().for_each(warn);
+        Ok(outcome)
+    }
+}

@@ -1,0 +1,72 @@
+//! Words for what went wrong in a job.
+
+use super::worker::{Fault, Worker};
+use super::{Job, Pass, Settings};
+use crate::failure::{Failure, warn};
+use crate::input::span;
+use matcher_gen::source::Diagnostic;
+use matcher_runtime::mir::{Document, Reader};
+use matcher_runtime::{Features, SelectError, Target, ir::Bank, select::Cause};
+use std::ops::Range;
+
+/// The most functions whose faults are shown.
+const MAX_SHOWN: usize = 20;
+/// The most characters of an instruction that a warning quotes.
+const MAX_QUOTED: usize = 200;
+
+/// LLVM has many features that no rule depends on, so an unknown one is no error.
+pub(super) fn unknown_features(target: &Target, list: &str) {
+    let names = list.split(',').map(|item| item.trim().trim_start_matches(['+', '-']));
+    let is_unknown = |name: &&str| target.with_feature(Features(0), name, true).is_none();
+    let unknown: Vec<_> = names.filter(|name| !name.is_empty()).filter(is_unknown).collect();
+    if !unknown.is_empty() {
+        warn(format!("the rules for {} know no feature {}", target.name(), unknown.join(", ")));
+    }
+}
+
+fn span_of(reader: &Reader, error: &SelectError) -> Range<usize> {
+    error.inst.map_or(reader.name_span(), |inst| reader.span_of(inst))
+}
+
+pub(super) fn fallback(job: &Job, reader: &Reader, name: &str, error: &SelectError) -> String {
+    let bytes = span_of(reader, error);
+    let place = job.input.location(bytes.start);
+    let quoted: String = job.input.text[bytes].chars().take(MAX_QUOTED).collect();
+    format!("{place}: `{name}` is marked failedISel: {error}\n    {quoted}")
+}
+
+pub(super) fn faults<P: Pass>(job: &Job, faults: Vec<Fault>, new_pass: impl Fn() -> P) -> Failure {
+    let settings = Settings { fallback: false, jobs: 1, print: false };
+    let (count, mut worker) = (faults.len(), Worker::new(job, settings, new_pass()));
+    let shown = faults.into_iter().take(MAX_SHOWN).filter_map(|fault| match fault {
+        Fault::Invalid(diagnostic) => Some(diagnostic),
+        Fault::Refused(document) => refusal(job, &mut worker, document),
+    });
+    let mut texts: Vec<_> = shown.map(|diagnostic| job.input.render(&diagnostic)).collect();
+    if count > MAX_SHOWN {
+        texts.push(format!("{count} functions have errors; the first {MAX_SHOWN} are shown"));
+    }
+    Failure::rendered(texts.join("\n\n"))
+}
+
+fn refusal<P: Pass>(job: &Job, worker: &mut Worker<P>, document: Document) -> Option<Diagnostic> {
+    let header = worker.reader.open(document).ok()?;
+    worker.read().ok()?;
+    let error = worker.run_pass(header.features).err()?;
+    let message = format!("cannot {} `{}`: {error}", P::NAME, header.name);
+    let mut diagnostic = Diagnostic::new(span(span_of(&worker.reader, &error)), message);
+    let (function, Some(inst)) = (&worker.function, error.inst) else { return Some(diagnostic) };
+    let regs = function.operands(inst).iter().filter_map(|operand| operand.as_reg());
+    if let Some(reg) = { regs }.find(|&reg| function.reg(reg).bank() == Bank::NONE)
+        && P::NEEDS_LEGAL
+    {
+        let name = worker.reader.show_reg(function, reg);
+        return Some(diagnostic.help(format!("`{name}` has no register bank")));
+    }
+    if error.cause == Cause::NoRule
+        && let Ok((model, compiled)) = job.rules.source()
+    {
+        let _ = (model, compiled, &mut diagnostic);
+    }
+    Some(diagnostic)
+}
