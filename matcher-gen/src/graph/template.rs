@@ -55,6 +55,10 @@ pub fn finish(model: &Model, rule: &Rule, filler: &mut Filler, fail: u32) -> Op 
     let case = &model.cases[rule.case];
     let (steps, temps, destinations, last_args) = Default::default();
     let mut writer = Writer { model, case, rule, filler, steps, temps, destinations, last_args };
+    let (frame_address, return_address) = (case.takes_frame_address, case.takes_return_address);
+    if (frame_address || return_address) && case.decline.is_none() {
+        writer.steps.push(Step::Takes { frame_address, return_address });
+    }
     match case.owner {
         Owner::Sub(sub) => writer.finish_case(model.subs[sub].result.is_some(), fail),
         _ => writer.finish_rule(),
@@ -341,6 +345,13 @@ impl Writer<'_, '_> {
     fn arg(&mut self, operand: &model::Operand) -> Arg {
         let small = |expr: &Expr| Operand::small_imm(expr.as_constant()? as i64);
         match operand.value {
+            Value::Register(reg) if self.model.register(reg).live_in => {
+                let class = self.model.register(reg).class;
+                Arg {
+                    class: operand.class,
+                    ..from_slot(self.made(|to| Step::LiveIn { to, reg, class }))
+                }
+            }
             Value::Register(reg) => literal(Operand::phys(reg)),
             Value::NoReg => literal(Operand::NO_REG),
             Value::SubregIndex(subreg) => literal(Operand::subreg_index(subreg)),

@@ -109,12 +109,16 @@ pub fn is_load(model: &Model, form: &Form) -> bool {
 
 fn builds(model: &Model, case: &Case) -> bool {
     let is_ready = |result: &Operand| {
-        matches!(result.value, Value::Var(_) | Value::Imm(_) | Value::Register(_) | Value::NoReg)
+        matches!(result.value, Value::Var(_) | Value::Imm(_) | Value::NoReg)
+            || matches!(result.value, Value::Register(reg) if !model.register(reg).live_in)
     };
     let step_builds = |step: &Step| {
         if let Step::Fragment { sub, .. } = step { model.subs[*sub].builds } else { true }
     };
-    case.steps.iter().any(step_builds) || !case.results.iter().flatten().all(is_ready)
+    case.takes_frame_address
+        || case.takes_return_address
+        || case.steps.iter().any(step_builds)
+        || !case.results.iter().flatten().all(is_ready)
 }
 
 fn size(model: &Model, case: &Case) -> u32 {

@@ -228,6 +228,10 @@ pub struct Case {
     /// The values of the root's results, the fragment's results, or the macro's one.
     /// `None` stands for a result of the root that has no uses.
     pub results: Vec<Option<Operand>>,
+    /// Whether it reads the address of the frame.
+    pub takes_frame_address: bool,
+    /// Whether it reads the return address.
+    pub takes_return_address: bool,
     /// The output's term.
     pub output_span: Span,
     /// The reason, if it builds nothing and stops selection.

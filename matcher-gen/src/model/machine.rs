@@ -50,6 +50,8 @@ pub struct RegisterDecl {
     pub value: Option<i128>,
     /// Whether rules read and write it freely.
     pub reserved: bool,
+    /// Whether rules read the value that it had on entry to the function.
+    pub live_in: bool,
 }
 
 impl RegisterDecl {

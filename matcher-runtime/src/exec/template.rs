@@ -5,8 +5,8 @@ use super::state::{CALL_LIMIT, Plan};
 use super::{Context, Declined, State};
 use crate::Target;
 use crate::ir::{
-    Class, Constant, Format, Function, Inst, Operand, Predicate, RegData, Symbol, SymbolFacts,
-    SymbolKind, Type, opcode,
+    Class, Constant, Format, Function, Inst, LiveIn, Operand, Predicate, RegData, Symbol,
+    SymbolFacts, SymbolKind, Type, opcode,
 };
 use crate::table::{Arg, Span, Step, Table, Template, frame};
 
@@ -126,6 +126,10 @@ impl State {
                     let value = function.number(self.slots.get(at(from))).unwrap_or(0);
                     build_constant(target, function, site.root, self.slots.get(at(def)), value);
                 }
+                Step::Takes { frame_address, return_address } => {
+                    function.properties.frame_address_taken |= frame_address;
+                    function.properties.return_address_taken |= return_address;
+                }
                 Step::Expand { frame, args } => {
                     let Some(plan) = self.plan_in(at(frame)) else { continue };
                     if site.depth == frame::MAX_DEPTH || *expansions == 0 {
@@ -178,6 +182,12 @@ impl State {
             Step::TempUnlessGiven { to, .. } if slot(to).as_reg().is_some() => return None,
             Step::Temp { to, class } | Step::TempUnlessGiven { to, class } => {
                 (to, Operand::reg(function.add_class_reg(target, class)))
+            }
+            Step::LiveIn { to, reg: phys, class } => {
+                // A register of its own: one that came with the function may be selected already.
+                let reg = function.add_class_reg(target, class);
+                function.live_ins.push(LiveIn { phys, reg: Some(reg) });
+                (to, Operand::reg(reg))
             }
             Step::GenericTemp { to, like, ty } => {
                 let like = *function.reg_of(slot(like))?;

@@ -78,6 +78,7 @@ impl Selector {
         self.state.reset();
         self.debug_insts.clear();
         live_ins::add_copies(function);
+        let arguments = function.live_ins.len();
         self.order.compute(function);
         clean_up::empty_unreachable(target, function, &self.order)?;
         let result = (0..self.order.blocks().len()).try_for_each(|position| {
@@ -85,6 +86,9 @@ impl Selector {
         });
         self.state.rename_replaced(function);
         result?;
+        if function.live_ins.len() != arguments {
+            live_ins::add_copies(function);
+        }
         clean_up::drop_lost_debug_operands(function, &self.debug_insts);
         clean_up::run_finishing_hooks(context, function);
         function.properties.selected = true;
@@ -128,6 +132,11 @@ impl Selector {
             }
             match dispatch.action {
                 Action::End => return Ok(()),
+                Action::Copy
+                    if dispatch.select != 0 && physical::bridge(target, function, inst) =>
+                {
+                    above = inst
+                }
                 Action::Copy | Action::Hint => {
                     self.select_copy(target, function, inst, &mut live).map_err(fail)?
                 }
@@ -226,8 +235,9 @@ fn is_dead(function: &Function, data: &InstData, dispatch: &Dispatch) -> bool {
     !operands.iter().skip(1).any(needed) && !(dispatch.effects.contains(Effects::LOAD) && ordered())
 }
 
+/// Whether rules may take a copy or phi: it defines a virtual register, and names no subregister.
 fn defines_virtual(function: &Function, inst: Inst) -> bool {
-    function.defs(inst).first().is_some_and(|def| def.as_reg().is_some())
+    matches!(function.operands(inst), [def, input, ..] if def.as_reg().is_some() && def.subreg() | input.subreg() == 0)
 }
 
 #[inline(always)]

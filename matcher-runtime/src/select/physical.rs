@@ -1,4 +1,4 @@
-//! Keeps outputs from overwriting live physical registers.
+//! Physical registers: keeps outputs from overwriting live ones, and copies to them legal.
 
 use super::Cause;
 use crate::Target;
@@ -83,4 +83,25 @@ impl Live {
         }
         Ok(())
     }
+}
+
+/// Splits a copy to or from a physical register of another bank and width, which no machine does in
+/// one step. The half between virtual registers is then for the rules. Says whether it did.
+#[inline]
+pub(super) fn bridge(target: &Target, function: &mut Function, copy: Inst) -> bool {
+    let &[def, source] = function.operands(copy) else { return false };
+    let (phys, other) = if def.as_phys().is_some() { (def, source) } else { (source, def) };
+    let middle = || {
+        let (class, reg) =
+            (target.class(target.register(phys.as_phys()?)?.class)?, function.reg_of(other)?);
+        let differs = class.bank != reg.bank
+            && class.bits != target.class(target.kind(reg.kind)?.class)?.bits;
+        (differs && target.kind(target.kind_of(reg.ty, class.bank)).is_some())
+            .then_some((reg.ty, class.bank))
+    };
+    let Some((ty, bank)) = middle() else { return false };
+    let middle = Operand::reg(function.add_reg(target, ty, bank));
+    function.insert_copy(copy, copy, middle, source);
+    function.set_operand(copy, 1, middle);
+    true
 }

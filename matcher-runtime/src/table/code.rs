@@ -311,6 +311,10 @@ pub enum Step {
     /// The register in slot `def`, a result of the root, has the value of slot `from`. If that takes
     /// a copy and the rule `selects`, the result gets the class of its type and bank.
     Replace { def: u8, from: u8, selects: bool },
+    /// Makes a register to hold a physical register's value on entry.
+    LiveIn { to: u8, reg: PhysReg, class: Class },
+    /// Records that the function reads its frame's address, or its return address.
+    Takes { frame_address: bool, return_address: bool },
     /// Selection stops, for this reason. It is its template's only step.
     Decline { reason: Span },
 }

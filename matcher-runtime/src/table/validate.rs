@@ -222,6 +222,8 @@ impl Table {
                 self.is_buildable(opcode) && has(&self.masks, flags) && args(operands) && merged
             }
             Step::Temp { class, .. } | Step::TempUnlessGiven { class, .. } => self.is_class(class),
+            Step::LiveIn { reg, class, .. } => has(&self.registers, reg.0) && self.is_class(class),
+            Step::Takes { .. } => true,
             Step::Expand { args: arguments, .. } => args(arguments),
             Step::Render { hook, args: arguments, .. } => has(&self.hooks, hook) && args(arguments),
             Step::External { name, .. } | Step::Decline { reason: name } => self.is_name(name),

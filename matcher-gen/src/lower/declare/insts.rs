@@ -222,6 +222,12 @@ impl Lowerer {
         }
         let choices = [&EFFECTS[..], &[("commutes", Effects::COMMUTES)]].concat();
         for effect in options.list("effects") {
+            if effect.as_call().is_some() {
+                return fault(
+                    effect.span,
+                    "an effect of a generic opcode has no size: its pattern gives `size`",
+                );
+            }
             decl.effects |= effect.expect_choice("effect", &choices)?;
             let swappable =
                 matches!(decl.roles[decl.defs..], [first, second, ..] if first == second);

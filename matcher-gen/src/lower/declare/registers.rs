@@ -10,7 +10,7 @@ use matcher_runtime::ir::{Bank, Class, FOREIGN, PhysReg};
 use matcher_runtime::table::{KindRow, Upper};
 
 const FIRST: usize = Class::FIRST as usize;
-const REGISTER_OPTIONS: [&str; 5] = ["value", "reserved", "in", "offset", "bits"];
+const REGISTER_OPTIONS: [&str; 6] = ["value", "reserved", "live_in", "in", "offset", "bits"];
 
 impl Lowerer {
     pub(in crate::lower) fn bank(&mut self, term: &Term) -> Checked<()> {
@@ -187,7 +187,11 @@ impl Lowerer {
             options.int("value", i128::MIN..=i128::MAX)?,
             PhysReg(self.model.registers.len() as u16),
         );
-        let reserved = options.flag("reserved", false)? || value.is_some();
+        let live_in = options.flag("live_in", false)?;
+        if live_in && own_class == Class::ANY {
+            return fault(class.span, "a register that is read on entry needs a class");
+        }
+        let reserved = options.flag("reserved", false)? || value.is_some() || live_in;
         let own = self.names.registers.declare(name, whole)?;
         self.model.registers.push(RegisterDecl {
             name: own,
@@ -198,6 +202,7 @@ impl Lowerer {
             offset: 0,
             value,
             reserved,
+            live_in,
         });
         Ok(())
     }

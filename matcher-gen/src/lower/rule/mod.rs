@@ -32,7 +32,8 @@ use rustc_hash::FxBuildHasher;
 /// The most operands, instructions and new registers in one rule.
 pub const MAX_VARIABLES: usize = 512;
 
-pub const RULE_OPTIONS: [&str; 6] = ["if", "needs", "without", "priority", "commute", "hooks"];
+pub const RULE_OPTIONS: [&str; 7] =
+    ["if", "takes", "needs", "without", "priority", "commute", "hooks"];
 
 /// The pattern, output and options of a case.
 pub type Parts<'t> = (Option<&'t Term>, &'t Term, Options<'t>);
@@ -84,6 +85,12 @@ pub fn lower_case(
     builder.case.priority = options.int("priority", -1_000_000..=1_000_000)?.unwrap_or(0);
     builder.case.needs = lower.names.feature_mask(options.list("needs"))?;
     builder.case.without = lower.names.feature_mask(options.list("without"))?;
+    for address in options.list("takes") {
+        let is_frame = address
+            .expect_choice("address", &[("frame_address", true), ("return_address", false)])?;
+        builder.case.takes_frame_address |= is_frame;
+        builder.case.takes_return_address |= !is_frame;
+    }
     match (pattern, owner) {
         (Some(pattern), _) => builder.root_pattern(pattern)?,
         (None, Owner::Sub(sub)) => builder.macro_arguments(sub)?,
@@ -146,6 +153,8 @@ impl<'l> Builder<'l> {
             hooks: Vec::new(),
             steps: Vec::new(),
             results: Vec::new(),
+            takes_frame_address: false,
+            takes_return_address: false,
             output_span,
             decline: None,
         };

@@ -70,6 +70,10 @@ pub struct Properties {
     pub has_calls: bool,
     /// It holds inline assembly.
     pub has_inline_asm: bool,
+    /// It reads its frame's address, so it needs a frame pointer.
+    pub frame_address_taken: bool,
+    /// It reads its return address.
+    pub return_address_taken: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
