@@ -241,6 +241,7 @@ impl<'a> Compiler<'a> {
     fn special_form(&mut self, ast: &Ast, name: &str, arguments: &[Ast]) -> Option<Located<Value>> {
         if let [argument] = arguments
             && let Some(Binding::Outer(variable, _)) = self.binding(argument)
+            && !self.asks_own_width(name, &variable)
             && let Some(expr) = self.scope.property(name, &variable)
         {
             return Some(match (name, expr.as_ref().ok().and_then(Expr::as_constant)) {
@@ -258,6 +259,13 @@ impl<'a> Compiler<'a> {
             ("effect" | "opaque", _) => Some(self.named(ast, name == "opaque", arguments)),
             _ => self.library.function(name).map(|_| self.inline(ast, name, arguments)),
         }
+    }
+
+    /// In a function's body, `width` of a number is that of its bits, whatever the scope makes of it.
+    fn asks_own_width(&mut self, function: &str, variable: &str) -> bool {
+        function == "width"
+            && !self.frame.sees_scope
+            && self.scope.variable(variable).is_some_and(|value| value.is_ok())
     }
 
     fn inline(&mut self, ast: &Ast, name: &str, arguments: &[Ast]) -> Located<Value> {

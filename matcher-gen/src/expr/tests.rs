@@ -12,7 +12,12 @@ impl Scope for Variables {
     }
 
     fn property(&mut self, function: &str, variable: &str) -> Option<Result<Expr, String>> {
-        ((function, variable) == ("dso_local", "g")).then(|| Ok(Expr::constant(1, 1)))
+        match (function, variable) {
+            ("dso_local", "g") => Some(Ok(Expr::constant(1, 1))),
+            // As for a constant in a rule: the width of the register that holds it.
+            ("width", "y") => Some(Ok(Expr::constant(16, 64))),
+            _ => None,
+        }
     }
 
     fn names(&self) -> Vec<String> {

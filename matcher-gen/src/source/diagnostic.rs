@@ -68,6 +68,18 @@ impl Diagnostic {
         }
     }
 
+    /// The message and its advice, without a place.
+    pub fn summary(&self) -> String {
+        let parts: Vec<_> =
+            std::iter::once(&self.message).chain(&self.helps).map(|text| printable(text)).collect();
+        parts.join("; ")
+    }
+
+    /// The place and the summary, on one line.
+    pub fn render_line(&self, sources: &Sources) -> String {
+        format!("{}: {}", printable(&sources.location(self.span)), self.summary())
+    }
+
     /// The fault as an error with the source lines it concerns, without a final newline.
     pub fn render(&self, sources: &Sources, colour: bool) -> String {
         let mut group = Group::with_title(Level::ERROR.primary_title(printable(&self.message)));
