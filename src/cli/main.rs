@@ -7,6 +7,7 @@ mod output;
 mod pipeline;
 mod rules;
 mod select;
+mod verify;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use failure::Failure;
@@ -32,6 +33,8 @@ struct Cli {
 enum Command {
     /// Select the instructions of every function in a MIR file
     Select(select::Args),
+    /// Prove that each rule's output does what its pattern does
+    Verify(verify::Args),
     /// Print a script that completes gisel's arguments in a shell
     #[command(after_help = "Example:\n  source <(gisel completions bash)")]
     Completions {
@@ -43,6 +46,7 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Select(args) => select::run(args),
+        Command::Verify(args) => verify::run(args),
         Command::Completions { shell } => completions(shell),
     };
     result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)

@@ -26,6 +26,8 @@ mod smt;
 mod solver;
 mod source;
 mod target;
+#[cfg(test)]
+mod tests;
 mod typing;
 
 pub use solver::Error;

@@ -1,0 +1,54 @@
+//! The verdicts other than proved and refuted, the cache, and the solver's process.
+
+use crate::{model, verdicts};
+use matcher_check::prove::{Options, Verdict, verify};
+
+#[test]
+fn a_rule_that_cannot_apply_is_not_proved() {
+    let model = model(r#"Rule(r, s64(Imm(c)), LUI(0), {if: "c * c == 2"})"#);
+    assert!(matches!(verdicts(&model, &Options::default())[..], [Verdict::Vacuous(_)]));
+}
+
+#[test]
+fn an_instruction_without_semantics_is_named() {
+    let verdicts = verdicts(&model("Rule(r, G_ABS(a), MYSTERY(a))"), &Options::default());
+    assert!(
+        matches!(&verdicts[..], [Verdict::Unmodelled(why)] if why.message.contains("`MYSTERY` has no semantics"))
+    );
+}
+
+#[test]
+fn running_out_of_effort_is_not_a_proof() {
+    let model = model(
+        "Rule(r, G_SDIV(G_SDIV(s64(a), b), c), DIV(DIV(a, c), b), {if: \"sign_bits(a) > 1\"})",
+    );
+    let verdicts = verdicts(&model, &Options { effort: 1, ..Options::default() });
+    assert!(matches!(verdicts[..], [Verdict::Unknown(_)]), "{verdicts:?}");
+}
+
+#[test]
+fn an_edit_asks_only_what_it_changed() {
+    let folder = tempfile::tempdir().unwrap();
+    let cache = folder.path().join("new/proofs");
+    let options = Options { cache: Some(cache.clone()), ..Options::default() };
+    let answers_after = |rules: &str| {
+        assert!(
+            verdicts(&model(rules), &options).iter().all(|verdict| *verdict == Verdict::Proved)
+        );
+        std::fs::read_to_string(&cache).unwrap().lines().count()
+    };
+    let rule =
+        |name, shift| format!("Rule({name}, G_MUL(s64(a), {}), SLLI(a, {shift})),", 1 << shift);
+    assert_eq!(answers_after(&rule("first", 1)), 1);
+    assert_eq!(answers_after(&(rule("second", 2) + &rule("renamed", 1))), 2);
+}
+
+#[test]
+fn a_missing_solver_is_explained() {
+    let options = Options { solver: "no-such-solver".into(), ..Options::default() };
+    let error =
+        verify(&model("Rule(r, G_ADD(s64(a), b), ADD(a, b))"), &[0], &options, || ()).unwrap_err();
+    assert!(
+        error.to_string().contains("`no-such-solver`") && error.to_string().contains("GISEL_Z3")
+    );
+}
