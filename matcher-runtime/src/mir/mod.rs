@@ -37,7 +37,7 @@ pub use file::{Document, File, MAX_FILE_BYTES};
 pub use header::Header;
 pub use module::Module;
 pub use read::{Overrides, Reader};
-pub use write::{print, print_body, print_inst};
+pub use write::{print, print_body, print_file, print_inst};
 
 use crate::Target;
 use crate::ir::Function;
@@ -51,12 +51,14 @@ pub struct Error {
     pub span: Range<usize>,
     /// What is wrong.
     pub message: Box<str>,
+    /// The text may be sound MIR: it names an opcode or class that the target does not declare.
+    pub undeclared: bool,
 }
 
 impl Error {
     #[cold]
     fn new(span: Range<usize>, message: impl Into<Box<str>>) -> Box<Error> {
-        Box::new(Error { span, message: message.into() })
+        Box::new(Error { span, message: message.into(), undeclared: false })
     }
 }
 

@@ -12,6 +12,7 @@ pub struct Module<'a> {
     present: bool,
     triple: Option<(&'a str, Range<usize>)>,
     pic: bool,
+    pie: bool,
     symbols: HashMap<&'a str, SymbolFacts>,
     /// For each function that is defined, the text after its parameters.
     attributes: HashMap<&'a str, &'a str>,
@@ -50,7 +51,9 @@ impl<'a> Module<'a> {
             line.word();
             if line.token("=") && line.eat("!{i32") {
                 line.skip_while(|byte| byte != b'!');
-                self.pic |= line.eat("!\"PIC Level\"") && !line.rest().ends_with(b" 0}");
+                let is_on = !line.rest().ends_with(b" 0}");
+                self.pic |= is_on && line.sees("!\"PIC Level\"");
+                self.pie |= is_on && line.sees("!\"PIE Level\"");
             }
         } else if line.sees("define ") || line.sees("declare ") {
             let defines = line.word() == "define";
@@ -58,10 +61,12 @@ impl<'a> Module<'a> {
             line.skip_while(|byte| byte != b'@');
             if line.eat("@") {
                 let name = line.symbol_name()?;
-                self.symbols.insert(name, facts);
+                // Parameters that span lines leave the function with no attributes.
+                let rest = line.enclosed("(", ")").map_or("", |_| &line.text[line.at..]);
+                let before_body = rest.split(['{', '"']).next().unwrap_or_default();
+                let align_log2 = alignment(before_body, " align ");
+                self.symbols.insert(name, SymbolFacts { align_log2, ..facts });
                 if defines {
-                    // Parameters that span lines leave the function with no attributes.
-                    let rest = line.enclosed("(", ")").map_or("", |_| &line.text[line.at..]);
                     self.attributes.insert(name, rest);
                 }
             }
@@ -83,6 +88,11 @@ impl<'a> Module<'a> {
     /// Whether the module has a `PIC Level`.
     pub fn is_pic(&self) -> bool {
         self.pic
+    }
+
+    /// Whether the module has a `PIE Level`.
+    pub fn is_pie(&self) -> bool {
+        self.pie
     }
 
     pub(super) fn is_present(&self) -> bool {
@@ -154,13 +164,14 @@ fn variable_facts(mut line: Cursor) -> SymbolFacts {
     }
     // The alignment follows the initialiser and any section, which may hold any text.
     let tail = line.text[line.at..].rsplit(['"', ']', '}', ')']).next().unwrap_or_default();
-    if let Some((_, align)) = tail.split_once(", align ")
-        && let Ok(align) = Cursor::new(align, 0..align.len()).number()
-        && align.is_power_of_two()
-    {
-        facts.align_log2 = align.ilog2() as u8;
-    }
-    facts
+    SymbolFacts { align_log2: alignment(tail, ", align "), ..facts }
+}
+
+/// The log2 of the number after `key`, or 0.
+fn alignment(text: &str, key: &str) -> u8 {
+    let number =
+        text.split_once(key).and_then(|(_, rest)| Cursor::new(rest, 0..rest.len()).number().ok());
+    number.filter(|number| number.is_power_of_two()).map_or(0, |number| number.ilog2() as u8)
 }
 
 /// The size of a number, or of nested arrays of numbers: types that need no data layout.

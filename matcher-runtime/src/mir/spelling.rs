@@ -2,7 +2,7 @@
 //!
 //! Whatever has no entry here was made after reading, and the writer makes up a spelling for it.
 
-use crate::ir::{Inst, Reg};
+use crate::ir::{BlockData, Inst, Reg};
 use alloc::vec::Vec;
 use core::ops::Range;
 use hashbrown::{HashMap, HashSet};
@@ -16,6 +16,8 @@ pub(super) enum RegName<'a> {
 #[derive(Clone, Debug)]
 pub(super) struct BlockText<'a> {
     pub number: u32,
+    /// The block's record when it was read, which shows whether the heading still holds.
+    pub data: BlockData,
     /// The lines from the label up to the first instruction.
     pub heading: &'a str,
     /// The blanks before its instructions.

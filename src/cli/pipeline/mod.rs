@@ -111,7 +111,8 @@ impl<'a> Job<'a> {
         let (mut reader, mut function) = (self.reader(), Function::new());
         let header = reader.open(*document.ok_or_else(outside)?);
         let features = header.map_err(|error| self.input.mir_error(error))?.features;
-        worker::read_verified(self, &mut reader, &mut Verifier::new(), &mut function)
+        reader.read(&mut function).map_err(|error| self.input.mir_error(error))?;
+        worker::verify(self, &reader, &mut Verifier::new(), &function)
             .map_err(|fault| Failure::rendered(self.input.render(&fault)))?;
         Ok((reader, function, features))
     }

@@ -3,11 +3,11 @@
 use super::worker::{Fault, Worker};
 use super::{Job, Pass, Settings};
 use crate::failure::{Failure, warn};
-use crate::input::span;
+use crate::input::{Input, span};
 use matcher_gen::source::Diagnostic;
 use matcher_runtime::mir::{Document, Reader};
 use matcher_runtime::{Features, SelectError, Target, ir::Bank, select::Cause};
-use std::ops::Range;
+use std::{fmt::Display, ops::Range};
 
 /// The most functions whose faults are shown.
 const MAX_SHOWN: usize = 20;
@@ -24,15 +24,20 @@ pub(super) fn unknown_features(target: &Target, list: &str) {
     }
 }
 
-fn span_of(reader: &Reader, error: &SelectError) -> Range<usize> {
+pub(super) fn span_of(reader: &Reader, error: &SelectError) -> Range<usize> {
     error.inst.map_or(reader.name_span(), |inst| reader.span_of(inst))
 }
 
-pub(super) fn fallback(job: &Job, reader: &Reader, name: &str, error: &SelectError) -> String {
-    let bytes = span_of(reader, error);
-    let place = job.input.location(bytes.start);
-    let quoted: String = job.input.text[bytes].chars().take(MAX_QUOTED).collect();
-    format!("{place}: `{name}` is marked failedISel: {error}\n    {quoted}")
+pub(super) fn fallback(
+    input: &Input,
+    name: &str,
+    bytes: Range<usize>,
+    cause: &dyn Display,
+) -> String {
+    let line = input.text[..bytes.start].rfind('\n').map_or(0, |newline| newline + 1);
+    let line = input.text[line..].lines().next().unwrap_or_default().trim();
+    let quoted: String = line.chars().take(MAX_QUOTED).collect();
+    format!("{}: `{name}` is marked failedISel: {cause}\n    {quoted}", input.location(bytes.start))
 }
 
 pub(super) fn faults<P: Pass>(job: &Job, faults: Vec<Fault>, new_pass: impl Fn() -> P) -> Failure {
@@ -51,7 +56,7 @@ pub(super) fn faults<P: Pass>(job: &Job, faults: Vec<Fault>, new_pass: impl Fn()
 
 fn refusal<P: Pass>(job: &Job, worker: &mut Worker<P>, document: Document) -> Option<Diagnostic> {
     let header = worker.reader.open(document).ok()?;
-    worker.read().ok()?;
+    worker.reader.read(&mut worker.function).ok()?;
     let error = worker.run_pass(header.features).err()?;
     let message = format!("cannot {} `{}`: {error}", P::NAME, header.name);
     let mut diagnostic = Diagnostic::new(span(span_of(&worker.reader, &error)), message);

@@ -1,12 +1,15 @@
 //! One thread's share of a job.
 
-use super::{Job, Pass, Settings, Stats};
+use super::{Job, Pass, Settings, Stats, report};
 use crate::input::span;
 use matcher_gen::source::Diagnostic;
 use matcher_runtime::ir::Function;
 use matcher_runtime::mir::{self, Document, Reader};
 use matcher_runtime::{Context, Features, SelectError, verify::Verifier};
-use std::{borrow::Cow, time::Instant};
+use std::{borrow::Cow, fmt::Display, ops::Range, time::Instant};
+
+/// A function's text in the result, and any warning.
+type Done<'a> = (Cow<'a, [u8]>, Option<String>);
 
 /// Why a function gives no text.
 pub(super) enum Fault {
@@ -30,13 +33,12 @@ fn located(error: mir::Error) -> Diagnostic {
     Diagnostic::new(span(error.span), error.message)
 }
 
-pub(super) fn read_verified(
+pub(super) fn verify(
     job: &Job,
-    reader: &mut Reader,
+    reader: &Reader,
     verifier: &mut Verifier,
-    function: &mut Function,
+    function: &Function,
 ) -> Result<(), Diagnostic> {
-    reader.read(function).map_err(located)?;
     verifier.generic(job.rules.target(), function).map_err(|fault| {
         let Some(inst) = fault.inst else {
             return Diagnostic::new(span(reader.name_span()), fault.message);
@@ -60,11 +62,7 @@ impl<'job, 'a, P: Pass> Worker<'job, 'a, P> {
         (self.stats, self.pass)
     }
 
-    /// Gives the function's text in the result, and any warning.
-    pub fn process(
-        &mut self,
-        document: Document,
-    ) -> Result<(Cow<'a, [u8]>, Option<String>), Fault> {
+    pub fn process(&mut self, document: Document) -> Result<Done<'a>, Fault> {
         let start = Instant::now();
         let header = self.reader.open(document).map_err(|error| Fault::Invalid(located(error)))?;
         self.stats.functions += 1;
@@ -79,37 +77,42 @@ impl<'job, 'a, P: Pass> Worker<'job, 'a, P> {
                 "`llc -global-isel -stop-before=instruction-select` stops at the right point";
             return Err(Fault::Invalid(Diagnostic::new(span(line), message).help(help)));
         }
-        self.read().map_err(Fault::Invalid)?;
+        match self.reader.read(&mut self.function) {
+            Err(error) if error.undeclared && self.settings.fallback => {
+                return Ok(self.fall_back(header.name, error.span.clone(), &error));
+            }
+            result => result.map_err(|error| Fault::Invalid(located(error)))?,
+        }
+        verify(self.job, &self.reader, &mut self.verifier, &self.function)
+            .map_err(Fault::Invalid)?;
         let instructions = self.function.inst_limit() - self.function.blocks().len();
         let read = Instant::now();
         let result = self.run_pass(header.features);
         let changed = Instant::now();
-        self.text.clear();
-        let mut warning = None;
+        self.stats.parse += read - start;
+        self.stats.pass += changed - read;
         match result {
-            Ok(()) => {
-                self.stats.instructions += instructions;
-                if self.settings.print {
-                    self.reader.write(&self.function, &mut self.text);
-                }
-            }
+            Ok(()) => self.stats.instructions += instructions,
             Err(error) if self.settings.fallback => {
-                self.stats.fallbacks += 1;
-                self.reader.write_failed(&mut self.text);
-                warning =
-                    Some(super::report::fallback(self.job, &self.reader, header.name, &error));
+                let bytes = report::span_of(&self.reader, &error);
+                return Ok(self.fall_back(header.name, bytes, &error));
             }
             Err(_) => return Err(Fault::Refused(document)),
         }
+        self.text.clear();
+        if self.settings.print {
+            self.reader.write(&self.function, &mut self.text);
+        }
         let text = self.text.as_bytes().to_vec().into();
-        self.stats.parse += read - start;
-        self.stats.pass += changed - read;
         self.stats.print += changed.elapsed();
-        Ok((text, warning))
+        Ok((text, None))
     }
 
-    pub fn read(&mut self) -> Result<(), Diagnostic> {
-        read_verified(self.job, &mut self.reader, &mut self.verifier, &mut self.function)
+    fn fall_back(&mut self, name: &str, bytes: Range<usize>, cause: &dyn Display) -> Done<'a> {
+        self.stats.fallbacks += 1;
+        let mut text = String::new();
+        self.reader.write_failed(&mut text);
+        (text.into_bytes().into(), Some(report::fallback(self.job.input, name, bytes, cause)))
     }
 
     pub fn run_pass(&mut self, features: Features) -> Result<(), SelectError> {

@@ -18,7 +18,13 @@ impl<'a> Reader<'a> {
         }
         self.blocks_span = first..line;
         self.reserve_numbers();
-        self.edges.resolve(self.target, function, &self.spelling)
+        self.edges.resolve(self.target, function, &self.spelling)?;
+        self.spelling
+            .blocks
+            .iter_mut()
+            .zip(&function.blocks)
+            .for_each(|(text, data)| text.data = *data);
+        Ok(())
     }
 
     /// Moves to the first token of the next line that has one, and says where that line starts.
@@ -84,7 +90,8 @@ impl<'a> Reader<'a> {
         }
         let comments = first_comment..self.spelling.comments.len();
         let footing = &text[taken..line];
-        self.spelling.blocks.push(BlockText { number, heading, indent, footing, comments });
+        let data = function.blocks[block.0 as usize];
+        self.spelling.blocks.push(BlockText { number, data, heading, indent, footing, comments });
         Ok(line)
     }
 

@@ -41,7 +41,8 @@ impl<'a> FeatureReader<'a> {
     pub fn new(module: &'a Module<'a>, target: &'a Target, overrides: Overrides) -> Self {
         let pic = overrides.pic.unwrap_or(module.is_pic());
         let model = Change { off: Features::PIC.0, on: if pic { Features::PIC.0 } else { 0 } };
-        let overrides = model.then(Change::of_list(target, overrides.features));
+        let executable = Change::of_list(target, if module.is_pie() { "+pie" } else { "" });
+        let overrides = model.then(executable).then(Change::of_list(target, overrides.features));
         FeatureReader { module, target, overrides, groups: HashMap::new(), pic }
     }
 

@@ -119,7 +119,9 @@ impl<'a> Reader<'a> {
                 }
                 _ => return Ok((flags, Opcode(self.foreign_id(function, Space::Opcode, word)?))),
             };
-            return Err(self.cursor.fault(start.at, message));
+            let mut error = self.cursor.fault(start.at, message);
+            error.undeclared = word.starts_with("G_");
+            return Err(error);
         }
     }
 

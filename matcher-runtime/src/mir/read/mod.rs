@@ -9,6 +9,8 @@ mod operand;
 mod registers;
 mod tables;
 
+pub(super) use tables::{FRAME_FLAGS, frame_flags};
+
 use super::header::{self, Header, Layout};
 use super::names::{Home, Names, Space};
 use super::spelling::Spelling;
@@ -35,7 +37,8 @@ pub struct Reader<'a> {
     pub(super) target: &'a Target,
     pub(super) layout: Layout,
     pub(super) spelling: Spelling<'a>,
-    pub(super) tables: tables::Tables,
+    /// Where the value of each of [`FRAME_FLAGS`] stands.
+    pub(super) frame_flags: [Option<Range<usize>>; 3],
     pub(super) registers: registers::Registers<'a>,
     /// The lines from the first label to the end of the last block.
     pub(super) blocks_span: Range<usize>,
@@ -59,7 +62,7 @@ impl<'a> Reader<'a> {
             target,
             layout: Layout::default(),
             spelling: Spelling::default(),
-            tables: Default::default(),
+            frame_flags: Default::default(),
             registers: Default::default(),
             blocks_span: 0..0,
             live_ins: Vec::new(),

@@ -97,7 +97,9 @@ impl<'a> Reader<'a> {
     #[cold]
     pub(super) fn undeclared(&self, what: &str, name: &str, end: usize) -> Box<Error> {
         let message = format!("the target {} declares no {what} `{name}`", self.target.name());
-        Error::new(end - name.len()..end, message)
+        // Without a module, nothing has shown that the file is meant for this target.
+        let undeclared = self.file.module().is_present() && !name.is_empty();
+        Box::new(Error { span: end - name.len()..end, message: message.into(), undeclared })
     }
 
     pub(super) fn subregister(&mut self) -> Parsed<u8> {

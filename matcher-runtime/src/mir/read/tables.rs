@@ -1,15 +1,17 @@
 //! The lists in a function's header: registers, live-ins, the frame and the constant pool.
 
 use super::Reader;
-use crate::ir::{Function, LiveIn};
+use crate::ir::{Function, LiveIn, Properties};
 use crate::mir::{Parsed, cursor::Cursor, yaml};
-use core::ops::Range;
 
-/// What the writer needs in order to amend the header.
-#[derive(Default)]
-pub(in crate::mir) struct Tables {
-    /// The value of `hasCalls`.
-    pub has_calls: Option<Range<usize>>,
+/// The keys of `frameInfo` that selection can set.
+pub(in crate::mir) const FRAME_FLAGS: [&str; 3] =
+    ["isFrameAddressTaken", "isReturnAddressTaken", "hasCalls"];
+
+/// The properties that [`FRAME_FLAGS`] name.
+pub(in crate::mir) fn frame_flags(properties: &mut Properties) -> [&mut bool; 3] {
+    let Properties { frame_address_taken, return_address_taken, has_calls, .. } = properties;
+    [frame_address_taken, return_address_taken, has_calls]
 }
 
 /// Leaves room to number new entries.
@@ -18,7 +20,7 @@ const MAX_POOL_NUMBER: u32 = u32::MAX / 2;
 impl<'a> Reader<'a> {
     pub(super) fn read_tables(&mut self, function: &mut Function) -> Parsed {
         let (text, layout) = (self.file.text, self.layout.clone());
-        self.tables = Tables::default();
+        self.frame_flags = Default::default();
         if let Some(section) = layout.registers {
             self.read_register_table(section.cursor(text))?;
         }
@@ -27,18 +29,13 @@ impl<'a> Reader<'a> {
         }
         self.live_ins.clone_from(&function.live_ins);
         if let Some(section) = layout.frame_info {
-            let mut cursor = section.cursor(text);
-            if let Some(found) = memchr::memmem::find_iter(cursor.rest(), "hasCalls:")
-                .map(|found| cursor.at + found)
-                .last()
-                .filter(|&at| !text[..at].rsplit('\n').next().unwrap_or("").contains('#'))
-            {
-                cursor.at = found;
-                yaml::key(&mut cursor)?;
-                let value = yaml::scalar(&mut cursor, true)?;
-                function.properties.has_calls = yaml::boolean(value)?;
-                self.tables.has_calls = Some(value.at..value.text.len());
-            }
+            yaml::fields(section.cursor(text), |yaml::Field { key, value, .. }| {
+                if let Some(flag) = FRAME_FLAGS.iter().position(|flag| *flag == key) {
+                    *frame_flags(&mut function.properties)[flag] = yaml::boolean(value)?;
+                    self.frame_flags[flag] = Some(value.at..value.text.len());
+                }
+                Ok(())
+            })?;
         }
         let Some(section) = layout.constants else { return Ok(()) };
         yaml::fields(section.cursor(text), |field| {

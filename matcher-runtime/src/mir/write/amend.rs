@@ -2,14 +2,15 @@
 
 use super::Printer;
 use crate::ir::{Function, Inst, Reg};
+use crate::mir::read::{FRAME_FLAGS, frame_flags};
 use crate::mir::yaml::{self, Section};
 use crate::mir::{Reader, float};
-use alloc::{string::String, vec, vec::Vec};
+use alloc::{borrow::Cow, format, string::String, vec, vec::Vec};
 use core::ops::Range;
 
 /// What takes the place of a piece of the document.
 enum Patch<'a> {
-    Text([&'a str; 2]),
+    Text(Cow<'a, str>),
     Registers,
     LiveIns,
     /// New constants after a heading, as lines with this indent.
@@ -25,11 +26,10 @@ impl<'a> Reader<'a> {
         let (text, layout) = (self.file.text, &self.layout);
         let mut patches = vec![(self.blocks_span.clone(), Patch::Blocks)];
         if function.properties.selected {
-            patches.push(self.set_flag(&layout.selected, "selected: true\n"));
+            let (span, text) = self.set_flag(&layout.selected, "selected: true\n");
+            patches.push((span, Patch::Text(text.into())));
         }
-        if function.properties.has_calls {
-            patches.push(self.set_has_calls());
-        }
+        self.set_frame_flags(function, &mut patches);
         if let Some(section) = &layout.registers {
             patches.push((self.without_comments(section), Patch::Registers));
         }
@@ -47,7 +47,7 @@ impl<'a> Reader<'a> {
             printer.put(&text[copied..span.start]);
             copied = span.end;
             match patch {
-                Patch::Text(pieces) => printer.out.extend(pieces),
+                Patch::Text(text) => printer.put(&text),
                 Patch::Registers => self.write_registers(&mut printer),
                 Patch::LiveIns => printer.live_ins(),
                 Patch::Constants(heading, indent) => printer.constants(heading, indent),
@@ -62,15 +62,8 @@ impl<'a> Reader<'a> {
     /// Appends the open document as it is, but marked `failedISel`.
     pub fn write_failed(&self, out: &mut String) {
         let (text, document) = (self.file.text, self.layout.document.span());
-        if let (span, Patch::Text(pieces)) =
-            self.set_flag(&self.layout.failed, "failedISel: true\n")
-        {
-            out.extend([
-                &text[document.start..span.start],
-                pieces[0],
-                &text[span.end..document.end],
-            ]);
-        }
+        let (span, flag) = self.set_flag(&self.layout.failed, "failedISel: true\n");
+        out.extend([&text[document.start..span.start], flag, &text[span.end..document.end]]);
     }
 
     /// One instruction of the function last read, with the names that the file gives its operands.
@@ -95,11 +88,8 @@ impl<'a> Reader<'a> {
         at..at
     }
 
-    fn set_flag(&self, value: &Option<Range<usize>>, line: &'a str) -> (Range<usize>, Patch<'a>) {
-        match value {
-            Some(value) => (value.clone(), Patch::Text(["true", ""])),
-            None => (self.new_key(), Patch::Text([line, ""])),
-        }
+    fn set_flag(&self, value: &Option<Range<usize>>, line: &'a str) -> (Range<usize>, &'a str) {
+        value.clone().map_or((self.new_key(), line), |value| (value, "true"))
     }
 
     /// A section, less the comments and blank lines that lead up to the next.
@@ -118,16 +108,31 @@ impl<'a> Reader<'a> {
         (!cursor.is_done()).then_some((cursor.at, cursor.peek(), before))
     }
 
-    fn set_has_calls(&self) -> (Range<usize>, Patch<'a>) {
-        const WHOLE: &str = "frameInfo:\n  hasCalls: true\n";
-        let (Some(section), None) = (&self.layout.frame_info, &self.tables.has_calls) else {
-            return self.set_flag(&self.tables.has_calls, WHOLE);
-        };
-        match self.first_token(section) {
-            Some((at, b'{', _)) => (at + 1..at + 1, Patch::Text([" hasCalls: true,", ""])),
-            Some((at, _, indent)) => (at..at, Patch::Text(["hasCalls: true\n", indent])),
-            None => (self.without_comments(section), Patch::Text([WHOLE, ""])),
+    fn set_frame_flags(&self, function: &Function, patches: &mut Vec<(Range<usize>, Patch<'a>)>) {
+        let mut missing = Vec::new();
+        let set = frame_flags(&mut { function.properties }).map(|flag| *flag);
+        for flag in (0..set.len()).filter(|&flag| set[flag]) {
+            match &self.frame_flags[flag] {
+                Some(value) => patches.push((value.clone(), Patch::Text("true".into()))),
+                None => missing.push(format!("{}: true", FRAME_FLAGS[flag])),
+            }
         }
+        if missing.is_empty() {
+            return;
+        }
+        let section = self.layout.frame_info.as_ref();
+        let (span, text) = match section.and_then(|section| self.first_token(section)) {
+            Some((at, b'{', _)) => (at + 1..at + 1, format!(" {},", missing.join(", "))),
+            Some((at, _, indent)) => {
+                let next_line = format!("\n{indent}");
+                (at..at, missing.join(&next_line) + &next_line)
+            }
+            None => (
+                section.map_or(self.new_key(), |section| self.without_comments(section)),
+                format!("frameInfo:\n  {}\n", missing.join("\n  ")),
+            ),
+        };
+        patches.push((span, Patch::Text(text.into())));
     }
 
     fn add_constants(&self) -> (Range<usize>, Patch<'a>) {

@@ -3,8 +3,10 @@
 mod amend;
 mod blocks;
 mod inst;
+mod module;
 mod standalone;
 
+pub use module::print_file;
 pub use standalone::{print, print_body, print_inst};
 
 use super::spelling::{RegName, Spelling};

@@ -3,6 +3,7 @@
 use super::Printer;
 use crate::Target;
 use crate::ir::{Function, Inst, OperandValue, SymbolKind};
+use crate::mir::read::{FRAME_FLAGS, frame_flags};
 use crate::mir::spelling::Spelling;
 use alloc::{collections::BTreeSet, string::String};
 use core::fmt::Write;
@@ -33,8 +34,11 @@ pub fn print(target: &Target, function: &Function, name: &str) -> String {
         if function.properties.selected {
             printer.put("selected: true\n");
         }
-        if function.properties.has_calls {
-            printer.put("frameInfo:\n  hasCalls: true\n");
+        let set = frame_flags(&mut { function.properties }).map(|flag| *flag);
+        if set.contains(&true) {
+            printer.put("frameInfo:\n");
+            let keys = FRAME_FLAGS.into_iter().zip(set).filter(|(_, set)| *set);
+            printer.out.extend(keys.flat_map(|(key, _)| ["  ", key, ": true\n"]));
         }
         if !function.live_ins.is_empty() {
             printer.live_ins();

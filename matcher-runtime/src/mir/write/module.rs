@@ -1,0 +1,73 @@
+//! Makes up the IR module for a function that has none.
+
+use super::standalone::print;
+use crate::ir::{Function, SymbolFacts, SymbolKind};
+use crate::{Features, Target};
+use alloc::{collections::BTreeMap, format, string::String, vec::Vec};
+use core::fmt::Write;
+
+/// As [`print()`], after a module that holds the target's triple, these features and the facts of
+/// each global that the function names. Reading the file gives the same features and facts.
+pub fn print_file(target: &Target, function: &Function, name: &str, features: Features) -> String {
+    let (table, own) = (target.table(), format!("@\"{}\"", escaped(name)));
+    let mut out = String::from("--- |\n");
+    if let Some(&triple) = table.triples.first() {
+        _ = writeln!(out, "  target triple = \"{}\"", escaped(table.str(triple)));
+    }
+    let operands = function.all_insts().flat_map(|inst| function.operands(inst));
+    let globals = operands.filter_map(|&operand| {
+        let symbol = function.symbol_of(operand)?;
+        let SymbolKind::Global(text) = symbol.kind else { return None };
+        Some((function.text(text), symbol.facts))
+    });
+    for (global, facts) in globals.collect::<BTreeMap<_, _>>() {
+        if global != own && global.strip_prefix('@') != Some(name) {
+            declare(&mut out, global, facts);
+        }
+    }
+    // Those that are off come first, as turning one off also turns off all that imply it.
+    let named = table.features.iter().enumerate().filter(|(_, row)| row.llvm_name.1 != 0);
+    let own_features =
+        named.filter(|(bit, _)| (Features::PIC | Features::OPT_SIZE).0 >> bit & 1 == 0);
+    let mut list: Vec<_> = own_features
+        .map(|(bit, row)| (features.0 >> bit & 1 != 0, escaped(table.str(row.llvm_name))))
+        .collect();
+    list.sort_by_key(|(on, _)| *on);
+    let list: Vec<_> =
+        list.iter().map(|(on, name)| format!("{}{name}", if *on { '+' } else { '-' })).collect();
+    let size = if features.0 & Features::OPT_SIZE.0 != 0 { "optsize " } else { "" };
+    let attributes = format!("{size}\"target-features\"=\"{}\"", list.join(","));
+    _ = writeln!(out, "  define void {own}() {attributes} {{ unreachable }}");
+    if features.0 & Features::PIC.0 != 0 {
+        out.push_str("  !llvm.module.flags = !{!0}\n  !0 = !{i32 8, !\"PIC Level\", i32 2}\n");
+    }
+    out + "...\n" + &print(target, function, name)
+}
+
+fn declare(out: &mut String, global: &str, facts: SymbolFacts) {
+    let word = |holds: bool, word| if holds { word } else { "" };
+    let (weak, local) =
+        (word(facts.extern_weak, "extern_weak "), word(facts.dso_local, "dso_local "));
+    let (external, tls) =
+        (word(!facts.extern_weak, "external "), word(facts.thread_local, "thread_local "));
+    let (size, align) = (facts.size, 1u64 << facts.align_log2.min(32));
+    _ = match facts.function {
+        true => writeln!(out, "  declare {weak}{local}void {global}() align {align}"),
+        false => writeln!(
+            out,
+            "  {global} = {external}{weak}{local}{tls}global [{size} x i8], align {align}"
+        ),
+    };
+}
+
+/// Text as it stands between quotes in IR.
+fn escaped(text: &str) -> String {
+    let mut spelt = String::new();
+    for byte in text.bytes() {
+        match byte {
+            b' '..=b'~' if !matches!(byte, b'"' | b'\\') => spelt.push(byte.into()),
+            _ => _ = write!(spelt, "\\{byte:02X}"),
+        }
+    }
+    spelt
+}
