@@ -46,6 +46,8 @@ pub struct Held {
     pub value: Id,
     pub poison: Id,
     pub is_symbol: Id,
+    /// For a symbol, its address before any target flag.
+    pub address: Option<Id>,
 }
 
 /// A matched instruction's access.
@@ -78,8 +80,6 @@ pub struct Instance<'a, 'm> {
     pub held: FxHashMap<VarId, Held>,
     /// The whole registers that hold matched values.
     pub registers: FxHashMap<VarId, Id>,
-    /// The addresses of matched symbols that have a target flag.
-    pub addresses: FxHashMap<VarId, Id>,
     pub accesses: FxHashMap<VarId, Access>,
     /// For each matched instruction, the flags that it has and those that it lacks.
     pub flags: FxHashMap<VarId, (Flags, Flags)>,
@@ -108,7 +108,6 @@ impl<'a, 'm> Instance<'a, 'm> {
             kinds: FxHashMap::default(),
             held: FxHashMap::default(),
             registers: FxHashMap::default(),
-            addresses: FxHashMap::default(),
             accesses: FxHashMap::default(),
             flags: FxHashMap::default(),
             open_flags: Vec::new(),
@@ -142,7 +141,7 @@ impl<'a, 'm> Instance<'a, 'm> {
 
     pub fn plain(&mut self, value: Id) -> Held {
         let no = self.terms.boolean(false);
-        Held { value, poison: no, is_symbol: no }
+        Held { value, poison: no, is_symbol: no, address: None }
     }
 
     /// Unknowns are numbered by their variable, so that commuted patterns ask equal questions.
@@ -198,8 +197,11 @@ impl<'a, 'm> Instance<'a, 'm> {
             }
             Sort::Operand(Role::FloatPredicate) => self.number(var, (0, 15), 64),
             Sort::Operand(role) => {
-                held.is_symbol = self.terms.boolean(*role == Role::Symbol);
-                self.unknown(var, 0, 64)
+                let value = self.unknown(var, 0, 64);
+                if *role == Role::Symbol {
+                    held = self.symbol(value, 0)?;
+                }
+                value
             }
             Sort::Float(None) => self.unknown(var, 0, 64),
             Sort::Param(kind) => {
@@ -286,6 +288,9 @@ impl<'a, 'm> Instance<'a, 'm> {
         let input = |terms: &mut Terms, port, width| match port {
             Port::Operand(index) => terms.resize(operands[index].value, width),
             Port::Poison(index) => operands[index].poison,
+            Port::Address(index) => {
+                operands[index].address.unwrap_or_else(|| terms.undefined(width))
+            }
             Port::IsSymbol(index) => operands[index].is_symbol,
             _ => other(terms, port).unwrap_or_else(|| terms.constant(0, width)),
         };
@@ -304,7 +309,11 @@ impl<'a, 'm> Instance<'a, 'm> {
 
     /// The operand for the symbol at `address`, with a target flag unless that is 0.
     pub fn symbol(&mut self, address: Id, flag: u16) -> Built<Held> {
-        let mut held = Held { is_symbol: self.terms.boolean(true), ..self.plain(address) };
+        let mut held = Held {
+            is_symbol: self.terms.boolean(true),
+            address: Some(address),
+            ..self.plain(address)
+        };
         if flag != 0 {
             held.value = self.value_by(Side::Given, Subject::SymbolFlag(flag), &[held])?;
         }
@@ -312,11 +321,8 @@ impl<'a, 'm> Instance<'a, 'm> {
     }
 
     pub fn address_of(&mut self, var: VarId) -> Built<Id> {
-        let address = self
-            .addresses
-            .get(&var)
-            .copied()
-            .map_or_else(|| Ok(self.value_of(var)?.value), Ok::<_, Stop>)?;
+        let held = self.value_of(var)?;
+        let address = held.address.unwrap_or(held.value);
         Ok(self.terms.zext(address, 64))
     }
 

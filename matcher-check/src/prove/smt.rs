@@ -46,7 +46,7 @@ fn in_order(program: &Program, root: Id) -> Vec<Id> {
 
 /// The script that asks whether `root` can be true.
 pub fn script(program: &Program, root: Id, theory: Theory) -> Script {
-    let graph = &program.graph;
+    let (graph, mut text) = (&program.graph, String::new());
     let mut writer = Writer { graph, names: FxHashMap::default() };
     let (mut body, mut variables, mut logic) = (String::new(), Vec::new(), "QF_BV");
     for id in in_order(program, root) {
@@ -64,18 +64,19 @@ pub fn script(program: &Program, root: Id, theory: Theory) -> Script {
             (_, definition) => Some(writer.term(definition, width)),
         };
         let _ = match value {
-            Some(value) => writeln!(body, "(define-fun {name} () {sort} {value})"),
+            Some(value) => writeln!(body, "(let (({name} {value}))"),
             None => {
                 variables.push((id, name.clone()));
-                writeln!(body, "(declare-const {name} {sort})")
+                writeln!(text, "(declare-const {name} {sort})")
             }
         };
         writer.names.insert(id, name);
     }
-    Script {
-        text: format!("(set-logic {logic})\n{body}(assert {})\n", writer.names[&root]),
-        variables,
-    }
+    // Nested `let`s, since z3 4.8 takes quadratic time over a chain of `define-fun`s.
+    let closing = ")".repeat(writer.names.len() - variables.len());
+    let text =
+        format!("(set-logic {logic})\n{text}(assert\n{body}{}{closing})\n", writer.names[&root]);
+    Script { text, variables }
 }
 
 fn from_bits(term: String, width: u32) -> String {

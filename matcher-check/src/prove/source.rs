@@ -33,7 +33,6 @@ impl Instance<'_, '_> {
             Form::Intrinsic(_) => self.terms.constant(0, 64),
             Form::Symbol(flag) => {
                 let address = self.unknown(var, 0, 64);
-                self.addresses.insert(var, address);
                 let held = self.symbol(address, *flag)?;
                 return self.bind(var, held);
             }
@@ -101,9 +100,6 @@ impl Instance<'_, '_> {
             input.walk(&mut |pattern| beneath.push(pattern.var));
             inputs.push((Some(input.var), self.value_of(input.var)?));
         }
-        if self.model.inst(inst.opcode).is_some() {
-            return self.matched_selected(inst, &inputs);
-        }
         if let (Some(_), Some(&last), &[result]) = (inst.all_same, inputs.last(), &inst.results[..])
         {
             let (whole, part) = (self.slot_of(result)?, self.terms.width(last.1.value));
@@ -127,29 +123,6 @@ impl Instance<'_, '_> {
                 self.effects.source.loads.get(loads).or(self.effects.source.stores.get(stores));
             self.accesses
                 .insert(inst.var, Access { address: first.map(|first| first.address), ..access });
-        }
-        Ok(())
-    }
-
-    /// An instruction that was selected before the selector ran.
-    fn matched_selected(
-        &mut self,
-        inst: &InstPattern,
-        inputs: &[(Option<VarId>, Held)],
-    ) -> Built<()> {
-        let behaviour = self.semantics.behaviour(Subject::Inst(inst.opcode))?;
-        let mut operands: Vec<_> = inputs.iter().map(|input| input.1).collect();
-        for &reg in self.model.inst(inst.opcode).iter().flat_map(|declared| &declared.implicit_uses)
-        {
-            let value = self.terms.undefined(Stop::check_width(self.model.register(reg).bits)?);
-            operands.push(self.plain(value));
-        }
-        let results = self.run(Side::Given, &behaviour, &operands, |_, _| None)?;
-        for (&var, value) in inst.results.iter().zip(results.into_iter().flatten()) {
-            let bits = self.slot_of(var)?.total_bits();
-            let value = self.terms.resize(value, bits);
-            let held = self.plain(value);
-            self.bind(var, held)?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use matcher_runtime::ir::{Function, Inst, Operand, OperandValue, RegFlags, Type,
 use rustc_hash::FxHashMap;
 
 pub struct Prepared {
-    /// It reads only operands and the ordering.
+    /// It reads only operands, addresses and the ordering.
     pub behaviour: Behaviour,
     pub result_bits: Vec<u32>,
     pub spreads_poison: bool,
@@ -104,7 +104,7 @@ impl Semantics<'_> {
                     Some(matches!(operand(index), Some(OperandValue::Symbol(..))).into())
                 }
                 Port::Flag(flag) => Some(function.inst(inst).flags().contains(flag).into()),
-                Port::Ordering => None,
+                Port::Ordering | Port::Address(_) => None,
             };
             match known {
                 Some(value) => terms.constant(value, width),

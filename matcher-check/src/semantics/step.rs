@@ -73,6 +73,14 @@ impl Semantics<'_> {
         let memory = function.memory(inst).first().copied().unwrap_or_default();
         let port = |port| match port {
             Port::Operand(index) => inputs[index],
+            Port::Address(index) => {
+                let symbol = explicit_inputs(function, inst)
+                    .nth(index)
+                    .and_then(|operand| function.symbol_of(operand));
+                symbol.map_or(Datum::UNDEFINED, |&symbol| {
+                    Datum::new(address(function, symbol).into())
+                })
+            }
             _ => Datum::new(memory.ordering as u128),
         };
         let read = |at, bits| {

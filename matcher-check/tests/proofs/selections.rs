@@ -88,7 +88,7 @@ fn memory_and_control() {
         ),
         ("Rule(r, s64(@(p, {size: 1})), LB(p, 0))", "G_LOAD", "G_ZEXTLOAD", "the value loaded"),
         ("Rule(r, s64(G_LOAD(p, {order: @})), LD(p, 0))", "WeakerThan(acquire)", "any", "too weak"),
-        ("Rule(r, G_STORE(s64(v), p), SD(@, 0))", "v, p", "p, p", "the value stored"),
+        ("Rule(r, G_STORE(s64(v), p), SD(@, 0))", "v, p", "p, v", "of the store"),
         (
             "Rule(r, G_ATOMICRMW_ADD(p, s64(v), {order: @}), AMOADD(p, v))",
             "acquire",

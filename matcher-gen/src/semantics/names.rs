@@ -15,6 +15,8 @@ pub enum Port {
     Poison(usize),
     /// Whether that operand is a symbol.
     IsSymbol(usize),
+    /// The address of that operand's symbol, whatever its target flag.
+    Address(usize),
     /// Whether the instruction has a flag.
     Flag(Flags),
     /// The ordering of the instruction's access.
@@ -29,6 +31,7 @@ impl Port {
             Self::Poison(index) => (index as u32) << 3 | 1,
             Self::Flag(flag) => flag.0.trailing_zeros() << 3 | 2,
             Self::IsSymbol(index) => (index as u32) << 3 | 4,
+            Self::Address(index) => (index as u32) << 3 | 5,
             Self::Ordering => 3,
         }
     }
@@ -40,6 +43,7 @@ impl Port {
             1 => Self::Poison(id as usize >> 3),
             2 => Self::Flag(Flags(1 << (id >> 3))),
             4 => Self::IsSymbol(id as usize >> 3),
+            5 => Self::Address(id as usize >> 3),
             _ => Self::Ordering,
         }
     }
@@ -144,6 +148,9 @@ impl Scope for Names<'_> {
             }
             "is_symbol" => {
                 return Some(Ok(Expr::input(Port::IsSymbol(self.input(variable)?).id(), 1)));
+            }
+            "address_of" => {
+                return Some(Ok(Expr::input(Port::Address(self.input(variable)?).id(), 64)));
             }
             "is_poison" if self.is_generic => {
                 let index = self.input(variable)?;
