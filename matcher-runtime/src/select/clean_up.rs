@@ -2,8 +2,8 @@
 
 use super::{SelectError, class_result, order::PostOrder};
 use crate::Target;
-use crate::exec::{Context, State};
-use crate::ir::{Function, Inst, Operand, opcode};
+use crate::exec::Context;
+use crate::ir::{Function, Operand, opcode};
 use alloc::vec::Vec;
 
 /// Empties the blocks that nothing reaches. A value that a phi still reads becomes undefined.
@@ -33,36 +33,14 @@ pub(super) fn empty_unreachable(
     Ok(())
 }
 
-/// Points the debug values of a dead copy or truncation at its input.
-pub(super) fn salvage(state: &mut State, function: &mut Function, dead: Inst) {
-    let opcode = function.opcode(dead);
-    if let &[def, source, ..] = function.operands(dead)
-        && (opcode.is_copy() || opcode == opcode::G_TRUNC)
-        && let (Some(old), Some(new)) = (def.as_reg(), source.as_reg())
-        && source.subreg() == 0
-        && !function.reg(old).ty().is_vector()
-    {
-        state.aliases.replace(function, old, new);
-    }
-}
-
-/// Makes each debug operand whose def is gone `$noreg`.
-pub(super) fn drop_lost_debug_operands(function: &mut Function, debug_insts: &[Inst]) {
-    for &inst in debug_insts {
-        for index in function.inst(inst).operand_range() {
-            if function.reg_of(function.operands[index]).is_some_and(|reg| reg.def().is_none()) {
-                function.operands[index] = Operand::NO_REG;
-            }
-        }
-    }
-}
-
-/// Runs the inserter or fix-up of each instruction that has one, in layout order.
+/// Runs the inserter or fix-up of each instruction that has one.
+///
+/// It goes from last to first, so that splitting a block many times moves each instruction once.
 pub(super) fn run_finishing_hooks(context: &mut Context, function: &mut Function) {
     let Some(hooks) = &mut context.hooks else { return };
     let hook_of = |inst| Some((inst, context.target.own_opcode(function.opcode(inst))?.hook?));
     let pending: Vec<_> = function.all_insts().filter_map(hook_of).collect();
-    for (inst, hook) in pending {
+    for (inst, hook) in pending.into_iter().rev() {
         if function.opcode(inst) != opcode::ERASED {
             hooks.finish(hook, function, inst);
         }

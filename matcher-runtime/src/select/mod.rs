@@ -11,11 +11,11 @@ mod physical;
 
 pub use error::{Cause, SelectError};
 
+use crate::edit::debug::Deferred;
 use crate::exec::{Context, Declined, State};
 use crate::ir::{Block, Effects, Function, Inst, InstData, Operand, opcode, tag};
 use crate::table::{Action, Dispatch};
 use crate::{Observer, Target};
-use alloc::vec::Vec;
 
 /// Gets an instruction that no rule selects, untouched. To select it, it builds target instructions
 /// just before it, erases it and returns `true`. It must leave the instructions above alone.
@@ -26,7 +26,7 @@ pub type Fallback<'a> = dyn FnMut(&mut Function, Inst) -> bool + 'a;
 pub struct Selector {
     state: State,
     order: order::PostOrder,
-    debug_insts: Vec<Inst>,
+    debug: Deferred,
     backup: Option<Function>,
 }
 
@@ -76,8 +76,8 @@ impl Selector {
             return Err(SelectError { inst: None, cause: Cause::MissingHooks });
         }
         self.state.reset();
-        self.debug_insts.clear();
-        live_ins::add_copies(function);
+        self.debug.clear();
+        live_ins::add_copies(function, 0);
         let arguments = function.live_ins.len();
         self.order.compute(function);
         clean_up::empty_unreachable(target, function, &self.order)?;
@@ -86,10 +86,8 @@ impl Selector {
         });
         self.state.rename_replaced(function);
         result?;
-        if function.live_ins.len() != arguments {
-            live_ins::add_copies(function);
-        }
-        clean_up::drop_lost_debug_operands(function, &self.debug_insts);
+        live_ins::add_copies(function, arguments);
+        self.debug.settle(function);
         clean_up::run_finishing_hooks(context, function);
         function.properties.selected = true;
         Ok(())
@@ -149,7 +147,7 @@ impl Selector {
                     class_results(target, function, inst).map_err(fail)?;
                     function.insts[inst.0 as usize].opcode = opcode::PHI;
                 }
-                Action::Debug => self.debug_insts.push(inst),
+                Action::Debug => self.debug.watch(inst),
                 Action::Erase => function.erase(inst),
                 Action::Match if fallback(function, inst) => {
                     self.state.forget_barriers();
@@ -178,7 +176,7 @@ impl Selector {
             }
         }
         if function.has_debug {
-            clean_up::salvage(&mut self.state, function, inst);
+            self.debug.removing(function, inst);
         }
         function.unlink(inst);
         function.insts[inst.0 as usize].opcode = opcode::ERASED;

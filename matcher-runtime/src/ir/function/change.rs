@@ -17,6 +17,11 @@ fn append<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Run {
 impl Function {
     /// Adds an empty block at the end of the layout.
     pub fn add_block(&mut self) -> Block {
+        self.add_block_after(self.last_block)
+    }
+
+    /// Adds an empty block just after another in the layout.
+    pub fn add_block_after(&mut self, before: Block) -> Block {
         let block = Block(self.blocks.len() as u32);
         let head = Inst(self.insts.len() as u32);
         self.insts.push(InstData {
@@ -30,7 +35,17 @@ impl Function {
             note: 0,
             block,
         });
-        self.blocks.push(BlockData { head, successors: Run::default(), live_ins: Run::default() });
+        let follower =
+            self.blocks.get_mut(before.0 as usize).and_then(|data| data.follower.replace(block));
+        if follower.is_none() {
+            self.last_block = block;
+        }
+        self.blocks.push(BlockData {
+            head,
+            successors: Run::default(),
+            live_ins: Run::default(),
+            follower,
+        });
         block
     }
 

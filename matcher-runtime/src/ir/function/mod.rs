@@ -21,6 +21,8 @@ pub struct BlockData {
     pub(crate) head: Inst,
     pub(crate) successors: Run,
     pub(crate) live_ins: Run,
+    /// The next block in the layout.
+    pub(crate) follower: Option<Block>,
 }
 
 /// A run of entries in one of the function's pools.
@@ -94,6 +96,8 @@ pub struct Function {
     pub(crate) operands: Vec<Operand>,
     pub(crate) regs: Vec<RegData>,
     pub(crate) blocks: Vec<BlockData>,
+    /// The last block in the layout, if there is any block.
+    pub(crate) last_block: Block,
     pub(crate) edges: Vec<Block>,
     pub(crate) block_live_ins: Vec<PhysReg>,
     pub(crate) memory_runs: Vec<MemoryRun>,
@@ -131,6 +135,7 @@ impl Function {
             operands: Vec::new(),
             regs: Vec::new(),
             blocks: Vec::new(),
+            last_block: Block(0),
             edges: Vec::new(),
             block_live_ins: Vec::new(),
             memory_runs: alloc::vec![no_memory],
@@ -174,7 +179,18 @@ impl Function {
         self.properties = Properties::default();
     }
 
-    /// The blocks, in the order they were added, which is their layout.
+    /// The blocks in the order of their code: each falls through to the next.
+    pub fn layout(&self) -> impl Iterator<Item = Block> + '_ {
+        successors(self.blocks().next(), |&block| self.follower(block))
+    }
+
+    /// The next block in the layout.
+    pub fn follower(&self, block: Block) -> Option<Block> {
+        self.blocks[block.0 as usize].follower
+    }
+
+    /// The blocks by number. That is also their [layout](Self::layout), unless one was added after
+    /// another than the last.
     pub fn blocks(&self) -> impl DoubleEndedIterator<Item = Block> + ExactSizeIterator + use<> {
         (0..self.blocks.len() as u32).map(Block)
     }
@@ -201,7 +217,7 @@ impl Function {
 
     /// Every instruction, in layout order.
     pub fn all_insts(&self) -> impl Iterator<Item = Inst> + '_ {
-        self.blocks().flat_map(|block| self.insts(block))
+        self.layout().flat_map(|block| self.insts(block))
     }
 
     /// The next instruction in the same block. After a block's [end](Self::end) comes its first.

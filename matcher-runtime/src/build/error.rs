@@ -1,0 +1,63 @@
+//! Why an instruction cannot be built.
+
+use super::Typed;
+use crate::ir::{Block, Opcode, Reg, Type};
+use alloc::string::String;
+use core::fmt;
+
+/// Why an instruction cannot be built.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum BuildError {
+    /// The target declares no such type, or not in this bank.
+    Undeclared(Typed),
+    /// The operands do not suit the opcode.
+    Malformed(Opcode, String),
+    /// The number is neither a signed nor an unsigned value of the type.
+    DoesNotFit(Type),
+    /// The register has a def already.
+    Redefined(Reg),
+    /// The block ends in a jump or return already.
+    BlockEnded(Block),
+    /// The register is not the result of a phi.
+    NotAPhi(Reg),
+    /// A register, block, opcode or other operand belongs to another function or target.
+    Unknown,
+    /// The instruction has more than 255 results or 65,535 operands.
+    TooManyOperands,
+    /// A [`Form`](crate::query::Form) names fewer types than its opcode has.
+    TooFewTypes,
+}
+
+impl fmt::Display for BuildError {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Undeclared(Typed { ty, bank: None }) => {
+                write!(out, "the target declares no values of type {ty}")
+            }
+            Self::Undeclared(Typed { ty, .. }) => {
+                write!(out, "the target declares no values of type {ty} in this bank")
+            }
+            Self::Malformed(opcode, problem) => match opcode.shared() {
+                Some(shared) if !problem.starts_with(shared.name) => {
+                    write!(out, "{}: {problem}", shared.name)
+                }
+                _ => problem.fmt(out),
+            },
+            Self::DoesNotFit(ty) => write!(out, "the constant does not fit {ty}"),
+            Self::Redefined(reg) => write!(out, "%{} is defined already", reg.0),
+            Self::BlockEnded(block) => {
+                write!(out, "bb.{} ends in a jump or return already", block.0)
+            }
+            Self::NotAPhi(reg) => write!(out, "%{} is not the result of a phi", reg.0),
+            Self::Unknown => {
+                out.write_str("an operand or opcode belongs to another function or target")
+            }
+            Self::TooManyOperands => {
+                out.write_str("an instruction has at most 255 results and 65,535 operands")
+            }
+            Self::TooFewTypes => out.write_str("the opcode has more types than were given"),
+        }
+    }
+}
+
+impl core::error::Error for BuildError {}

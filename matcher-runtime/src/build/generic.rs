@@ -1,0 +1,127 @@
+//! The common generic instructions.
+
+use super::{BuildError, Builder, Result, Typed};
+use crate::ir::opcode::{self, Opcode};
+use crate::ir::{
+    Constant, Effects, Format, Inst, MemFlags, MemOperand, Operand, Predicate, Reg, Symbol,
+    SymbolFacts, SymbolKind, Type,
+};
+
+impl Builder<'_> {
+    /// `G_CONSTANT`. The value may be signed or unsigned: at 8 bits, 255 and -1 are the same.
+    pub fn constant(&mut self, result: impl Into<Typed>, value: i128) -> Result<Reg> {
+        let result = result.into();
+        let unused = 128 - self.target.lane_bits(result.ty).clamp(1, 128);
+        let signed = value << unused >> unused;
+        if signed != value && (value as u128).leading_zeros() < unused {
+            return Err(BuildError::DoesNotFit(result.ty));
+        }
+        let value = self.function.imm(signed);
+        self.value(opcode::G_CONSTANT, result, &[value])
+    }
+
+    /// `G_FCONSTANT`, from the bits of the IEEE format that is as wide as the type.
+    pub fn float(&mut self, result: impl Into<Typed>, bits: u128) -> Result<Reg> {
+        let result = result.into();
+        let format = Format::float(self.target.bits(result.ty))
+            .filter(|format| bits.unbounded_shr(format.bits()) == 0)
+            .ok_or(BuildError::DoesNotFit(result.ty))?;
+        let value = self.function.constant(Constant { format, bits });
+        self.value(opcode::G_FCONSTANT, result, &[value])
+    }
+
+    /// `G_GLOBAL_VALUE` for the global of this name, as MIR spells it: `@table`.
+    pub fn global(
+        &mut self,
+        result: impl Into<Typed>,
+        name: &str,
+        facts: SymbolFacts,
+    ) -> Result<Reg> {
+        let kind = SymbolKind::Global(self.function.add_text(name));
+        let symbol = self.function.symbol(Symbol { kind, offset: 0, facts });
+        self.value(opcode::G_GLOBAL_VALUE, result, &[symbol])
+    }
+
+    /// `G_FRAME_INDEX`: the address of a stack object, which the host numbers and lays out.
+    pub fn frame_index(&mut self, result: impl Into<Typed>, object: u32) -> Result<Reg> {
+        self.value(opcode::G_FRAME_INDEX, result, &[Operand::frame(object)])
+    }
+
+    /// An operation such as `G_FNEG` whose result has the type and bank of its input.
+    pub fn unary(&mut self, opcode: Opcode, input: Reg) -> Result<Reg> {
+        self.value(opcode, self.like(input)?, &[input.into()])
+    }
+
+    /// An operation such as `G_ADD` or `G_PTR_ADD` whose result has the type and bank of `left`.
+    pub fn binary(&mut self, opcode: Opcode, left: Reg, right: Reg) -> Result<Reg> {
+        self.value(opcode, self.like(left)?, &[left.into(), right.into()])
+    }
+
+    /// A conversion such as `G_ZEXT`, or a `COPY` into another bank.
+    pub fn convert(&mut self, opcode: Opcode, result: impl Into<Typed>, input: Reg) -> Result<Reg> {
+        self.value(opcode, result, &[input.into()])
+    }
+
+    /// `G_ICMP` or `G_FCMP`, as the predicate says.
+    pub fn compare(
+        &mut self,
+        predicate: Predicate,
+        result: impl Into<Typed>,
+        left: Reg,
+        right: Reg,
+    ) -> Result<Reg> {
+        let opcode = if predicate.is_int() { opcode::G_ICMP } else { opcode::G_FCMP };
+        self.value(opcode, result, &[Operand::predicate(predicate), left.into(), right.into()])
+    }
+
+    /// `G_SELECT`.
+    pub fn select(&mut self, condition: Reg, then: Reg, otherwise: Reg) -> Result<Reg> {
+        self.value(
+            opcode::G_SELECT,
+            self.like(then)?,
+            &[condition, then, otherwise].map(Operand::reg),
+        )
+    }
+
+    /// A plain `G_LOAD` of a whole value, aligned to its size.
+    pub fn load(&mut self, result: impl Into<Typed>, address: Reg) -> Result<Reg> {
+        let result = self.reg(result)?;
+        let memory = self.plain_memory(self.known_reg(result)?.ty(), address)?;
+        self.access(opcode::G_LOAD, &[result], &[address.into()], memory).map(|_| result)
+    }
+
+    /// A plain `G_STORE` of a whole value, aligned to its size.
+    pub fn store(&mut self, value: Reg, address: Reg) -> Result<Inst> {
+        let memory = self.plain_memory(self.known_reg(value)?.ty(), address)?;
+        self.access(opcode::G_STORE, &[], &[value.into(), address.into()], memory)
+    }
+
+    /// Describes a plain access to a value of this type at `address`, aligned to its size. Change
+    /// what differs and pass it to [`Builder::access`].
+    pub fn plain_memory(&self, ty: Type, address: Reg) -> Result<MemOperand> {
+        let bits = self.target.bits(ty);
+        Ok(MemOperand {
+            bits,
+            align_log2: bits.div_ceil(8).max(1).trailing_zeros() as u8,
+            space: self.known_reg(address)?.ty().address_space().unwrap_or(0),
+            ..MemOperand::default()
+        })
+    }
+
+    /// As [`Builder::inst`], with a memory operand. Its direction follows from the opcode.
+    pub fn access(
+        &mut self,
+        opcode: Opcode,
+        results: &[Reg],
+        inputs: &[Operand],
+        mut memory: MemOperand,
+    ) -> Result<Inst> {
+        let effects = self.target.effects(opcode);
+        for (effect, flag) in [(Effects::LOAD, MemFlags::LOAD), (Effects::STORE, MemFlags::STORE)] {
+            if effects.contains(effect) {
+                memory.flags |= flag;
+            }
+        }
+        self.append(opcode, results, inputs, &[memory])
+    }
+}
