@@ -1,1 +1,64 @@
-//! The bundled targets.
+//! A table-driven GlobalISel instruction selector, with ready targets.
+//!
+//! This crate is all of [`matcher_runtime`], and a module for each target whose feature is on. It
+//! needs only `alloc`. For a target of your own, use `matcher-runtime` and `matcher-gen` instead.
+//!
+//! ```
+//! # #[cfg(feature = "aarch64")] {
+//! use gisel::aarch64::{TARGET, opcode};
+//! use gisel::ir::{Function, Type};
+//! use gisel::{Context, Selector, build::Builder};
+//!
+//! let mut function = Function::new();
+//! let mut build = Builder::new(&TARGET, &mut function);
+//! let address = build.frame_index(Type::P0, 0)?;
+//! let value = build.load(Type::S64, address)?;
+//! let seven = build.constant(Type::S64, 7)?;
+//! let sum = build.binary(opcode::G_ADD, value, seven)?;
+//! build.store(sum, address)?;
+//!
+//! Selector::new().select(&mut Context::new(&TARGET), &mut function)?;
+//! let opcodes: Vec<_> = function.all_insts().map(|inst| function.opcode(inst)).collect();
+//! assert_eq!(opcodes, [opcode::LDRXui, opcode::ADDXri, opcode::STRXui]);
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+#![no_std]
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+pub use matcher_runtime::*;
+
+/// A target that is built in.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Bundled {
+    /// Its name, which is also that of its feature and its module.
+    pub name: &'static str,
+    /// Its table.
+    pub target: &'static Target,
+    /// The path and text of each of its rule files, `target.ron` first.
+    #[cfg(feature = "cli")]
+    pub sources: &'static [(&'static str, &'static str)],
+}
+
+macro_rules! bundle {
+    ($($name:ident: [$($path:literal),*],)*) => {
+        $(
+            #[doc = concat!("The target `", stringify!($name), "`: its table and its constants.")]
+            pub mod $name {
+                include!(concat!(env!("OUT_DIR"), "/", stringify!($name), ".rs"));
+            }
+        )*
+
+        /// The targets whose features are on.
+        pub static TARGETS: &[Bundled] = &[$(Bundled {
+            name: stringify!($name),
+            target: &$name::TARGET,
+            #[cfg(feature = "cli")]
+            sources: &[$(($path, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $path)))),*],
+        }),*];
+    };
+}
+
+include!(concat!(env!("OUT_DIR"), "/list.rs"));

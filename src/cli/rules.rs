@@ -1,6 +1,7 @@
 //! Finds the rules that a call asks for: built in, or read from a folder.
 
 use crate::{failure::Failure, input::Input, options::RulesArgs};
+use gisel::{Bundled, TARGETS};
 use matcher_gen::{Compiled, model::Model};
 use matcher_runtime::{Target, mir::Module};
 use std::sync::OnceLock;
@@ -113,10 +114,3 @@ impl Rules {
         Err(Failure::rendered(fault.render(&model.sources, true)))
     }
 }
-
-pub struct Bundled {
-    name: &'static str,
-    target: &'static Target,
-    sources: &'static [(&'static str, &'static str)],
-}
-const TARGETS: &[Bundled] = &[];

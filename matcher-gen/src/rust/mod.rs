@@ -1,1 +1,33 @@
 //! Writes a table as Rust.
+//!
+//! Build scripts call [`Build`]. The module that it writes holds:
+//!
+//! - `TARGET`, a `static` that needs no set-up when the program runs;
+//! - constants, in the modules `opcode`, `class`, `bank`, `reg`, `subreg`, `feature`, `intrinsic`
+//!   and `symbol_flag`. Opcodes are spelt as declared and the rest in upper case;
+//! - if the rules declare hooks, the trait `Hooks` and its `Adapter`.
+
+mod build;
+mod constants;
+mod hooks;
+mod names;
+mod table;
+
+pub use build::{Build, BuildError, Built};
+
+use crate::model::Model;
+use matcher_runtime::Target;
+use proc_macro2::TokenStream;
+
+/// The body of a module for a target that was compiled from `model`. It needs only the crate
+/// `matcher_runtime` and `alloc`.
+pub fn emit(model: &Model, target: &Target) -> String {
+    let header = "// Written by matcher-gen. Edit the rules, not this file.\n".to_owned();
+    let items = constants::modules(model).into_iter().chain(hooks::items(model)).map(format);
+    let parts = [header].into_iter().chain(items).chain([table::statics(target.table())]);
+    parts.collect::<Vec<_>>().join("\n")
+}
+
+fn format(items: TokenStream) -> String {
+    prettyplease::unparse(&syn::parse2(items).expect("names are valid identifiers"))
+}

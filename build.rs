@@ -1,0 +1,24 @@
+//! Compiles the folder under `tables/` of each target whose feature is on, and lists them.
+
+use matcher_gen::rust::{Build, BuildError};
+use std::{env, fs, path::Path, process::ExitCode};
+
+/// The targets that are bundled. Each has a feature and a folder of its name.
+const TARGETS: &[&str] = &["aarch64"];
+
+fn main() -> ExitCode {
+    bundle().map_or_else(BuildError::report, |()| ExitCode::SUCCESS)
+}
+
+fn bundle() -> Result<(), BuildError> {
+    println!("cargo::rerun-if-changed=build.rs");
+    let features = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
+    let mut list = String::new();
+    for name in TARGETS.iter().filter(|name| features.split(',').any(|feature| feature == **name)) {
+        let built = Build::new(format!("tables/{name}")).generate()?;
+        list += &format!("    {name}: {:?},\n", built.sources);
+    }
+    let path = Path::new(&env::var_os("OUT_DIR").ok_or(BuildError::NoBuildScript)?).join("list.rs");
+    fs::write(&path, format!("bundle! {{\n{list}}}\n"))
+        .map_err(|error| BuildError::Write(path, error))
+}
