@@ -16,6 +16,7 @@
 //! ```
 #![forbid(unsafe_code)]
 
+pub mod coverage;
 pub mod dump;
 pub mod expr;
 mod graph;
@@ -43,14 +44,10 @@ pub struct Faults {
 }
 
 impl Faults {
-    fn unless_empty(model: &Model, mut diagnostics: Vec<Diagnostic>) -> Result<(), Faults> {
+    fn new(model: &Model, mut diagnostics: Vec<Diagnostic>) -> Faults {
         diagnostics.sort_by_key(|diagnostic| diagnostic.span);
         diagnostics.dedup_by_key(|diagnostic| diagnostic.span);
-        if diagnostics.is_empty() {
-            Ok(())
-        } else {
-            Err(Faults { sources: model.sources.clone(), diagnostics })
-        }
+        Faults { sources: model.sources.clone(), diagnostics }
     }
 
     /// Every fault with its place and source line.
@@ -79,8 +76,14 @@ impl std::error::Error for Faults {}
 pub fn load(root: &str, read: &mut Read) -> Result<Model, Faults> {
     let (model, mut faults) = lower::lower(root, read);
     faults.extend(semantics::check(&model));
-    Faults::unless_empty(&model, faults)?;
-    Ok(model)
+    if faults.is_empty() {
+        return Ok(model);
+    }
+    // A rule that the sound ones hide is dead whatever becomes of the others.
+    if lower::only_rules_are_faulty(&model, &faults) {
+        faults.extend(compile(&model).err().into_iter().flat_map(|more| more.diagnostics));
+    }
+    Err(Faults::new(&model, faults))
 }
 
 /// [`load`] for a target's folder.
@@ -104,8 +107,19 @@ pub fn read_file(path: &str) -> Result<String, String> {
     limited.and_then(std::io::read_to_string).map_err(|error| error.to_string())
 }
 
-/// Turns checked rules into a table.
+/// Turns checked rules into a table. A rule that can never fire is a fault.
 pub fn compile(model: &Model) -> Result<Compiled, Faults> {
-    graph::compile(model)
-        .map_err(|diagnostics| Faults { sources: model.sources.clone(), diagnostics })
+    let mut dead = lint::DeadRules::new(model);
+    let compiled =
+        graph::compile(model, &mut |places, rules, tree| dead.study(places, rules, tree));
+    let dead: Vec<_> = dead.faults().collect();
+    match compiled {
+        Ok(compiled) if dead.is_empty() => Ok(compiled),
+        other => Err(Faults::new(model, other.err().into_iter().flatten().chain(dead).collect())),
+    }
+}
+
+/// As [`compile`], but rules that can never fire are let through: for rule sets made by a program.
+pub fn compile_with_dead_rules(model: &Model) -> Result<Compiled, Faults> {
+    graph::compile(model, &mut |_, _, _| {}).map_err(|diagnostics| Faults::new(model, diagnostics))
 }

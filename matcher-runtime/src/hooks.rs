@@ -34,6 +34,12 @@ pub trait Observer {
     /// The operation at this position in the code is about to run.
     fn step(&mut self, _position: u32) {}
 
+    /// A fragment or macro starts, in a frame at this slot of its caller's.
+    fn call(&mut self, _frame: u8) {}
+
+    /// The latest fragment or macro to start is over, whether or not a case applied.
+    fn back(&mut self) {}
+
     /// A match ended at this position, for a rule or for a case of a fragment or macro that the
     /// rule may not go on to use. See [`Target::expansion_at`](crate::Target::expansion_at).
     /// `slots` is the frame, and the function is still unchanged.

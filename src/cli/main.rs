@@ -1,5 +1,8 @@
 //! The `gisel` command.
 
+mod check;
+mod coverage;
+mod dump;
 mod failure;
 mod input;
 mod options;
@@ -35,6 +38,12 @@ enum Command {
     Select(select::Args),
     /// Prove that each rule's output does what its pattern does
     Verify(verify::Args),
+    /// Report every fault in the rules
+    Check(check::Args),
+    /// Show the table as text or Graphviz, with each entry's rule
+    Dump(dump::Args),
+    /// Count each rule's uses over MIR files, unused rules first
+    Coverage(coverage::Args),
     /// Print a script that completes gisel's arguments in a shell
     #[command(after_help = "Example:\n  source <(gisel completions bash)")]
     Completions {
@@ -47,6 +56,9 @@ fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Select(args) => select::run(args),
         Command::Verify(args) => verify::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Dump(args) => dump::run(args),
+        Command::Coverage(args) => coverage::run(args),
         Command::Completions { shell } => completions(shell),
     };
     result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)

@@ -1,1 +1,118 @@
-//! Shows a table.
+//! Shows a table, as text or as a Graphviz graph, with each entry traced to its rule.
+
+mod describe;
+
+use crate::{Compiled, Model};
+use describe::Describer;
+use indexmap::IndexSet;
+use matcher_runtime::ir::Opcode;
+use matcher_runtime::table::Op;
+use std::fmt::Write;
+
+/// The code of one opcode, fragment or macro: its title, and where it starts.
+type Section = (String, u32);
+
+/// The code for an opcode, or for all, and that of the fragments and macros which it calls.
+fn sections(model: &Model, compiled: &Compiled, only: Option<Opcode>) -> IndexSet<Section> {
+    let table = compiled.target.table();
+    let mut sections = IndexSet::new();
+    for opcode in compiled.target.opcodes().filter(|&opcode| only.is_none_or(|only| only == opcode))
+    {
+        let dispatch = &table.dispatch[opcode.0 as usize];
+        let entries = [("select", dispatch.select), ("combine", dispatch.combine)]
+            .into_iter()
+            .filter(|&(_, entry)| entry != 0);
+        sections.extend(
+            entries.map(|(verb, entry)| (format!("{verb} {}", model.opcode_name(opcode)), entry)),
+        );
+    }
+    let of_sub = |sub: usize| {
+        (
+            format!(
+                "{} {}",
+                if model.subs[sub].result.is_some() { "macro" } else { "fragment" },
+                model.subs[sub].name
+            ),
+            table.subs[sub].entry,
+        )
+    };
+    sections.extend((0..model.subs.len()).filter(|_| only.is_none()).map(of_sub));
+    let mut next = 0;
+    while let Some(&(_, entry)) = sections.get_index(next) {
+        sections.extend(operations(compiled, entry).filter_map(|(_, op)| {
+            if let Op::Call { sub, .. } = op { Some(of_sub(sub as usize)) } else { None }
+        }));
+        next += 1;
+    }
+    sections
+}
+
+/// A section's operations, up to the `Fail` that ends it.
+fn operations(compiled: &Compiled, entry: u32) -> impl Iterator<Item = (u32, Op)> {
+    let code = &compiled.target.table().code[entry as usize..];
+    let length = code.iter().position(|op| *op == Op::Fail).map_or(code.len(), |last| last + 1);
+    (entry..).zip(code[..length].iter().copied())
+}
+
+/// The table as text: all of it, or what one opcode uses.
+pub fn text(model: &Model, compiled: &Compiled, only: Option<Opcode>) -> String {
+    let (describer, mut out) = (Describer { model, compiled }, String::new());
+    for (title, entry) in sections(model, compiled, only) {
+        let _ = writeln!(out, "{}{title}", if out.is_empty() { "" } else { "\n" });
+        for (position, op) in operations(compiled, entry) {
+            let entry = describer.entry(position, op);
+            let mut lines = entry.lines.into_iter();
+            let _ = write!(out, "{position:>6}  {}", lines.next().unwrap_or_default());
+            let mut jumps = entry.jumps.iter().filter(|(label, _)| !label.is_empty());
+            if let (Some((label, to)), None) = (jumps.clone().next(), jumps.clone().nth(1)) {
+                let _ = write!(out, ", {label} -> {to}");
+                jumps.next();
+            }
+            for line in lines.chain(jumps.map(|(label, to)| format!("{label} -> {to}"))) {
+                let _ = write!(out, "\n          {line}");
+            }
+            out.push('\n');
+        }
+    }
+    out
+}
+
+/// Text as a Graphviz string, with its lines set flush left.
+fn quoted(lines: &[impl AsRef<str>]) -> String {
+    let escaped = |line: &str| {
+        line.replace('&', "&amp;")
+            .replace('\\', "\\\\")
+            .replace('"', "\\\"")
+            .replace(char::is_control, " ")
+    };
+    format!("\"{}\"", lines.iter().map(|line| escaped(line.as_ref()) + "\\l").collect::<String>())
+}
+
+/// The decision graph of one opcode, with the fragments and macros that it calls, for Graphviz.
+pub fn graphviz(model: &Model, compiled: &Compiled, opcode: Opcode) -> String {
+    let describer = Describer { model, compiled };
+    let mut out = String::from(
+        "digraph {\n  node [shape=box, fontname=monospace];\n  edge [fontname=monospace];\n",
+    );
+    for (title, entry) in sections(model, compiled, Some(opcode)) {
+        let _ = writeln!(out, "  subgraph cluster_{entry} {{\n    label={};", quoted(&[title]));
+        for (position, op) in operations(compiled, entry) {
+            let entry = describer.entry(position, op);
+            let style = if compiled.target.expansion_at(position).is_some() {
+                ", style=\"rounded,bold\""
+            } else {
+                ""
+            };
+            let _ = writeln!(out, "    n{position} [label={}{style}];", quoted(&entry.lines));
+            for (label, to) in entry.jumps {
+                let _ = match &*label {
+                    "" => writeln!(out, "    n{position} -> n{to};"),
+                    "else" => writeln!(out, "    n{position} -> n{to} [style=dashed];"),
+                    _ => writeln!(out, "    n{position} -> n{to} [label={}];", quoted(&[label])),
+                };
+            }
+        }
+        out.push_str("  }\n");
+    }
+    out + "}\n"
+}

@@ -89,6 +89,15 @@ impl<'a, 'm> Emitter<'a, 'm> {
         let mut ops = filler.ops;
         let bound =
             vars.filter_map(|(var, place)| Some((var, slots.known(places, (*place)?)?))).collect();
+        let is_call =
+            |&place: &PlaceId| matches!(places.get(place), Place::Fragment(..) | Place::Macro(..));
+        let calls = rule
+            .tests
+            .iter()
+            .filter_map(Test::finds)
+            .filter(is_call)
+            .filter_map(|call| slots.known(places, call))
+            .collect();
         if slots.top > MAX_SLOTS {
             let span = model.rules[model.cases[rule.case].rule].span;
             let message = format!(
@@ -103,6 +112,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             case: rule.case,
             variant: rule.variant,
             slots: bound,
+            calls,
         });
         ops.push(end);
         self.prepend(ops)

@@ -28,6 +28,17 @@ struct Flattener<'a> {
     folds: Vec<Test>,
 }
 
+/// Every form of each of these cases, in the order in which they are tried.
+pub fn flatten_all(model: &Model, cases: &[usize]) -> (Places, Vec<Rule>) {
+    let mut places = Places::default();
+    let variants = cases.iter().flat_map(|&case| {
+        (0..model.cases[case].variants.len().max(1)).map(move |variant| (case, variant))
+    });
+    let rules =
+        variants.map(|(case, variant)| flatten(model, &mut places, case, variant)).collect();
+    (places, rules)
+}
+
 pub fn flatten(model: &Model, all_places: &mut Places, index: usize, variant: usize) -> Rule {
     let case = &model.cases[index];
     let continues = matches!(case.owner, Owner::Sub(sub) if model.subs[sub].shortest);
@@ -117,19 +128,13 @@ impl Flattener<'_> {
                 self.rule.tests.extend(uses.map(|uses| Test::Uses(place, uses)));
             }
             Sort::Imm { range: (low, high), of, .. } => {
-                let known = known.or_else(|| self.range_of_constants(of?));
+                let known = known.or_else(|| self.case.range_of_constants(self.model, of?));
                 if known.is_none_or(|(least, most)| least < low || high < most) {
                     self.rule.tests.push(Test::Number(place, low, high));
                 }
             }
             _ => {}
         }
-    }
-
-    fn range_of_constants(&self, reg: VarId) -> Option<(i64, i64)> {
-        let Sort::Reg { types, .. } = &self.case.var(reg).sort else { return None };
-        let unused = 64u32.checked_sub(types.iter().map(|&ty| self.model.lane_bits(ty)).max()?)?;
-        Some((i64::MIN >> unused, i64::MAX >> unused))
     }
 
     fn pattern(&mut self, pattern: &Pattern, place: PlaceId) {

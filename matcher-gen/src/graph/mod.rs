@@ -5,14 +5,14 @@
 
 mod describe;
 mod emit;
-mod flatten;
-mod place;
+pub(crate) mod flatten;
+pub(crate) mod place;
 mod pools;
 mod quick;
 mod slots;
 mod template;
 
-mod tree;
+pub(crate) mod tree;
 
 use crate::model::{Model, VarId};
 use crate::source::{Diagnostic, Span};
@@ -40,6 +40,16 @@ pub struct Binding {
     pub variant: usize,
     /// The slot of each variable of the pattern that has one by then.
     pub slots: Vec<(VarId, u8)>,
+    /// Where the frame of each fragment and macro that it calls starts.
+    pub calls: Vec<u8>,
+}
+
+impl Compiled {
+    /// What holds when a match ends at a position.
+    pub fn binding_at(&self, position: u32) -> Option<&Binding> {
+        let found = self.bindings.binary_search_by_key(&position, |binding| binding.position);
+        found.ok().map(|found| &self.bindings[found])
+    }
 }
 
 struct Compiler<'m> {
@@ -50,7 +60,10 @@ struct Compiler<'m> {
     faults: Vec<Diagnostic>,
 }
 
-pub fn compile(model: &Model) -> Result<Compiled, Vec<Diagnostic>> {
+/// Is shown each decision graph, with the rules that it was made from.
+pub type Study<'a> = dyn FnMut(&place::Places, &[flatten::Rule], &tree::Tree) + 'a;
+
+pub fn compile(model: &Model, study: &mut Study) -> Result<Compiled, Vec<Diagnostic>> {
     let mut compiler = Compiler {
         model,
         pools: Default::default(),
@@ -60,13 +73,13 @@ pub fn compile(model: &Model) -> Result<Compiled, Vec<Diagnostic>> {
     };
     let mut table = describe::describe(model, &mut compiler.pools);
     for (opcode, cases) in by_root(model, &model.select_order) {
-        table.dispatch.to_mut()[opcode.0 as usize].select = compiler.entry(&cases);
+        table.dispatch.to_mut()[opcode.0 as usize].select = compiler.entry(&cases, study);
     }
     for (opcode, cases) in by_root(model, &model.combine_order) {
-        table.dispatch.to_mut()[opcode.0 as usize].combine = compiler.entry(&cases);
+        table.dispatch.to_mut()[opcode.0 as usize].combine = compiler.entry(&cases, study);
     }
     for sub in &model.subs {
-        let (name, entry) = (compiler.pools.name(&sub.name), compiler.entry(&sub.cases));
+        let (name, entry) = (compiler.pools.name(&sub.name), compiler.entry(&sub.cases, study));
         table.subs.to_mut().push(Sub { name, entry, depth: sub.depth, shortest: sub.shortest });
     }
     let Compiler { pools, code, bindings, mut faults, .. } = compiler;
@@ -85,7 +98,7 @@ pub fn compile(model: &Model) -> Result<Compiled, Vec<Diagnostic>> {
     Ok(Compiled { target, bindings })
 }
 
-fn by_root(model: &Model, order: &[usize]) -> IndexMap<Opcode, Vec<usize>> {
+pub(crate) fn by_root(model: &Model, order: &[usize]) -> IndexMap<Opcode, Vec<usize>> {
     let mut groups = IndexMap::<_, Vec<_>>::new();
     for &case in order {
         model.cases[case]
@@ -99,15 +112,10 @@ fn by_root(model: &Model, order: &[usize]) -> IndexMap<Opcode, Vec<usize>> {
 
 impl Compiler<'_> {
     /// Adds the code that tries these cases in order, and gives its position.
-    fn entry(&mut self, cases: &[usize]) -> u32 {
-        let mut places = place::Places::default();
-        let variants = cases.iter().flat_map(|&case| {
-            (0..self.model.cases[case].variants.len().max(1)).map(move |variant| (case, variant))
-        });
-        let rules: Vec<_> = variants
-            .map(|(case, variant)| flatten::flatten(self.model, &mut places, case, variant))
-            .collect();
+    fn entry(&mut self, cases: &[usize], study: &mut Study) -> u32 {
+        let (places, rules) = flatten::flatten_all(self.model, cases);
         let tree = tree::build(&places, &rules);
+        study(&places, &rules, &tree);
         let start = self.code.len() as u32;
         emit::Emitter::new(self, &places, &rules).emit(&tree);
         start

@@ -46,6 +46,8 @@ struct Writer<'a, 'f> {
     temps: Vec<(VarId, u8)>,
     /// The new registers that take the place of a result of the root, or of a macro's subject.
     destinations: Vec<(VarId, u8)>,
+    /// The physical registers that the steps so far write.
+    written: Vec<matcher_runtime::ir::PhysReg>,
     /// The operands of the last instruction.
     last_args: Vec<Arg>,
 }
@@ -53,8 +55,9 @@ struct Writer<'a, 'f> {
 /// The operation that ends a match of this rule. What it reads is added to `filler`.
 pub fn finish(model: &Model, rule: &Rule, filler: &mut Filler, fail: u32) -> Op {
     let case = &model.cases[rule.case];
-    let (steps, temps, destinations, last_args) = Default::default();
-    let mut writer = Writer { model, case, rule, filler, steps, temps, destinations, last_args };
+    let (steps, temps, destinations, written, last_args) = Default::default();
+    let mut writer =
+        Writer { model, case, rule, filler, steps, temps, destinations, written, last_args };
     let (frame_address, return_address) = (case.takes_frame_address, case.takes_return_address);
     if (frame_address || return_address) && case.decline.is_none() {
         writer.steps.push(Step::Takes { frame_address, return_address });
@@ -75,7 +78,7 @@ impl Writer<'_, '_> {
                 .and_then(|result| self.temp_in(result))
                 .map(|temp| (temp, frame::SUBJECT)),
         );
-        self.case.steps.iter().for_each(|step| self.step(step));
+        self.write_steps();
         let results = self
             .case
             .results
@@ -102,7 +105,7 @@ impl Writer<'_, '_> {
         for (result, &root) in self.case.results.iter().zip(&roots) {
             self.destinations.extend(self.temp_in(result).map(|temp| (temp, root)));
         }
-        self.case.steps.iter().for_each(|step| self.step(step));
+        self.write_steps();
         for (result, &def) in self.case.results.iter().zip(&roots) {
             let Some(result) = result else { continue };
             let from = self.arg(result).slot;
@@ -232,6 +235,13 @@ impl Writer<'_, '_> {
         if let Sort::Temp(class) = self.case.var(temp).sort { class } else { Class::ANY }
     }
 
+    fn write_steps(&mut self) {
+        for step in &self.case.steps {
+            self.step(step);
+            self.written.extend(step.writes(self.model));
+        }
+    }
+
     fn step(&mut self, step: &model::Step) {
         match step {
             model::Step::Inst(inst) => self.inst(inst),
@@ -345,7 +355,9 @@ impl Writer<'_, '_> {
     fn arg(&mut self, operand: &model::Operand) -> Arg {
         let small = |expr: &Expr| Operand::small_imm(expr.as_constant()? as i64);
         match operand.value {
-            Value::Register(reg) if self.model.register(reg).live_in => {
+            Value::Register(reg)
+                if self.model.register(reg).live_in && !self.written.contains(&reg) =>
+            {
                 let class = self.model.register(reg).class;
                 Arg {
                     class: operand.class,

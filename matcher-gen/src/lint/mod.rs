@@ -1,1 +1,12 @@
-//! Finds dead rules and holes.
+//! Finds rules that can never fire, and cases that no rule covers.
+//!
+//! Both ask one question: do these rules, between them, accept every input of that shape? The answer
+//! is cautious. A rule is called dead only when it surely is, since guards are compared as written
+//! and evaluated only over small ranges.
+
+mod cover;
+mod dead;
+mod holes;
+
+pub(crate) use dead::DeadRules;
+pub use holes::holes;

@@ -81,6 +81,24 @@ pub fn lower(root: &str, read: &mut Read) -> (Model, Vec<Diagnostic>) {
     (lowerer.model, lowerer.faults)
 }
 
+/// Whether the rules that were accepted can be compiled in spite of these faults: all of them lie
+/// in rules, which nothing else depends on.
+pub fn only_rules_are_faulty(model: &Model, faults: &[Diagnostic]) -> bool {
+    let mut rules: Vec<_> = model
+        .rules
+        .iter()
+        .filter(|rule| matches!(rule.purpose, Purpose::Select | Purpose::Combine))
+        .map(|rule| rule.span)
+        .collect();
+    rules.sort_unstable();
+    faults.iter().all(|fault| {
+        let before = &rules[..rules.partition_point(|rule| {
+            (rule.file, rule.start) <= (fault.span.file, fault.span.start)
+        })];
+        before.last().is_some_and(|rule| rule.file == fault.span.file && fault.span.end <= rule.end)
+    })
+}
+
 impl Lowerer {
     fn new() -> Lowerer {
         let mut lowerer = Lowerer {

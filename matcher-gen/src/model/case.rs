@@ -244,6 +244,13 @@ impl Case {
         &self.vars[var.0 as usize]
     }
 
+    /// The numbers that a constant in a register can be, unless they may need more than 64 bits.
+    pub fn range_of_constants(&self, model: &super::Model, reg: VarId) -> Option<(i64, i64)> {
+        let Sort::Reg { types, .. } = &self.var(reg).sort else { return None };
+        let unused = 64u32.checked_sub(types.iter().map(|&ty| model.lane_bits(ty)).max()?)?;
+        Some((i64::MIN >> unused, i64::MAX >> unused))
+    }
+
     /// The root of a rule's pattern as written.
     pub fn root(&self) -> Option<&InstPattern> {
         self.variants.first().filter(|_| !matches!(self.owner, Owner::Sub(_)))?.inst()

@@ -166,6 +166,36 @@ impl Model {
         self.kinds_in(!0).filter(|(_, row)| test(row)).fold(0, |mask, (kind, _)| mask | 1 << kind.0)
     }
 
+    /// All the kinds that have the type of one in the mask.
+    pub fn same_types(&self, mask: u64) -> u64 {
+        self.kinds_where(|kind| self.kinds_in(mask).any(|(_, other)| other.ty == kind.ty))
+    }
+
+    /// A kind as a pattern would spell it: `gprb(s64)`.
+    pub fn kind_name(&self, kind: &KindRow) -> String {
+        kind.bank
+            .index()
+            .map_or(kind.ty.to_string(), |bank| format!("{}({})", self.banks[bank].name, kind.ty))
+    }
+
+    fn features_in(&self, mask: u64) -> impl Iterator<Item = &FeatureDecl> {
+        self.features
+            .iter()
+            .enumerate()
+            .filter(move |(bit, _)| mask >> bit & 1 != 0)
+            .map(|(_, feature)| feature)
+    }
+
+    /// Some features, and all that come with them.
+    pub fn with_implied(&self, mask: u64) -> u64 {
+        self.features_in(mask).fold(mask, |mask, feature| mask | feature.implies)
+    }
+
+    /// The names of some features, with commas between.
+    pub fn feature_names(&self, mask: u64) -> String {
+        self.features_in(mask).map(|feature| &*feature.name).collect::<Vec<_>>().join(", ")
+    }
+
     /// The declaration of a physical register.
     pub fn register(&self, reg: PhysReg) -> &RegisterDecl {
         &self.registers[reg.0 as usize]

@@ -50,6 +50,7 @@ impl State {
             Property::Offset => symbol()?.offset as u128,
             Property::DsoLocal => symbol()?.facts.dso_local.into(),
             Property::ThreadLocal => symbol()?.facts.thread_local.into(),
+            Property::TlsModel => symbol()?.facts.tls_model.into(),
             Property::ExternWeak => symbol()?.facts.extern_weak.into(),
             Property::IsFunction => symbol()?.facts.function.into(),
             Property::SymbolAlign => 1u128.checked_shl(symbol()?.facts.align_log2.into())?,

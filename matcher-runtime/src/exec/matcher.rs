@@ -163,6 +163,7 @@ impl State {
                 }
                 Op::Call { fail, .. } if depth == 0 || calls == CALL_LIMIT => fail,
                 Op::Call { from, frame, sub, fail } => {
+                    observer.call(frame);
                     let sub = &table.subs[sub as usize];
                     self.calls[running & frame::MAX_DEPTH as usize] = Call {
                         next: position + 1,
@@ -187,6 +188,7 @@ impl State {
                         fail
                     } else {
                         self.hand_back(table, template, base);
+                        observer.back();
                         (position, running) = (call.next, running - 1);
                         (base, depth) = (call.caller_base.into(), call.caller_depth);
                         continue;
@@ -194,6 +196,7 @@ impl State {
                 }
                 Op::Fail | Op::Accept { .. } | Op::Build { .. } | Op::Yield { .. } => {
                     running = running.checked_sub(1)?;
+                    observer.back();
                     let call = self.calls[running & frame::MAX_DEPTH as usize];
                     self.slots.set(at(frame::PLAN), Operand::int(call.best as i32));
                     position = if call.best == 0 { call.fail } else { call.next };

@@ -24,6 +24,9 @@ pub struct SymbolFacts {
     pub dso_local: bool,
     /// Each thread has its own.
     pub thread_local: bool,
+    /// How a thread-local one is reached: 1 general dynamic, 2 local dynamic, 3 initial exec or
+    /// 4 local exec; 0 for any other symbol.
+    pub tls_model: u8,
     /// Its address may be null.
     pub extern_weak: bool,
     /// It is a function.
@@ -39,6 +42,7 @@ impl SymbolFacts {
     pub const LOCAL: SymbolFacts = SymbolFacts {
         dso_local: true,
         thread_local: false,
+        tls_model: 0,
         extern_weak: false,
         function: false,
         align_log2: 0,

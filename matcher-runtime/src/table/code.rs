@@ -172,6 +172,7 @@ pub enum Property {
     Volatile,
     Invariant,
     NonTemporal,
+    TlsModel,
 }
 
 /// An input of an expression: a property of a slot or, in the generator, of a variable.
@@ -183,7 +184,7 @@ pub struct Input {
 }
 
 impl Input {
-    const PROPERTIES: [Property; 19] = {
+    const PROPERTIES: [Property; 20] = {
         use Property::*;
         [
             Value,
@@ -205,6 +206,7 @@ impl Input {
             Volatile,
             Invariant,
             NonTemporal,
+            TlsModel,
         ]
     };
 

@@ -88,7 +88,7 @@ impl Lowerer {
             });
         }
         self.model.base_features =
-            self.with_implied(self.names.feature_mask(options.list("features"))?);
+            self.model.with_implied(self.names.feature_mask(options.list("features"))?);
         Ok(())
     }
 
@@ -111,16 +111,11 @@ impl Lowerer {
     pub(super) fn feature_implications(&mut self, term: &Term) -> Checked<()> {
         let ([name, _], options) = term.expect_form("Feature", &["implies"])?;
         let bit = *self.names.find(&self.names.features, name)?;
-        let implied = self.with_implied(self.names.feature_mask(options.list("implies"))?);
+        let implied = self.model.with_implied(self.names.feature_mask(options.list("implies"))?);
         let dependants =
             self.model.features.iter_mut().filter(|feature| feature.implies >> bit & 1 != 0);
         dependants.for_each(|feature| feature.implies |= implied);
         Ok(())
-    }
-
-    pub(super) fn with_implied(&self, mask: u64) -> u64 {
-        let on = self.model.features.iter().enumerate().filter(|(bit, _)| mask >> bit & 1 != 0);
-        on.fold(mask, |mask, (_, feature)| mask | feature.implies)
     }
 
     pub(super) fn types(&mut self, term: &Term) -> Checked<()> {

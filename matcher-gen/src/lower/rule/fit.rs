@@ -1,6 +1,6 @@
 //! Makes sure that every immediate fits the field that it goes to.
 
-use super::Builder;
+use super::{Builder, pattern::ANY_NUMBER};
 use crate::expr::Expr;
 use crate::lower::terms::{Checked, fault};
 use crate::model::{Guard, GuardOrigin, Sort, VarId};
@@ -15,11 +15,6 @@ pub(super) struct Pending {
     pub span: Span,
     /// The field's name, and its owner's.
     pub field: (crate::source::Name, crate::source::Name),
-}
-
-/// The numbers that a sign-extended constant of a width can be.
-fn range_of_width(bits: u32) -> (i64, i64) {
-    (i64::MIN >> (64 - bits.min(64)), i64::MAX >> (64 - bits.min(64)))
 }
 
 impl Builder<'_> {
@@ -57,16 +52,14 @@ impl Builder<'_> {
     }
 
     fn range_of_constants(&self, reg: VarId) -> (i64, i64) {
-        let Sort::Reg { types, .. } = self.sort(reg) else { return range_of_width(64) };
-        range_of_width(types.iter().map(|&ty| self.model.lane_bits(ty)).max().unwrap_or(64))
+        self.case.range_of_constants(self.model, reg).unwrap_or(ANY_NUMBER)
     }
 
     fn range_of_input(&self, id: u32) -> Option<(i64, i64)> {
         let Input { subject, property } = Input::from_id(id);
         match (property, self.sort(VarId(subject))) {
             (Property::Value, &Sort::Imm { range: (low, high), of, .. }) => {
-                let (least, most) =
-                    of.map_or(range_of_width(64), |reg| self.range_of_constants(reg));
+                let (least, most) = of.map_or(ANY_NUMBER, |reg| self.range_of_constants(reg));
                 Some((low.max(least), high.min(most)))
             }
             (Property::Value, Sort::Operand(Role::IntPredicate)) => {
@@ -114,7 +107,7 @@ impl Builder<'_> {
             self.case.guards.iter().any(|guard| guard.expr.inputs().contains(&input.id()))
         };
         if bare.is_some_and(|input| !guarded(input)) {
-            let range = if (low, high) == range_of_width(64) {
+            let range = if (low, high) == ANY_NUMBER {
                 "any number".into()
             } else {
                 format!("from {low} to {high}")

@@ -110,7 +110,7 @@ pub fn lower_case(
     }
     if let Some(without) = options
         .get("without")
-        .filter(|_| lower.with_implied(builder.case.needs) & builder.case.without != 0)
+        .filter(|_| lower.model.with_implied(builder.case.needs) & builder.case.without != 0)
     {
         faults.push(Diagnostic::new(
             without.span,

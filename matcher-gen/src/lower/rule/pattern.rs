@@ -9,7 +9,7 @@ use crate::source::{Diagnostic, Span, Term, TermKind};
 use matcher_runtime::ir::{Bank, Predicate, Role, opcode};
 use matcher_runtime::table::{HookKind, Property};
 
-const ANY_NUMBER: (i64, i64) = (i64::MIN, i64::MAX);
+pub(super) const ANY_NUMBER: (i64, i64) = (i64::MIN, i64::MAX);
 
 /// What the wrappers round a pattern say of its register.
 #[derive(Default)]

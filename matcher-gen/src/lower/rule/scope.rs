@@ -14,7 +14,8 @@ const OF_REGISTERS: [(&str, Property); 5] = [
     ("uses", Property::Uses),
 ];
 
-const OF_SYMBOLS: [(&str, Property); 7] = [
+const OF_SYMBOLS: [(&str, Property); 8] = [
+    ("tls_model", Property::TlsModel),
     ("offset", Property::Offset),
     ("align", Property::SymbolAlign),
     ("size", Property::SymbolSize),

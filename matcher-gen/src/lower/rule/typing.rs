@@ -113,11 +113,6 @@ fn describe(model: &Model, mask: u64) -> String {
     types_in(model, mask).iter().map(Type::to_string).collect::<Vec<_>>().join(" or ")
 }
 
-/// All the kinds that have the type of one in the mask.
-fn same_types(model: &Model, mask: u64) -> u64 {
-    model.kinds_where(|kind| model.kinds_in(mask).any(|(_, other)| other.ty == kind.ty))
-}
-
 impl Builder<'_> {
     pub(super) fn new_group(&mut self) -> GroupId {
         let id = GroupId(self.typing.groups.len() as u32);
@@ -310,7 +305,7 @@ impl Builder<'_> {
             }
             mask = narrowed;
         }
-        self.typing.group(group).mask &= same_types(model, mask);
+        self.typing.group(group).mask &= model.same_types(mask);
         Ok(())
     }
 

@@ -1,0 +1,349 @@
+//! Whether some rules together accept all that a shape of input can be.
+
+use crate::graph::flatten::{Rule, flatten};
+use crate::graph::place::{Place, PlaceId, Places, Test};
+use crate::graph::tree::{Node, Tree, Values};
+use crate::model::{Model, Sort, VarId};
+use matcher_runtime::ir::{Predicate, Role};
+use matcher_runtime::table::{Input, Property};
+
+/// How many pieces a space may be cut into before the search gives up.
+const MAX_PIECES: usize = 20_000;
+/// A guard is evaluated on each number of a range no longer than this.
+const MAX_EVALUATED: i128 = 256;
+
+#[derive(Clone, Copy)]
+pub struct Register {
+    pub place: PlaceId,
+    /// Registers of one group have one type.
+    pub group: u32,
+    pub kinds: u64,
+}
+
+/// A set of inputs: what is sure of them all, and the values that each open choice can take.
+#[derive(Clone, Default)]
+pub struct Space<'r> {
+    pub facts: Vec<&'r Test>,
+    pub registers: Vec<Register>,
+    pub accesses: Vec<(PlaceId, u64)>,
+    pub numbers: Vec<(PlaceId, i64, i64)>,
+    pub on: u64,
+    pub off: u64,
+}
+
+/// How a test divides a space.
+enum Verdict<'r> {
+    Always,
+    /// It fails for all inputs, or may fail for some that cannot be set apart.
+    Fails,
+    /// The inputs that pass it, then the others.
+    Splits(Vec<Space<'r>>),
+}
+
+pub enum Cover<'r> {
+    /// Every input is accepted, by these rules.
+    By(Vec<usize>),
+    /// These inputs may not be.
+    Misses(Space<'r>),
+    Unknown,
+}
+
+pub struct Coverer<'r> {
+    pub model: &'r Model,
+    pub places: &'r Places,
+    pub rules: &'r [Rule],
+    /// For each fragment, the kinds that it matches whatever defines them.
+    pub totals: &'r [u64],
+    /// Whether a macro is taken to have a case for all arguments.
+    pub trusts_macros: bool,
+}
+
+/// For each fragment, the kinds that one of its cases takes on no other condition.
+pub fn totals(model: &Model) -> Vec<u64> {
+    let total = |&case: &usize| match flatten(model, &mut Places::default(), case, 0).tests[..] {
+        [Test::Kind(_, kinds)] => kinds,
+        _ => 0,
+    };
+    model
+        .subs
+        .iter()
+        .map(|sub| sub.cases.iter().map(total).fold(0, |all, kinds| all | kinds))
+        .collect()
+}
+
+impl<'r> Coverer<'r> {
+    /// The inputs that a rule accepts.
+    pub fn space_of(&self, rule: &'r Rule) -> Space<'r> {
+        let (model, case) = (self.model, &self.model.cases[rule.case]);
+        let mut space = Space {
+            facts: rule.tests.iter().collect(),
+            on: model.with_implied(case.needs),
+            off: case.without,
+            ..Space::default()
+        };
+        for (var, place) in
+            (0..).map(VarId).zip(&rule.places).filter_map(|(var, place)| Some((var, (*place)?)))
+        {
+            match case.var(var).sort {
+                Sort::Reg { group, ref types, kinds, .. } => {
+                    let by_type = if types.is_empty() {
+                        !0
+                    } else {
+                        model.kinds_where(|kind| types.contains(&kind.ty))
+                    };
+                    space.registers.push(Register {
+                        place,
+                        group,
+                        kinds: kinds.unwrap_or(by_type),
+                    });
+                }
+                Sort::Imm { range: (low, high), of, .. } => {
+                    let (least, most) = of
+                        .and_then(|reg| case.range_of_constants(model, reg))
+                        .unwrap_or((low, high));
+                    space.numbers.push((place, low.max(least), high.min(most)));
+                }
+                Sort::Operand(Role::IntPredicate) => {
+                    space.numbers.push((place, Predicate::EQ.0.into(), Predicate::SLE.0.into()))
+                }
+                Sort::Operand(Role::FloatPredicate) => space.numbers.push((place, 0, 15)),
+                _ => {}
+            }
+        }
+        for test in &rule.tests {
+            match *test {
+                Test::Access(place, mask) => space.accesses.push((place, mask)),
+                Test::Number(place, low, high) => {
+                    let numbers = space.numbers.iter_mut().filter(|number| number.0 == place);
+                    numbers.for_each(|number| {
+                        *number = (place, number.1.max(low), number.2.min(high))
+                    });
+                }
+                _ => {}
+            }
+        }
+        space
+    }
+
+    /// Adds the rules before `limit` that an input of the space may reach in a graph.
+    pub fn candidates(&self, tree: &Tree, space: &Space<'r>, limit: usize, found: &mut Vec<usize>) {
+        for node in tree {
+            match node {
+                Node::Rule(rule) => {
+                    found.extend((*rule < limit && !self.rules[*rule].continues).then_some(*rule))
+                }
+                Node::If(test, then) if self.may_hold(test, space) => {
+                    self.candidates(then, space, limit, found)
+                }
+                Node::If(..) => {}
+                Node::Switch { example, branches } => {
+                    let reachable = self.values_in(example, space);
+                    branches
+                        .iter()
+                        .filter(|(values, _)| reachable(*values))
+                        .for_each(|(_, tree)| self.candidates(tree, space, limit, found));
+                }
+            }
+        }
+    }
+
+    /// A quick test that is false only where `judge` would say that the test fails.
+    fn may_hold(&self, test: &Test, space: &Space<'r>) -> bool {
+        match *test {
+            Test::Kind(_, mask) | Test::Access(_, mask) => {
+                self.values_in(test, space)(Values::Mask(mask))
+            }
+            Test::Number(place, low, high) => {
+                space.number(place).is_none_or(|(least, most)| low <= most && least <= high)
+            }
+            Test::Features { .. } | Test::Guard(_) | Test::Found(_) => true,
+            _ => space.facts.contains(&test),
+        }
+    }
+
+    fn values_in(&self, subject: &Test, space: &Space<'r>) -> impl Fn(Values) -> bool + use<> {
+        let fact = || {
+            space.facts.iter().filter(|fact| fact.shares_with(subject)).find_map(
+                |fact| match **fact {
+                    Test::Def(_, opcode) => Some((opcode.0.into(), opcode.0.into())),
+                    Test::Number(_, low, high) => Some((low, high)),
+                    _ => None,
+                },
+            )
+        };
+        let (mask, range) = match *subject {
+            Test::Kind(place, _) => {
+                (space.register(place).map_or(0, |position| space.registers[position].kinds), None)
+            }
+            Test::Access(place, _) => (
+                space.accesses.iter().find(|access| access.0 == place).map_or(0, |access| access.1),
+                None,
+            ),
+            Test::Number(place, ..) => (0, space.number(place).or_else(fact)),
+            _ => (0, fact()),
+        };
+        move |values| match values {
+            Values::Mask(own) => own & mask != 0,
+            Values::One(value) => {
+                range.is_some_and(|(low, high)| (low..=high).contains(&value.into()))
+            }
+        }
+    }
+
+    /// Cuts the space along the candidates' tests until each piece lies within one of them.
+    pub fn cover(&self, space: Space<'r>, candidates: &[usize]) -> Cover<'r> {
+        let (mut pieces, mut hiders) = (vec![(space, 0)], Vec::new());
+        for _ in 0..MAX_PIECES {
+            let Some((space, first)) = pieces.pop() else { return Cover::By(hiders) };
+            let verdicts = (first..candidates.len()).map(|position| {
+                (position, self.judge_all(&self.rules[candidates[position]], &space))
+            });
+            match verdicts.into_iter().find(|(_, verdict)| !matches!(verdict, Verdict::Fails)) {
+                Some((position, Verdict::Splits(parts))) => {
+                    pieces.extend(parts.into_iter().map(|part| (part, position)))
+                }
+                Some((position, _)) => hiders.push(candidates[position]),
+                None => return Cover::Misses(space),
+            }
+        }
+        Cover::Unknown
+    }
+
+    fn judge_all(&self, rule: &Rule, space: &Space<'r>) -> Verdict<'r> {
+        let mut outcome = Verdict::Always;
+        for test in &rule.tests {
+            match (self.judge(test, space), &outcome) {
+                // A guard may come to hold once its number is narrowed.
+                (Verdict::Fails, Verdict::Splits(_)) if matches!(test, Test::Guard(_)) => {}
+                (Verdict::Fails, _) => return Verdict::Fails,
+                (verdict, Verdict::Always) => outcome = verdict,
+                _ => {}
+            }
+        }
+        outcome
+    }
+
+    fn judge(&self, test: &Test, space: &Space<'r>) -> Verdict<'r> {
+        let verdict = match *test {
+            _ if space.facts.contains(&test) => Some(Verdict::Always),
+            Test::Kind(place, mask) => self.judge_kind(place, mask, space),
+            Test::Access(place, mask) => {
+                space.accesses.iter().position(|access| access.0 == place).map(|position| {
+                    split_mask(space.accesses[position].1, mask, |part| {
+                        space.with(|space| space.accesses[position].1 = part)
+                    })
+                })
+            }
+            Test::Number(place, low, high) => judge_number(place, (low, high), space),
+            Test::Features { need, without } => Some(self.judge_features(need, without, space)),
+            Test::Found(place) => match *self.places.get(place) {
+                Place::Fragment(reg, sub) => self.judge_kind(reg, self.totals[sub], space),
+                Place::Macro(..) => self.trusts_macros.then_some(Verdict::Always),
+                _ => None,
+            },
+            Test::Guard(ref expr) => self.judge_guard(expr, space),
+            _ => None,
+        };
+        verdict.unwrap_or(Verdict::Fails)
+    }
+
+    fn judge_kind(&self, place: PlaceId, mask: u64, space: &Space<'r>) -> Option<Verdict<'r>> {
+        let position = space.register(place)?;
+        let Register { group, kinds, .. } = space.registers[position];
+        let narrowed = |part: u64| {
+            let same_types = self.model.same_types(part) | part & 1;
+            space.with(|space| {
+                space
+                    .registers
+                    .iter_mut()
+                    .filter(|other| other.group == group)
+                    .for_each(|other| other.kinds &= same_types);
+                space.registers[position].kinds = part;
+            })
+        };
+        Some(match split_mask(kinds, mask, narrowed) {
+            Verdict::Splits(parts) => Verdict::Splits(
+                parts
+                    .into_iter()
+                    .filter(|part| part.registers.iter().all(|own| own.kinds != 0))
+                    .collect(),
+            ),
+            verdict => verdict,
+        })
+    }
+
+    fn judge_features(&self, need: u64, without: u64, space: &Space<'r>) -> Verdict<'r> {
+        let open = need & !space.on | without & !space.off;
+        if self.model.with_implied(need) & space.off | without & space.on != 0 {
+            return Verdict::Fails;
+        }
+        if open == 0 {
+            return Verdict::Always;
+        }
+        let bit = 1 << open.trailing_zeros();
+        let parts = [
+            space.with(|space| space.on = self.model.with_implied(space.on | bit)),
+            space.with(|space| space.off |= bit),
+        ];
+        Verdict::Splits(parts.into_iter().filter(|part| part.on & part.off == 0).collect())
+    }
+
+    fn judge_guard(&self, expr: &crate::expr::Expr, space: &Space<'r>) -> Option<Verdict<'r>> {
+        let [id] = expr.inputs()[..] else { return None };
+        let input = Some(Input::from_id(id)).filter(|input| input.property == Property::Value)?;
+        let (low, high) = space.number(PlaceId(input.subject))?;
+        let is_short = i128::from(high) - i128::from(low) < MAX_EVALUATED;
+        (is_short && (low..=high).all(|number| expr.eval(|_| number as u128) != 0))
+            .then_some(Verdict::Always)
+    }
+}
+
+fn split_mask<'r>(own: u64, mask: u64, with: impl Fn(u64) -> Space<'r>) -> Verdict<'r> {
+    match (own & mask, own & !mask) {
+        (0, _) => Verdict::Fails,
+        (_, 0) => Verdict::Always,
+        (inside, outside) => Verdict::Splits(vec![with(inside), with(outside)]),
+    }
+}
+
+fn judge_number<'r>(
+    place: PlaceId,
+    (low, high): (i64, i64),
+    space: &Space<'r>,
+) -> Option<Verdict<'r>> {
+    let position = space.numbers.iter().position(|number| number.0 == place)?;
+    let (_, least, most) = space.numbers[position];
+    if high < least || most < low {
+        return None;
+    }
+    let parts = [
+        Some((least.max(low), most.min(high))),
+        (least < low).then(|| (least, low - 1)),
+        (high < most).then(|| (high + 1, most)),
+    ];
+    let parts = parts
+        .into_iter()
+        .flatten()
+        .map(|(low, high)| space.with(|space| space.numbers[position] = (place, low, high)));
+    Some(if low <= least && most <= high {
+        Verdict::Always
+    } else {
+        Verdict::Splits(parts.collect())
+    })
+}
+
+impl Space<'_> {
+    fn with(&self, change: impl FnOnce(&mut Self)) -> Self {
+        let mut space = self.clone();
+        change(&mut space);
+        space
+    }
+
+    fn register(&self, place: PlaceId) -> Option<usize> {
+        self.registers.iter().position(|register| register.place == place)
+    }
+
+    fn number(&self, place: PlaceId) -> Option<(i64, i64)> {
+        self.numbers.iter().find(|number| number.0 == place).map(|&(_, low, high)| (low, high))
+    }
+}

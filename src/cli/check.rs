@@ -1,0 +1,46 @@
+//! `gisel check`.
+
+use crate::failure::Failure;
+use crate::options::{OutputArgs, RulesArgs};
+
+const EXAMPLES: &str = "\
+Examples:
+  gisel check --rules tables/riscv64
+  gisel check --target aarch64 --holes";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Also list the instructions that have rules for special cases and none for the general one
+    #[arg(long)]
+    holes: bool,
+    #[command(flatten)]
+    rules: RulesArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let rules = args.rules.load()?;
+    let (model, compiled) = rules.source()?;
+    let (count, bytes) = (model.rules.len(), compiled.target.table().code_bytes());
+    let mut stats = serde_json::json!({ "rules": count, "table_bytes": bytes });
+    let mut report = String::new();
+    let mut summary = format!(
+        "{}: no faults in {count} rules ({} expansions); the table takes {bytes} bytes",
+        model.name,
+        model.cases.len()
+    );
+    if args.holes {
+        let holes = matcher_gen::lint::holes(model);
+        report.extend(
+            holes
+                .iter()
+                .map(|hole| format!("{}: {}\n", model.sources.location(hole.span), hole.message)),
+        );
+        summary += &format!("; holes: {}", holes.len());
+        stats["holes"] = holes.len().into();
+    }
+    args.output.write_stats(&stats)?;
+    args.output.write(&[report, summary + "\n"])
+}

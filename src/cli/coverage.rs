@@ -1,0 +1,149 @@
+//! `gisel coverage`.
+
+use crate::options::{JobsArgs, MachineArgs, OutputArgs};
+use crate::pipeline::{Job, Pass, Settings};
+use crate::{failure::Failure, input::Input};
+use matcher_gen::coverage::Coverage;
+use matcher_gen::model::{Model, Purpose, Rule};
+use matcher_runtime::{Context, SelectError, Selector, ir::Function};
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::path::PathBuf;
+
+const EXAMPLES: &str = "\
+Examples:
+  gisel coverage --target riscv64 examples/sum.mir
+  gisel coverage --rules tables/riscv64 --format lcov -o rules.info *.mir && genhtml rules.info";
+
+#[derive(clap::ValueEnum, Clone, Copy)]
+enum Format {
+    Table,
+    Json,
+    Lcov,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The MIR files, all for one target
+    #[arg(value_name = "IN.mir", required = true)]
+    inputs: Vec<PathBuf>,
+    /// The form of the result
+    #[arg(long, default_value = "table")]
+    format: Format,
+    #[command(flatten)]
+    machine: MachineArgs,
+    #[command(flatten)]
+    jobs: JobsArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+struct Counting<'a>(Selector, Coverage<'a>);
+
+impl Pass for Counting<'_> {
+    const NAME: &'static str = "select";
+    const NEEDS_LEGAL: bool = true;
+
+    fn run(&mut self, context: &mut Context, function: &mut Function) -> Result<(), SelectError> {
+        self.0.select_with(context, function, &mut self.1, &mut |_, _| false)
+    }
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    // A function that cannot be selected is warned of, and the rules used before that still count.
+    let settings = Settings { fallback: true, jobs: args.jobs.count(), print: false };
+    let mut counted: Option<(Model, Vec<u64>)> = None;
+    for path in &args.inputs {
+        let input = Input::read(path)?;
+        let job = Job::new(&input, &args.machine)?;
+        let (model, compiled) = job.rules.source()?;
+        let (first, uses) =
+            counted.get_or_insert_with(|| (model.clone(), vec![0; model.rules.len()]));
+        if first.name != model.name {
+            return Err(input.error(
+                0..0,
+                format!("this file is for {}, and those before it for {}", model.name, first.name),
+            ));
+        }
+        for Counting(_, coverage) in
+            job.run(settings, || Counting(Selector::new(), Coverage::new(model, compiled)))?.passes
+        {
+            uses.iter_mut().zip(coverage.uses).for_each(|(total, own)| *total += own);
+        }
+    }
+    let (model, uses) = counted.unwrap_or_default();
+    let mut rows: Vec<_> =
+        model.rules.iter().zip(uses).filter(|(rule, _)| rule.purpose != Purpose::Combine).collect();
+    rows.sort_by_key(|&(rule, uses)| (uses, rule.span));
+    let used = rows.iter().filter(|(_, uses)| *uses != 0).count();
+    args.output.write_stats(&serde_json::json!({ "rules": rows.len(), "rules_used": used }))?;
+    args.output.write(&[match args.format {
+        Format::Table => {
+            table(&model, &rows) + &format!("{used} of {} rules were used\n", rows.len())
+        }
+        Format::Json => json(&model, &rows),
+        Format::Lcov => lcov(&model, &rows),
+    }])
+}
+
+fn table(model: &Model, rows: &[(&Rule, u64)]) -> String {
+    let width = rows.iter().map(|(rule, _)| rule.name.chars().count()).max().unwrap_or(0).min(60);
+    let row = |&(rule, uses): &(&Rule, u64)| {
+        format!("{uses:>9}  {:width$}  {}\n", rule.name, model.sources.location(rule.span))
+    };
+    format!("{:>9}  {:width$}  place\n", "uses", "rule") + &rows.iter().map(row).collect::<String>()
+}
+
+fn json(model: &Model, rows: &[(&Rule, u64)]) -> String {
+    let row = |&(rule, uses): &(&Rule, u64)| {
+        let (file, (line, _)) =
+            (model.sources.path(rule.span.file), model.sources.line_column(rule.span));
+        serde_json::json!({ "rule": &*rule.name, "file": file, "line": line, "uses": uses })
+    };
+    format!(
+        "{:#}\n",
+        serde_json::json!({ "target": model.name, "rules": rows.iter().map(row).collect::<Vec<_>>() })
+    )
+}
+
+/// Each rule is a function to lcov, and its first line carries its count.
+fn lcov(model: &Model, rows: &[(&Rule, u64)]) -> String {
+    let mut files = BTreeMap::<u32, BTreeMap<u32, Vec<(&str, u64)>>>::new();
+    for &(rule, uses) in rows {
+        files
+            .entry(rule.span.file)
+            .or_default()
+            .entry(model.sources.line_column(rule.span).0)
+            .or_default()
+            .push((&rule.name, uses));
+    }
+    let mut out = String::new();
+    for (file, lines) in files {
+        let _ = writeln!(out, "SF:{}", model.sources.path(file).replace(['\n', '\r'], " "));
+        let rules = || {
+            lines
+                .iter()
+                .flat_map(|(line, rules)| rules.iter().map(move |&(name, uses)| (line, name, uses)))
+        };
+        out.extend(rules().map(|(line, name, _)| format!("FN:{line},{name}\n")));
+        out.extend(rules().map(|(_, name, uses)| format!("FNDA:{uses},{name}\n")));
+        let _ = writeln!(
+            out,
+            "FNF:{}\nFNH:{}",
+            rules().count(),
+            rules().filter(|&(_, _, uses)| uses != 0).count()
+        );
+        // A line with several rules is as good as its least used.
+        let least =
+            |rules: &Vec<(&str, u64)>| rules.iter().map(|&(_, uses)| uses).min().unwrap_or(0);
+        out.extend(lines.iter().map(|(line, rules)| format!("DA:{line},{}\n", least(rules))));
+        let _ = writeln!(
+            out,
+            "LF:{}\nLH:{}\nend_of_record",
+            lines.len(),
+            lines.values().filter(|rules| least(rules) != 0).count()
+        );
+    }
+    out
+}
