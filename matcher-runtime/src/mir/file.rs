@@ -87,6 +87,13 @@ impl<'a> File<'a> {
         &self.text[..self.documents.first().map_or(self.text.len(), |first| first.start)]
     }
 
+    /// Whether llc printed the file, and yet it lacks the `...` that llc ends with.
+    pub fn seems_cut_short(&self) -> bool {
+        let last = self.documents.last().map_or("\n...", |last| &self.text[last.span()]);
+        self.text.starts_with("--- |\n  ; ModuleID")
+            && !last.rsplit('\n').any(|line| line.starts_with("..."))
+    }
+
     /// The embedded module; an empty one if the file has none.
     pub fn module(&self) -> &Module<'a> {
         &self.module

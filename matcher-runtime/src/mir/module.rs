@@ -6,6 +6,9 @@ use alloc::{borrow::Cow, string::String};
 use core::{fmt::Write, ops::Range};
 use hashbrown::HashMap;
 
+/// What follows `thread_local` for each of [`SymbolFacts::tls_model`], from 1 up.
+pub(super) const TLS_MODELS: [&str; 4] = ["", "(localdynamic)", "(initialexec)", "(localexec)"];
+
 /// What selection needs to know of a file's IR module.
 #[derive(Debug, Default)]
 pub struct Module<'a> {
@@ -103,8 +106,14 @@ impl<'a> Module<'a> {
         self.triple.is_some() && self.attributes.is_empty()
     }
 
-    pub(super) fn symbol(&self, name: &str) -> Option<SymbolFacts> {
-        self.symbols.get(name).copied()
+    /// A thread-local symbol gets the quickest model that is sure to work, or that it asks for.
+    pub(super) fn symbol(&self, name: &str, pic: bool) -> Option<SymbolFacts> {
+        let mut facts = *self.symbols.get(name)?;
+        if facts.thread_local {
+            let least = if pic && !self.pie { 1 } else { 3 } + u8::from(facts.dso_local);
+            facts.tls_model = facts.tls_model.max(least);
+        }
+        Some(facts)
     }
 
     /// The attributes written on a function, which YAML calls `name`.
@@ -142,7 +151,11 @@ fn linkage(line: &mut Cursor) -> SymbolFacts {
             "dso_local" | "internal" | "private" => facts.dso_local = true,
             "hidden" | "protected" => hidden = true,
             "extern_weak" => facts.extern_weak = true,
-            "thread_local" => facts.thread_local = true,
+            "thread_local" => {
+                let named = |model: &&str| line.sees(model);
+                let written = TLS_MODELS.iter().rposition(named).unwrap_or(0);
+                (facts.thread_local, facts.tls_model) = (true, written as u8 + 1);
+            }
             "ifunc" => facts.function = true,
             "" | "global" | "constant" | "alias" => {
                 *line = before;

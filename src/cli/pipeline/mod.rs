@@ -91,6 +91,10 @@ impl<'a> Job<'a> {
         let start = Instant::now();
         let file = File::parse(&input.text).map_err(|error| input.mir_error(error))?;
         let split_time = start.elapsed();
+        if file.seems_cut_short() {
+            let end = input.location(input.text.len() - 1);
+            warn(format!("{end}: the file may be cut short, as it does not end with `...`"));
+        }
         let rules = machine.rules.load_for(input, file.module())?;
         rules.refuse_hooks()?;
         let features = machine.features.as_deref().unwrap_or_default();

@@ -34,6 +34,8 @@ pub(super) struct FeatureReader<'a> {
     overrides: Change,
     /// Groups list hundreds of features, and many functions share each.
     groups: HashMap<u32, Change>,
+    /// Any number of documents may name one function.
+    functions: HashMap<&'a str, Change>,
     pub pic: bool,
 }
 
@@ -43,15 +45,24 @@ impl<'a> FeatureReader<'a> {
         let model = Change { off: Features::PIC.0, on: if pic { Features::PIC.0 } else { 0 } };
         let executable = Change::of_list(target, if module.is_pie() { "+pie" } else { "" });
         let overrides = model.then(executable).then(Change::of_list(target, overrides.features));
-        FeatureReader { module, target, overrides, groups: HashMap::new(), pic }
+        FeatureReader {
+            module,
+            target,
+            overrides,
+            groups: HashMap::new(),
+            functions: HashMap::new(),
+            pic,
+        }
     }
 
-    pub fn of(&mut self, function: &str) -> Features {
+    pub fn of(&mut self, function: &'a str) -> Features {
         let (module, target) = (self.module, self.target);
-        let own = of_attributes(target, module.attributes(function), &mut |number| {
+        let mut group = |number| {
             let read = || of_attributes(target, module.group(number), &mut |_| Change::default());
             *self.groups.entry(number).or_insert_with(read)
-        });
+        };
+        let read = || of_attributes(target, module.attributes(function), &mut group);
+        let own = *self.functions.entry(function).or_insert_with(read);
         let base = Change { off: 0, on: target.base_features().0 };
         Features(base.then(own).then(self.overrides).on)
     }

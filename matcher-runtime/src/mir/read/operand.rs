@@ -170,7 +170,8 @@ impl<'a> Reader<'a> {
         let unlisted = SymbolFacts { dso_local: !self.features.pic, ..SymbolFacts::default() };
         let mut facts = SymbolFacts::LOCAL;
         let kind = if self.cursor.eat("@") {
-            facts = module.symbol(self.cursor.symbol_name()?).unwrap_or(unlisted);
+            facts =
+                module.symbol(self.cursor.symbol_name()?, self.features.pic).unwrap_or(unlisted);
             SymbolKind::Global(function.add_text(self.cursor.since(start)))
         } else if self.cursor.eat("&") {
             self.cursor.symbol_name()?;

@@ -17,6 +17,10 @@ pub(in crate::mir) fn frame_flags(properties: &mut Properties) -> [&mut bool; 3]
 /// Leaves room to number new entries.
 const MAX_POOL_NUMBER: u32 = u32::MAX / 2;
 
+fn is_in_name(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "%$_-".contains(character)
+}
+
 impl<'a> Reader<'a> {
     pub(super) fn read_tables(&mut self, function: &mut Function) -> Parsed {
         let (text, layout) = (self.file.text, self.layout.clone());
@@ -80,8 +84,19 @@ impl<'a> Reader<'a> {
             match key {
                 "id" => id = Some((yaml::number(value)?, value.at)),
                 "class" => home = Some(self.home(text, value.text.len())?),
+                "preferred-register" if !text.chars().all(is_in_name) => {
+                    return Err(value.expected("a register"));
+                }
                 "preferred-register" => hints[0] = text,
-                "flags" if !text.trim_matches(['[', ']', ' ']).is_empty() => hints[1] = text,
+                "flags" => {
+                    let list = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+                    let is_plain =
+                        |list: &&str| list.chars().all(|c| is_in_name(c) || ", ".contains(c));
+                    let list = list
+                        .filter(is_plain)
+                        .ok_or_else(|| value.expected("a list of names in brackets"))?;
+                    hints[1] = if list.trim().is_empty() { "" } else { text };
+                }
                 _ => {}
             }
             let Some((number, start)) = id else { return Ok(()) };

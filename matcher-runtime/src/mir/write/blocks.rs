@@ -8,7 +8,7 @@ impl Printer<'_> {
     pub(super) fn blocks(&mut self) {
         let (function, spelling) = (self.function, self.spelling);
         let mut indent = "    ";
-        for block in function.blocks() {
+        for block in function.layout() {
             let text = spelling.blocks.get(block.0 as usize);
             let mut comments =
                 text.map_or(&[][..], |text| &spelling.comments[text.comments.clone()]);

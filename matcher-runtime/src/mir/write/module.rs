@@ -2,6 +2,7 @@
 
 use super::standalone::print;
 use crate::ir::{Function, SymbolFacts, SymbolKind};
+use crate::mir::module::TLS_MODELS;
 use crate::{Features, Target};
 use alloc::{collections::BTreeMap, format, string::String, vec::Vec};
 use core::fmt::Write;
@@ -48,8 +49,9 @@ fn declare(out: &mut String, global: &str, facts: SymbolFacts) {
     let word = |holds: bool, word| if holds { word } else { "" };
     let (weak, local) =
         (word(facts.extern_weak, "extern_weak "), word(facts.dso_local, "dso_local "));
-    let (external, tls) =
-        (word(!facts.extern_weak, "external "), word(facts.thread_local, "thread_local "));
+    let external = word(!facts.extern_weak, "external ");
+    let model = TLS_MODELS.get(usize::from(facts.tls_model).saturating_sub(1)).unwrap_or(&"");
+    let tls = if facts.thread_local { format!("thread_local{model} ") } else { String::new() };
     let (size, align) = (facts.size, 1u64 << facts.align_log2.min(32));
     _ = match facts.function {
         true => writeln!(out, "  declare {weak}{local}void {global}() align {align}"),
