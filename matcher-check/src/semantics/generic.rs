@@ -105,6 +105,7 @@ pub fn is_well_formed(opcode: Opcode, signature: &Signature) -> bool {
     let (results, inputs) = (signature.results.len() as u32, signature.inputs.len() as u32);
     let fits = match opcode {
         G_SELECT => second.lanes == 1 || second.lanes == first.lanes,
+        G_PTRMASK => first.lanes == second.lanes && first.bits == second.bits,
         G_SPLAT_VECTOR => first.lanes > 1 && second.lanes == 1,
         G_BUILD_VECTOR_TRUNC => {
             first.lanes == inputs && second.lanes == 1 && second.bits > first.bits
