@@ -73,23 +73,32 @@ fn of_integers(terms: &mut Terms, narrow: Id, wide: Id) -> Option<Id> {
         return None;
     };
     let (bits, wide_bits) = (terms.width(narrow), terms.width(wide));
-    let alike = match operator {
-        _ if operator != other => return None,
-        Mul => {
-            let low = [x, y].map(|id| terms.zext(id, bits));
-            equal_commuted(terms, &[a, b], &low)
-        }
-        Sdiv | Srem => {
-            let extended = [a, b].map(|id| terms.sext(id, wide_bits));
-            all_equal(terms, &extended, &[x, y])
-        }
-        _ => {
-            let extended = [a, b].map(|id| terms.zext(id, wide_bits));
-            all_equal(terms, &extended, &[x, y])
-        }
-    };
     let low = terms.zext(wide, bits);
-    let same = terms.equal(narrow, low);
+    let mut same = terms.equal(narrow, low);
+    if operator != other {
+        return None;
+    } else if operator == Mul {
+        let low = [x, y].map(|id| terms.zext(id, bits));
+        let alike = equal_commuted(terms, &[a, b], &low);
+        return Some(terms.implies(alike, same));
+    }
+    let extension = if matches!(operator, Sdiv | Srem) { Sext } else { Zext };
+    let [wide_a, wide_b, extended] =
+        [a, b, narrow].map(|id| terms.build(wide_bits, Definition::Apply(extension, [id; 3])));
+    // The wide result is the narrow one extended, but for a quotient by zero or one that overflows.
+    let is_exception = match operator {
+        Udiv => terms.is_among(b, [0]),
+        Sdiv => {
+            let (least, minus_one) =
+                (terms.is_among(a, [1 << (bits - 1)]), terms.is_among(b, [u128::MAX]));
+            let (zero, overflows) = (terms.is_among(b, [0]), terms.and(least, minus_one));
+            terms.or(zero, overflows)
+        }
+        _ => terms.boolean(false),
+    };
+    let wholly_same = terms.equal(wide, extended);
+    same = terms.select(is_exception, same, wholly_same);
+    let alike = all_equal(terms, &[wide_a, wide_b], &[x, y]);
     Some(terms.implies(alike, same))
 }
 

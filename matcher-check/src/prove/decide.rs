@@ -6,14 +6,14 @@ use super::instance::Stop;
 use super::refine::{Query, query};
 use super::sample::{Assignment, draw, evaluate, is_free};
 use super::smt::{Script, Theory, is_nonlinear, script};
-use super::solver::{Answer, Error, Solver};
+use super::solver::{Answer, Effort, Error, Solver};
+use super::split;
 use super::typing::Choices;
 use crate::semantics::Semantics;
 use crate::semantics::terms::Terms;
 use matcher_gen::expr::{Id, Primitive};
 use matcher_gen::model::Case;
 use matcher_gen::source::Diagnostic;
-use matcher_runtime::expr::mask;
 use rustc_hash::FxHashMap;
 
 /// How many random inputs are tried before the solver is asked.
@@ -99,7 +99,7 @@ pub fn case(case: &Case, semantics: &mut Semantics, solver: &mut Solver) -> Resu
     })
 }
 
-fn script_for(terms: &mut Terms, root: Id, theory: Theory) -> Script {
+pub fn script_for(terms: &mut Terms, root: Id, theory: Theory) -> Script {
     let root = with_axioms(terms, root, theory);
     script(&terms.program, root, theory)
 }
@@ -143,12 +143,21 @@ fn search(query: &mut Query, solver: &mut Solver) -> Result<Search, Error> {
     let order = query.terms.program.needed([root]);
     if order.iter().any(|id| is_float(id) || is_nonlinear(&query.terms, *id))
         && let settled @ (Search::None | Search::Found(_)) =
-            solve(query, root, Theory::Abstract, solver)?
+            solve(query, root, Theory::Abstract, Effort::Full, solver)?
     {
         return Ok(settled);
     }
-    for part in split(query, solver)? {
-        match solve(query, part, Theory::Exact, solver)? {
+    let mut parts = split::by_factor(query, solver)?;
+    if parts.is_none() {
+        if let settled @ (Search::None | Search::Found(_)) =
+            solve(query, root, Theory::Exact, Effort::Brief, solver)?
+        {
+            return Ok(settled);
+        }
+        parts = split::by_amount(query);
+    }
+    for part in parts.unwrap_or_else(|| vec![root]) {
+        match solve(query, part, Theory::Exact, Effort::Full, solver)? {
             Search::None => {}
             other => return Ok(other),
         }
@@ -160,47 +169,15 @@ fn solve(
     query: &mut Query,
     root: Id,
     theory: Theory,
+    effort: Effort,
     solver: &mut Solver,
 ) -> Result<Search, Error> {
-    Ok(match solver.solve(&script_for(&mut query.terms, root, theory))? {
+    Ok(match solver.solve(&script_for(&mut query.terms, root, theory), effort)? {
         (Answer::Unsat, _) => Search::None,
         (Answer::Unknown, _) => Search::GaveUp(OUT_OF_EFFORT),
         (Answer::Sat, inputs) if is_confirmed(query, &inputs, solver)? => Search::Found(inputs),
         (Answer::Sat, _) => Search::GaveUp("it depends on which bits the pattern leaves undefined"),
     })
-}
-
-/// The violation as one question, or as one for each value of a factor or divisor that the guards
-/// confine to powers of two and their neighbours. Constants make those questions easy.
-fn split(query: &mut Query, solver: &mut Solver) -> Result<Vec<Id>, Error> {
-    let (terms, root) = (&mut query.terms, query.violation);
-    let mut hard = terms.program.needed([root]);
-    hard.retain(|&id| is_nonlinear(terms, id));
-    let (beneath, guarded) = (terms.program.needed(hard), terms.program.needed([query.facts]));
-    for &factor in query.immediates.iter().filter(|id| beneath.contains(id) && guarded.contains(id))
-    {
-        let width = terms.width(factor);
-        let near = (0..width)
-            .flat_map(|power| [0, 1, u128::MAX].map(|step| (1u128 << power).wrapping_add(step)));
-        let values =
-            near.flat_map(|value| [value, value.wrapping_neg()]).map(|value| value & mask(width));
-        let (mut parts, mut rest) = (Vec::new(), query.facts);
-        for value in values.collect::<std::collections::BTreeSet<_>>() {
-            let constant = terms.constant(value, width);
-            let (is_value, part) = (
-                terms.equal(factor, constant),
-                terms.substitute(root, [(factor, constant)].into_iter().collect()),
-            );
-            parts.push(terms.and(is_value, part));
-            let differs = terms.not(is_value);
-            rest = terms.and(rest, differs);
-        }
-        if solver.check(&script_for(terms, rest, Theory::Abstract))? == Answer::Unsat {
-            parts.retain(|&part| terms.as_constant(part) != Some(0));
-            return Ok(parts);
-        }
-    }
-    Ok(vec![root])
 }
 
 /// Whether the evaluator finds the rule wrong on `inputs`, whatever the pattern's undefined bits are.

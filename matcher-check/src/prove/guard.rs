@@ -19,7 +19,12 @@ impl Instance<'_, '_> {
 
     /// What a guard reads. An analysis may know any part of the truth, so its answer is an unknown.
     fn property(&mut self, var: VarId, property: Property) -> Built<Id> {
-        let answer = self.unknown(var, property as u32, 64);
+        let mut answer =
+            self.unknown(var, property as u32, if property == Property::SignBits { 8 } else { 64 });
+        if property == Property::SignBits {
+            self.immediates.push(answer);
+            answer = self.terms.zext(answer, 64);
+        }
         match property {
             Property::Value => return Ok(self.value_of(var)?.value),
             Property::Width => {

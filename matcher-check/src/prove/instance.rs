@@ -89,7 +89,7 @@ pub struct Instance<'a, 'm> {
     pub physical: FxHashMap<PhysReg, Id>,
     /// What each call of a fragment leaves in the registers that it sets.
     pub left: FxHashMap<VarId, Vec<Id>>,
-    /// The unknowns that are immediates.
+    /// The unknowns that are numbers when the rule is applied.
     pub immediates: Vec<Id>,
     /// For each of the pattern's undefined values, the variables beneath its instruction.
     pub beneath: Vec<Vec<VarId>>,

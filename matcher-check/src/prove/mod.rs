@@ -25,6 +25,7 @@ mod sample;
 mod smt;
 mod solver;
 mod source;
+mod split;
 mod target;
 #[cfg(test)]
 mod tests;

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 
 /// z3 does not count all its work, so each unit of effort also buys at most this much time.
 const TIME_PER_EFFORT: Duration = Duration::from_secs(3);
+const BRIEF_EFFORT: u32 = 2;
 const END_OF_REPLY: &str = "end-of-reply";
 
 /// Why no verdicts could be reached.
@@ -59,6 +60,14 @@ impl Answer {
     }
 }
 
+/// How hard to try.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    /// Enough for most questions; a hard one is then split up.
+    Brief,
+    Full,
+}
+
 pub struct Solver<'a> {
     process: Child,
     input: ChildStdin,
@@ -103,12 +112,16 @@ impl<'a> Solver<'a> {
 
     /// Whether the script can be satisfied.
     pub fn check(&mut self, script: &Script) -> Result<Answer, Error> {
-        self.ask(script, |_| true)
+        self.ask(script, Effort::Full, |_| true)
     }
 
     /// The same, with the values that satisfy it.
-    pub fn solve(&mut self, script: &Script) -> Result<(Answer, Assignment), Error> {
-        let answer = self.ask(script, |cached| cached != Answer::Sat)?;
+    pub fn solve(
+        &mut self,
+        script: &Script,
+        effort: Effort,
+    ) -> Result<(Answer, Assignment), Error> {
+        let answer = self.ask(script, effort, |cached| cached != Answer::Sat)?;
         if answer != Answer::Sat || script.variables.is_empty() {
             return Ok((answer, Assignment::default()));
         }
@@ -129,10 +142,17 @@ impl<'a> Solver<'a> {
         }
     }
 
-    fn ask(&mut self, script: &Script, serves: impl Fn(Answer) -> bool) -> Result<Answer, Error> {
+    fn ask(
+        &mut self,
+        script: &Script,
+        effort: Effort,
+        serves: impl Fn(Answer) -> bool,
+    ) -> Result<Answer, Error> {
+        let effort =
+            if effort == Effort::Brief { self.effort.min(BRIEF_EFFORT) } else { self.effort };
         // Another solver, or more effort, may settle what this one could not.
         let key = Cache::key(&script.text);
-        let attempt = Cache::key(&format!("{key} {} {}", self.effort, self.version));
+        let attempt = Cache::key(&format!("{key} {effort} {}", self.version));
         if let Some(answer) = self
             .cache
             .get(&key)
@@ -142,7 +162,7 @@ impl<'a> Solver<'a> {
             return Ok(answer);
         }
         let (work, time) =
-            (self.effort.saturating_mul(1_000_000), TIME_PER_EFFORT * self.effort.min(1_000_000));
+            (effort.saturating_mul(1_000_000), TIME_PER_EFFORT * effort.min(1_000_000));
         let started = Instant::now();
         let reply = self.exchange(&format!(
             "(reset)(set-option :rlimit 0)(set-option :timeout {})\n{}(set-option :rlimit {work})(check-sat)(set-option :rlimit 0)",

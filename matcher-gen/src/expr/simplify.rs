@@ -3,7 +3,7 @@
 use super::Definition::{self, Apply, Extract};
 use super::Operator::{self, *};
 use super::{Graph, Id};
-use matcher_runtime::expr::mask;
+use matcher_runtime::expr::{mask, signed};
 
 impl Graph {
     /// Adds a term of `width` bits through the constructor that suits its definition.
@@ -64,6 +64,11 @@ impl Graph {
                 (a, b) = (b, a);
             }
         }
+        if matches!(operator, Equal | Ult | Slt)
+            && let Some(narrowed) = self.narrow_comparison(operator, a, b)
+        {
+            return narrowed;
+        }
         let right = self.as_constant(b);
         let all_ones = right == Some(mask(width));
         match (operator, right) {
@@ -75,7 +80,9 @@ impl Graph {
             (Xor, _) if all_ones => self.not(a),
             (Sub | Xor, _) if a == b => self.constant(0, width),
             (Equal | Ult | Slt, _) if a == b => self.boolean(operator == Equal),
-            (Ult, Some(0)) => self.boolean(false),
+            (Ult, _) if right == Some(0) || self.as_constant(a) == Some(mask(width)) => {
+                self.boolean(false)
+            }
             (Equal, Some(1)) if width == 1 => a,
             (Equal, Some(0)) if width == 1 => self.not(a),
             (Concat, _) if self.as_constant(a) == Some(0) => self.zext(b, width + self.width(b)),
@@ -83,6 +90,27 @@ impl Graph {
             (Equal | Ult | Slt, _) => self.intern(1, Apply(operator, [a, b, Id::default()])),
             _ => self.intern(width, Apply(operator, [a, b, Id::default()])),
         }
+    }
+
+    /// Compares a zero-extended term with a constant at the term's own width, so that a test of
+    /// a small number is one term at whatever width it is made.
+    fn narrow_comparison(&mut self, operator: Operator, a: Id, b: Id) -> Option<Id> {
+        let constant_first = self.as_constant(a).is_some();
+        let (term, constant) = if constant_first { (b, a) } else { (a, b) };
+        let (Apply(Zext, [narrow, ..]), Some(value)) =
+            (*self.definition(term), self.as_constant(constant))
+        else {
+            return None;
+        };
+        let width = self.width(narrow);
+        if value > mask(width) {
+            let is_below = operator == Slt && signed(value, self.width(term)) < 0;
+            return Some(self.boolean(operator != Equal && is_below == constant_first));
+        }
+        let (constant, operator) =
+            (self.constant(value, width), if operator == Equal { Equal } else { Ult });
+        let (a, b) = if constant_first { (constant, narrow) } else { (narrow, constant) };
+        Some(self.binary(operator, a, b))
     }
 
     /// A shift or rotation by an unsigned amount of any width.
