@@ -19,6 +19,16 @@ pub struct Rule {
     pub continues: bool,
 }
 
+impl Rule {
+    /// The kinds that it tests a place for.
+    pub fn kinds_at(&self, place: PlaceId) -> Option<u64> {
+        self.tests.iter().find_map(|test| match *test {
+            Test::Kind(own, kinds) if own == place => Some(kinds),
+            _ => None,
+        })
+    }
+}
+
 struct Flattener<'a> {
     model: &'a Model,
     case: &'a Case,

@@ -110,6 +110,7 @@ impl<'r> Coverer<'r> {
                 _ => {}
             }
         }
+        self.presume_banks(rule, &mut space);
         for test in &rule.tests {
             match *test {
                 Test::Access(place, mask) => space.accesses.push((place, mask)),
@@ -123,6 +124,25 @@ impl<'r> Coverer<'r> {
             }
         }
         space
+    }
+
+    /// Takes a register whose bank a rule leaves open to be in that of the others of its type, if
+    /// they have one. Bank selection puts a copy between a def and a user in different banks.
+    fn presume_banks(&self, rule: &Rule, space: &mut Space) {
+        if space.registers.iter().any(|own| matches!(self.places.get(own.place), Place::Through(_)))
+        {
+            return;
+        }
+        for position in 0..space.registers.len() {
+            let own = space.registers[position];
+            let peers = space.registers.iter().filter(|peer| peer.group == own.group);
+            let tested = peers
+                .filter_map(|peer| rule.kinds_at(peer.place))
+                .fold(0, |all, kinds| all | kinds);
+            if rule.kinds_at(own.place).is_none() && in_one_bank(self.model, tested) {
+                space.registers[position].kinds &= tested;
+            }
+        }
     }
 
     /// Adds the rules before `limit` that an input of the space may reach in a graph.
@@ -247,21 +267,24 @@ impl<'r> Coverer<'r> {
         verdict.unwrap_or(Verdict::Fails)
     }
 
+    /// The part of a space in which one register has these kinds, and its group their types.
+    pub fn narrowed(&self, space: &Space<'r>, position: usize, kinds: u64) -> Space<'r> {
+        let (group, same_types) =
+            (space.registers[position].group, self.model.same_types(kinds) | kinds & 1);
+        space.with(|space| {
+            space
+                .registers
+                .iter_mut()
+                .filter(|other| other.group == group)
+                .for_each(|other| other.kinds &= same_types);
+            space.registers[position].kinds = kinds;
+        })
+    }
+
     fn judge_kind(&self, place: PlaceId, mask: u64, space: &Space<'r>) -> Option<Verdict<'r>> {
         let position = space.register(place)?;
-        let Register { group, kinds, .. } = space.registers[position];
-        let narrowed = |part: u64| {
-            let same_types = self.model.same_types(part) | part & 1;
-            space.with(|space| {
-                space
-                    .registers
-                    .iter_mut()
-                    .filter(|other| other.group == group)
-                    .for_each(|other| other.kinds &= same_types);
-                space.registers[position].kinds = part;
-            })
-        };
-        Some(match split_mask(kinds, mask, narrowed) {
+        let narrowed = |part| self.narrowed(space, position, part);
+        Some(match split_mask(space.registers[position].kinds, mask, narrowed) {
             Verdict::Splits(parts) => Verdict::Splits(
                 parts
                     .into_iter()
@@ -296,6 +319,11 @@ impl<'r> Coverer<'r> {
         (is_short && (low..=high).all(|number| expr.eval(|_| number as u128) != 0))
             .then_some(Verdict::Always)
     }
+}
+
+pub fn in_one_bank(model: &Model, kinds: u64) -> bool {
+    let mut banks = model.kinds_in(kinds).map(|(_, kind)| kind.bank);
+    banks.next().is_some_and(|first| banks.all(|bank| bank == first))
 }
 
 fn split_mask<'r>(own: u64, mask: u64, with: impl Fn(u64) -> Space<'r>) -> Verdict<'r> {

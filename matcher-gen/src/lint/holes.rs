@@ -1,12 +1,14 @@
 //! Instructions that have rules for special cases, and none for the general one.
 
-use super::cover::{Cover, Coverer, Space, totals};
+use super::cover::{Cover, Coverer, Space, in_one_bank, totals};
 use crate::graph::place::{Place, PlaceId, Places, Test};
 use crate::graph::{by_root, flatten::Rule, flatten::flatten_all, tree};
 use crate::model::Model;
 use crate::source::Diagnostic;
 use indexmap::IndexMap;
-use matcher_runtime::ir::{Opcode, Predicate, opcode};
+use matcher_runtime::ir::{Bank, Kind, Opcode, Predicate, opcode};
+use matcher_runtime::table::KindRow;
+use std::cmp::Reverse;
 
 /// For each opcode, type and bank that some selection rule takes only in part, a warning at that rule.
 ///
@@ -23,12 +25,15 @@ pub fn holes(model: &Model) -> Vec<Diagnostic> {
             Coverer { model, places: &places, rules: &rules, totals: &totals, trusts_macros: true };
         let tree = tree::build(&places, &rules);
         for rule in rules.iter().filter(|rule| rule.variant == 0) {
-            let (space, mut candidates) = (general_case(&coverer, rule, root), Vec::new());
-            coverer.candidates(&tree, &space, rules.len(), &mut candidates);
-            if let Cover::Misses(missed) = coverer.cover(space, &candidates) {
-                holes
-                    .entry(describe(model, &places, root, &missed))
-                    .or_insert(&model.rules[model.cases[rule.case].rule]);
+            let general = general_case(&coverer, rule, root);
+            let mut candidates = Vec::new();
+            coverer.candidates(&tree, &general, rules.len(), &mut candidates);
+            for space in by_kind(&coverer, general, root) {
+                if let Cover::Misses(missed) = coverer.cover(space, &candidates) {
+                    holes
+                        .entry(describe(model, &places, root, &missed))
+                        .or_insert(&model.rules[model.cases[rule.case].rule]);
+                }
             }
         }
     }
@@ -60,56 +65,38 @@ fn general_case<'r>(coverer: &Coverer<'r>, rule: &'r Rule, root: Opcode) -> Spac
     space.accesses.retain(|access| of_root(access.0));
     space.registers.retain(|register| of_root(register.place));
     space.numbers.retain(|number| of_root(number.0));
-    // An operand whose bank the rule leaves open is taken to be where its group's first is, or else
-    // in its type's default bank.
-    let tested = |place| {
-        rule.tests.iter().find_map(|test| {
-            if let Test::Kind(own, kinds) = *test { (own == place).then_some(kinds) } else { None }
-        })
-    };
-    let is_default = |kind: &matcher_runtime::table::KindRow| {
-        model.kinds.iter().find(|other| other.ty == kind.ty && other.bank.index().is_some())
-            == Some(kind)
-    };
-    let banked = |kinds: u64| {
-        model
-            .kinds_in(kinds)
-            .map(|(_, kind)| kind.bank)
-            .all(|bank| model.kinds_in(kinds).next().is_some_and(|(_, first)| first.bank == bank))
-    };
-    for position in 0..space.registers.len() {
-        let own = space.registers[position];
-        let mut peers = space.registers.iter().filter(|peer| peer.group == own.group);
-        let known = tested(own.place)
-            .filter(|&kinds| banked(kinds))
-            .or_else(|| peers.find_map(|peer| tested(peer.place).filter(|&kinds| banked(kinds))));
-        let widest = || {
-            model.kinds_in(own.kinds & model.kinds_where(is_default)).max_by_key(|(kind, row)| {
-                (
-                    !row.ty.is_vector(),
-                    model.bits(row.ty) <= model.pointers[0].bits,
-                    model.bits(row.ty),
-                    std::cmp::Reverse(kind.0),
-                )
-            })
+    // Of an operand that may be in several banks, only the likeliest kind is asked about: the
+    // widest scalar that fits a pointer, in its default bank.
+    for register in space.registers.iter_mut().filter(|own| !in_one_bank(model, own.kinds)) {
+        let banked = model.kinds_in(register.kinds).filter(|(_, kind)| kind.bank != Bank::NONE);
+        let unlikeliness = |(_, kind): &(Kind, &KindRow)| {
+            (
+                kind.ty.is_vector(),
+                model.bits(kind.ty) > model.pointers[0].bits,
+                Reverse(model.bits(kind.ty)),
+            )
         };
-        space.registers[position].kinds =
-            known.or_else(|| widest().map(|(kind, _)| 1 << kind.0)).unwrap_or(own.kinds);
+        register.kinds =
+            banked.min_by_key(unlikeliness).map_or(register.kinds, |(kind, _)| 1 << kind.0);
     }
     if root == opcode::G_CONSTANT {
-        let bits = space
-            .registers
-            .iter()
-            .flat_map(|result| model.kinds_in(result.kinds))
-            .map(|(_, kind)| model.lane_bits(kind.ty))
-            .min();
-        let unused = 64u32.saturating_sub(bits.unwrap_or(64));
-        space
-            .numbers
-            .iter_mut()
-            .for_each(|number| *number = (number.0, i64::MIN >> unused, i64::MAX >> unused));
+        space.numbers.iter_mut().for_each(|number| *number = (number.0, i64::MIN, i64::MAX));
     }
     space
+}
+
+/// A space in one piece for each kind of its first register.
+fn by_kind<'r>(coverer: &Coverer<'r>, space: Space<'r>, root: Opcode) -> Vec<Space<'r>> {
+    let Some(first) = space.registers.first() else { return vec![space] };
+    let piece = |(kind, row): (Kind, &KindRow)| {
+        let mut piece = coverer.narrowed(&space, 0, 1 << kind.0);
+        let unused = 64u32.saturating_sub(coverer.model.lane_bits(row.ty));
+        let constants = piece.numbers.iter_mut().filter(|_| root == opcode::G_CONSTANT);
+        constants.for_each(|number| *number = (number.0, number.1 >> unused, number.2 >> unused));
+        piece
+    };
+    let pieces = coverer.model.kinds_in(first.kinds).map(piece);
+    pieces.filter(|piece| piece.registers.iter().all(|own| own.kinds != 0)).collect()
 }
 
 fn describe(model: &Model, places: &Places, root: Opcode, missed: &Space) -> String {

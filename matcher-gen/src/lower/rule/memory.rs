@@ -2,7 +2,7 @@
 
 use super::Builder;
 use crate::lower::link::is_load;
-use crate::lower::terms::{Checked, fault};
+use crate::lower::terms::{Checked, count, fault};
 use crate::model::{Case, Form, InstPattern, InstStep, Memory, Model, Pattern, Step, Value};
 use crate::source::Diagnostic;
 use matcher_runtime::ir::{Access, Effects, Ordering};
@@ -93,8 +93,8 @@ impl Builder<'_> {
                     return fault(
                         extra.span,
                         format!(
-                            "the pattern {verb}s memory {} times, and the output {}",
-                            old.len(),
+                            "the pattern has {}, and the output has {}",
+                            count(old.len(), verb),
                             new.len()
                         ),
                     );
