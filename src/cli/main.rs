@@ -3,6 +3,7 @@
 mod check;
 mod coverage;
 mod dump;
+mod compile;
 mod failure;
 mod input;
 mod options;
@@ -44,6 +45,8 @@ enum Command {
     Dump(dump::Args),
     /// Count each rule's uses over MIR files, unused rules first
     Coverage(coverage::Args),
+    /// Compile LLVM IR to an object file, with llc on either side of the selector
+    Compile(compile::Args),
     /// Print a script that completes gisel's arguments in a shell
     #[command(after_help = "Example:\n  source <(gisel completions bash)")]
     Completions {
@@ -59,6 +62,7 @@ fn main() -> ExitCode {
         Command::Check(args) => check::run(args),
         Command::Dump(args) => dump::run(args),
         Command::Coverage(args) => coverage::run(args),
+        Command::Compile(args) => compile::run(args),
         Command::Completions { shell } => completions(shell),
     };
     result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)

@@ -27,11 +27,19 @@ fn the_relocation_model_is_the_modules_unless_overridden() {
 }
 
 #[test]
-fn riscv_objects_get_the_features_that_all_functions_share() {
-    let body = "attributes #0 = { \"target-features\"=\"+m,+zbb,+c,-d\" }\n\
-                attributes #1 = { \"target-features\"=\"+c,+m\" }";
-    assert!(flags(&module("riscv64", body), Overrides::default()).ends_with(" -mattr=+m,+c"));
-    assert!(flags(&module("riscv64", ""), Overrides::default()).ends_with("=+m,+a,+f,+d,+c"));
+fn no_function_gains_a_feature_that_was_not_asked_for() {
+    let features = |defines: &str, features| {
+        let groups = "attributes #0 = { \"target-features\"=\"+m,+zbb,+c,-d\" }\n\
+                      attributes #1 = { \"target-features\"=\"+c,+m\" }\n\
+                      attributes #2 = { nounwind }";
+        let ir = module("riscv64", &format!("{defines}\n{groups}"));
+        let flags = flags(&ir, Overrides { features, ..Overrides::default() });
+        flags.split_once("-mattr=").unwrap().1.to_owned()
+    };
+    assert_eq!(features("define void @f() #0 {", ""), "+m,+zbb,+c");
+    assert_eq!(features("define void @f() #0 {\ndefine void @g() #1 {", ""), "+m,+c");
+    assert_eq!(features("define void @f() #0 {\ndefine void @g() #2 {", ""), "+m,+c");
+    assert_eq!(features("define void @f() {", "+zba, -c"), "+m,+a,+f,+d,+c,+zba,-c");
 }
 
 #[test]
@@ -69,7 +77,7 @@ fn other_swaps_are_left_alone() {
     let wide = "%r = call i64 @llvm.bswap.i64(i64 %x)\n";
     for (architecture, body) in [
         ("aarch64", wide),
-        ("riscv64", &format!("{wide}attributes #0 = {{ \"target-features\"=\"+zbb\" }}")),
+        ("riscv64", &format!("define i64 @f() \"target-features\"=\"+zbb\" {{\n{wide}")),
         ("riscv64", "%r = call i32 @llvm.bswap.i32(i32 %x)"),
         ("riscv64", "declare i64 @llvm.bswap.i64(i64) ; @llvm.bswap.i64"),
     ] {

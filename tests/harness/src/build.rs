@@ -61,7 +61,7 @@ impl<'a> Build<'a> {
         let refused = |Refusal { line, message }| -> Error {
             anyhow!("{}:{line}: {message}", ir.path.display())
         };
-        let overrides = Overrides { architecture: Some(target.name), pic: None };
+        let overrides = Overrides { architecture: Some(target.name), ..Overrides::default() };
         let plan = Plan::new(&text, config.level(), overrides).map_err(refused)?;
         let text = plan.prepare(&text).map_err(refused)?;
         let prepared =

@@ -38,5 +38,9 @@ fn gist(stderr: &[u8]) -> String {
     let text = String::from_utf8_lossy(stderr);
     let start = text.find("*** Bad machine code").unwrap_or(0);
     let lines = text[start..].lines().filter(|line| !line.contains("used fallback path"));
-    lines.take(24).map(|line| format!("    {line:.240}\n")).collect()
+    lines
+        .take_while(|line| !line.starts_with("PLEASE submit"))
+        .take(24)
+        .map(|line| format!("    {line:.240}\n"))
+        .collect()
 }

@@ -6,7 +6,8 @@
 mod byte_swap;
 mod words;
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::HashMap};
+use words::words;
 
 /// The release of `llc` whose MIR we read and write.
 pub const LLC: &str = "llc-22";
@@ -16,7 +17,7 @@ pub const LLC: &str = "llc-22";
 struct Architecture {
     /// The spellings of the first part of its triple.
     names: &'static [&'static str],
-    /// Set where the object's header depends on `-mattr`: the features of a module that names none.
+    /// Set where the object's header depends on `-mattr`: the features of a function with none.
     base_features: Option<&'static str>,
     /// Flags for the passes before selection.
     early_flags: &'static [&'static str],
@@ -32,7 +33,7 @@ const ARCHITECTURES: &[Architecture] = &[
         base_features: Some("+m,+a,+f,+d,+c"),
         early_flags: &[],
         drop_fastcc: false,
-        byte_swap_needs: Some("+zbb"),
+        byte_swap_needs: Some("zbb"),
     },
     Architecture {
         names: &["aarch64", "arm64"],
@@ -64,6 +65,8 @@ pub struct Refusal {
 pub struct Overrides<'a> {
     /// The architecture of a module that has no triple.
     pub architecture: Option<&'a str>,
+    /// Features to turn on or off in every function, such as `+zba,-zbb`.
+    pub features: &'a str,
     /// Whether the code is position-independent.
     pub pic: Option<bool>,
 }
@@ -105,13 +108,17 @@ impl Plan {
         });
         flags.push(format!("-relocation-model={}", if pic { "pic" } else { "static" }));
 
-        let features = shared_features(ir);
-        if let Some(base) = architecture.base_features {
-            let list = if features.is_empty() { base.into() } else { features.join(",") };
-            flags.push(format!("-mattr={list}"));
+        // llc adds `-mattr` to the features of each function, so it may hold only shared ones.
+        let shared = architecture.base_features.map(|base| shared_features(ir, base));
+        let mut features = shared.unwrap_or_default();
+        features.extend(overrides.features.split(',').map(str::trim).filter(|f| !f.is_empty()));
+        if !features.is_empty() {
+            flags.push(format!("-mattr={}", features.join(",")));
         }
-        let expand_byte_swaps =
-            architecture.byte_swap_needs.is_some_and(|needed| !features.contains(&needed));
+        let expand_byte_swaps = architecture.byte_swap_needs.is_some_and(|needed| {
+            let last = features.iter().rfind(|f| f.trim_start_matches(['+', '-']) == needed);
+            last.is_none_or(|feature| feature.starts_with('-'))
+        });
         Ok(Self { architecture, flags, expand_byte_swaps })
     }
 
@@ -167,17 +174,20 @@ fn triple(ir: &str) -> Option<(usize, &str)> {
     })
 }
 
-/// The features that every `"target-features"` attribute turns on.
-fn shared_features(ir: &str) -> Vec<&str> {
-    let lists = ir.split("\"target-features\"=\"").skip(1).map(|rest| {
-        let list = rest.split('"').next().unwrap_or(rest);
-        list.split(',').filter(|feature| feature.starts_with('+')).collect::<Vec<_>>()
-    });
-    let shared = lists.reduce(|mut shared, list| {
-        shared.retain(|feature| list.contains(feature));
-        shared
-    });
-    shared.unwrap_or_default()
+/// The features that are on in every function. One that names none has `base`.
+fn shared_features<'a>(ir: &'a str, base: &'a str) -> Vec<&'a str> {
+    let starting =
+        |word| ir.lines().map(str::trim_start).filter(move |line| line.starts_with(word));
+    let group = |line| words(line).map(|(_, word)| word).find(|word| word.starts_with('#'));
+    let listed = |line: &'a str| line.split_once("\"target-features\"=\"")?.1.split('"').next();
+    let groups: HashMap<_, _> =
+        starting("attributes ").filter_map(|line| group(line).zip(listed(line))).collect();
+    let mut lists: Vec<_> = starting("define ")
+        .map(|line| listed(line).or_else(|| groups.get(group(line)?).copied()).unwrap_or(base))
+        .collect();
+    lists.dedup();
+    let enabled = lists.first().unwrap_or(&base).split(',').filter(|name| name.starts_with('+'));
+    enabled.filter(|name| lists.iter().all(|list| list.split(',').any(|f| f == *name))).collect()
 }
 
 /// A function in MIR as `llc` prints it.
