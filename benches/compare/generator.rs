@@ -76,7 +76,8 @@ fn sources(patterns: usize) -> (String, String) {
 
 /// What a build script does with a folder of rules.
 pub fn generate(rules: &Path) -> Result<()> {
-    anyhow::bail!("the generator cannot yet be called on {}", rules.display())
+    let built = matcher_gen::rust::Build::new(rules).generate_in(rules, |_| ());
+    built.map(drop).map_err(|error| anyhow::anyhow!("{error}"))
 }
 
 pub fn measure(bench: &Bench) -> Result<Table> {
