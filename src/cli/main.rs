@@ -1,9 +1,9 @@
 //! The `gisel` command.
 
 mod check;
+mod compile;
 mod coverage;
 mod dump;
-mod compile;
 mod failure;
 mod input;
 mod options;
@@ -37,6 +37,8 @@ struct Cli {
 enum Command {
     /// Select the instructions of every function in a MIR file
     Select(select::Args),
+    /// Compile LLVM IR to an object file, with llc on either side of the selector
+    Compile(compile::Args),
     /// Prove that each rule's output does what its pattern does
     Verify(verify::Args),
     /// Report every fault in the rules
@@ -45,8 +47,6 @@ enum Command {
     Dump(dump::Args),
     /// Count each rule's uses over MIR files, unused rules first
     Coverage(coverage::Args),
-    /// Compile LLVM IR to an object file, with llc on either side of the selector
-    Compile(compile::Args),
     /// Print a script that completes gisel's arguments in a shell
     #[command(after_help = "Example:\n  source <(gisel completions bash)")]
     Completions {
@@ -58,11 +58,11 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Select(args) => select::run(args),
+        Command::Compile(args) => compile::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Check(args) => check::run(args),
         Command::Dump(args) => dump::run(args),
         Command::Coverage(args) => coverage::run(args),
-        Command::Compile(args) => compile::run(args),
         Command::Completions { shell } => completions(shell),
     };
     result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
