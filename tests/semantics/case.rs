@@ -1,0 +1,189 @@
+//! One run of a probe: the state before it, and what the evaluator expects after it.
+
+use crate::machine::{MEMORY_ADDRESS, State, slot};
+use crate::probe::{Operand, Place, Probe, WITNESSES};
+use crate::values::awkward;
+use fastrand::Rng;
+use matcher_check::semantics::{Datum, Event, Outcome, Port, run};
+use matcher_gen::expr::Primitive;
+use matcher_runtime::{expr::mask, ir::Effects};
+
+/// The slot that accesses are steered to. Those on either side show an access that strays.
+const ACCESSED: usize = slot::MEMORY + 1;
+
+pub struct Case<'a> {
+    pub probe: &'a Probe<'a>,
+    pub before: State,
+    expected: Outcome,
+}
+
+impl<'a> Case<'a> {
+    /// Chooses the inputs. Gives nothing if the semantics leave the outcome open for them.
+    pub fn draw(probe: &'a Probe<'a>, rng: &mut Rng) -> Option<Self> {
+        let before = std::array::from_fn(|_| rng.u128(..));
+        let mut case = Self { probe, before, expected: Outcome::default() };
+        case.before[slot::FLAGS] = 0;
+        let width = 8 << rng.u32(..5);
+        case.before[ACCESSED] = awkward(rng, width);
+        // Comparisons need equal operands to be common.
+        let mut chosen = vec![case.before[ACCESSED]];
+        for place in probe.inputs.iter().filter_map(Operand::place) {
+            let value = match rng.u8(..4) {
+                _ if place.slot == slot::FLAGS => rng.u128(..),
+                0 => chosen[rng.usize(..chosen.len())],
+                _ => awkward(rng, place.bits),
+            };
+            case.write(place, value);
+            chosen.push(value);
+        }
+        case.evaluate();
+        case.steer_access()?;
+        let Outcome { results, undefined, .. } = &case.expected;
+        let says_nothing = !results.is_empty()
+            && case.expected.events.is_empty()
+            && case.placed_results().all(|(place, datum)| !datum.undefined & mask(place.bits) == 0);
+        let misjudged = (probe.machine.emulator_errs)(&probe.inst.name, &case.before);
+        (!undefined && !says_nothing && !misjudged).then_some(case)
+    }
+
+    /// Moves the access, if there is one, to the state's memory, by finding a base register.
+    fn steer_access(&mut self) -> Option<()> {
+        let wanted = address_of(ACCESSED);
+        let Some(address) = self.address() else { return Some(()) };
+        let start = self.before;
+        let mut places = self.probe.inputs.iter().filter_map(Operand::place);
+        let is_base = |place: &Place| {
+            self.before = start;
+            let moved =
+                (self.read(&start, place) as u64).wrapping_add(wanted.wrapping_sub(address));
+            self.write(place, moved.into());
+            self.evaluate();
+            self.address() == Some(wanted)
+        };
+        places.any(is_base).then_some(())
+    }
+
+    fn address(&self) -> Option<u64> {
+        self.expected.events.iter().find_map(|event| match *event {
+            Event::Load { address, .. } | Event::Store { address, .. } => Some(address),
+            _ => None,
+        })
+    }
+
+    fn evaluate(&mut self) {
+        let input = |port| match port {
+            Port::Operand(index) => match &self.probe.inputs[index] {
+                Operand::Immediate(value) => Datum::new(u128::from(*value as u64)),
+                Operand::NoRegister | Operand::Block => Datum::new(0),
+                register => register
+                    .place()
+                    .map_or(Datum::UNDEFINED, |place| Datum::new(self.read(&self.before, place))),
+            },
+            _ => Datum::new(0),
+        };
+        self.expected = run(&self.probe.behaviour, input, |_, _| Datum::new(self.before[ACCESSED]));
+    }
+
+    /// The bits of a slot that hold a register, from its lowest up.
+    fn positions(&self, place: &Place) -> Vec<u32> {
+        match self.probe.machine.flags {
+            Some((_, positions)) if place.slot == slot::FLAGS => positions.to_vec(),
+            _ => (place.offset..place.offset + place.bits).collect(),
+        }
+    }
+
+    fn read(&self, state: &State, place: &Place) -> u128 {
+        let positions = self.positions(place).into_iter().rev();
+        positions.fold(0, |value, at| value << 1 | state[place.slot] >> at & 1)
+    }
+
+    fn write(&mut self, place: &Place, value: u128) {
+        let positions = self.positions(place);
+        let slot = &mut self.before[place.slot];
+        if self.probe.machine.boxes_floats && place.slot >= slot::FLOAT {
+            *slot = !0;
+        }
+        for (bit, at) in positions.into_iter().enumerate() {
+            *slot = *slot & !(1 << at) | (value >> bit & 1) << at;
+        }
+    }
+
+    fn placed_results(&self) -> impl Iterator<Item = (&Place, Datum)> {
+        let results = self.probe.results.iter().zip(&self.expected.results);
+        results.filter_map(|(result, &datum)| Some((result.place()?, datum)))
+    }
+
+    /// Compares the state that the machine left with what the evaluator expects.
+    pub fn check(&self, after: &State) -> Result<(), String> {
+        if after[slot::PROBE] != 0 {
+            return Err(self.describe(&format!("signal {}", after[slot::PROBE])));
+        }
+        let compare = |name: &str, found: u128, expected: Datum, bits: u32| {
+            let agrees = Datum::new(found).refines(expected, bits)
+                || self.computes_floats() && differs_only_in_nans(found, expected.bits, bits);
+            let fault =
+                || format!("{name} is {found:#x}, and the semantics say {:#x}", expected.bits);
+            agrees.then_some(()).ok_or_else(|| self.describe(&fault()))
+        };
+        for (place, expected) in self.placed_results() {
+            compare(&place.name, self.read(after, place), expected, place.bits)?;
+        }
+        for slot in slot::MEMORY..slot::GENERAL {
+            compare("memory", after[slot], self.expected_memory(slot), 128)?;
+        }
+        if self.probe.inputs.iter().any(|input| matches!(input, Operand::Block)) {
+            let [result, if_taken] = WITNESSES.map(|index| slot::GENERAL + index);
+            let taken = after[result] as u64 == self.before[if_taken] as u64;
+            let expected =
+                self.expected.events.iter().any(|event| matches!(event, Event::Branch(_)));
+            compare("\"the branch is taken\"", taken.into(), Datum::new(expected.into()), 1)?;
+        }
+        Ok(())
+    }
+
+    fn expected_memory(&self, slot: usize) -> Datum {
+        self.expected.events.iter().fold(
+            Datum::new(self.before[slot]),
+            |held, event| match *event {
+                Event::Store { address, bits, value, .. } if address == address_of(slot) => {
+                    held.with_part(value, 0, bits)
+                }
+                _ => held,
+            },
+        )
+    }
+
+    fn computes_floats(&self) -> bool {
+        let calls = &self.probe.behaviour.program.calls;
+        self.probe.inst.effects.contains(Effects::FP_EXCEPTION)
+            || calls.iter().any(|call| matches!(call.primitive, Primitive::Float(_)))
+    }
+
+    fn describe(&self, fault: &str) -> String {
+        let places = self.probe.inputs.iter().filter_map(Operand::place);
+        let inputs: String = places
+            .map(|place| format!(" {}={:#x}", place.name, self.read(&self.before, place)))
+            .collect();
+        let memory = self.address().map(|_| format!(" memory={:#x}", self.before[ACCESSED]));
+        format!(
+            "{fault}\n    in {}\n    on{inputs}{}",
+            self.probe.instruction(),
+            memory.unwrap_or_default()
+        )
+    }
+}
+
+fn address_of(slot: usize) -> u64 {
+    MEMORY_ADDRESS + 16 * (slot - slot::MEMORY) as u64
+}
+
+/// Whether, in floats of some width, `found` differs only by other NaNs for the default one.
+fn differs_only_in_nans(found: u128, expected: u128, bits: u32) -> bool {
+    let quiet_nans = [(16, 0x7e00), (32, 0x7fc0_0000), (64, 0x7ff8 << 48)];
+    quiet_nans.into_iter().filter(|&(width, _)| width <= bits).any(|(width, nan)| {
+        (0..bits).step_by(width as usize).all(|at| {
+            let [found, expected] = [found, expected].map(|value| value >> at & mask(width));
+            found == expected || expected & mask(width - 1) == nan && found & nan == nan
+        })
+    })
+}
