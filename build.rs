@@ -4,7 +4,7 @@ use matcher_gen::rust::{Build, BuildError};
 use std::{env, fs, path::Path, process::ExitCode};
 
 /// The targets that are bundled. Each has a feature and a folder of its name.
-const TARGETS: &[&str] = &["riscv64", "aarch64"];
+const TARGETS: &[&str] = &["riscv64", "aarch64", "x86_64"];
 
 fn main() -> ExitCode {
     bundle().map_or_else(BuildError::report, |()| ExitCode::SUCCESS)
