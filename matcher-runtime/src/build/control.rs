@@ -3,7 +3,7 @@
 use super::{BuildError, Builder, Result, Typed};
 use crate::edit;
 use crate::ir::opcode::{COPY, G_BR, G_BRCOND, G_PHI};
-use crate::ir::{Bank, Block, Inst, LiveIn, Operand, PhysReg, Reg, RegFlags};
+use crate::ir::{Bank, Block, Class, Inst, LiveIn, Operand, PhysReg, Reg, RegFlags};
 use alloc::vec::Vec;
 
 impl Builder<'_> {
@@ -30,7 +30,7 @@ impl Builder<'_> {
     /// Copies into a physical register, and gives the implicit operand by which a call or return
     /// reads it.
     pub fn copy_to(&mut self, phys: PhysReg, value: Reg) -> Result<Operand> {
-        self.target.register(phys).ok_or(BuildError::Unknown)?;
+        self.class_of(phys)?;
         let phys = Operand::phys(phys);
         self.inst(COPY, &[], &[phys.with_flags(RegFlags::DEF), value.into()])?;
         Ok(phys.with_flags(RegFlags::IMPLICIT))
@@ -70,8 +70,14 @@ impl Builder<'_> {
         self.jump(otherwise).map(|_| branch)
     }
 
+    /// A register that the target does not declare has no class.
+    fn class_of(&self, phys: PhysReg) -> Result<Class> {
+        let declared = self.target.register(phys).map(|row| row.class);
+        declared.or(self.function.name(phys.0).map(|_| Class::ANY)).ok_or(BuildError::Unknown)
+    }
+
     fn in_bank_of(&self, typed: Typed, phys: PhysReg) -> Result<Typed> {
-        let class = self.target.register(phys).ok_or(BuildError::Unknown)?.class;
+        let class = self.class_of(phys)?;
         let own = Some(self.target.bank_of(class)).filter(|&bank| bank != Bank::NONE);
         Ok(Typed { bank: typed.bank.or(own), ..typed })
     }

@@ -158,8 +158,14 @@ impl<'a> Builder<'a> {
         inputs: &[Operand],
         memory: &[MemOperand],
     ) -> Result<Inst> {
-        for (index, &result) in results.iter().enumerate().take(InstData::MAX_DEFS) {
-            if self.known_reg(result)?.def().is_some() || results[..index].contains(&result) {
+        let extra = inputs.iter().filter(|input| input.is_def()).filter_map(|input| input.as_reg());
+        let written = results.iter().copied().chain(extra);
+        for (index, result) in written.clone().enumerate() {
+            if index == InstData::MAX_DEFS {
+                return Err(BuildError::TooManyOperands);
+            }
+            let repeated = written.clone().take(index).any(|earlier| earlier == result);
+            if repeated || self.known_reg(result)?.def().is_some() {
                 return Err(BuildError::Redefined(result));
             }
         }

@@ -127,7 +127,8 @@ fn probe(context: &Context, function: &mut Function, form: Form) -> build::Resul
         if form.opcode == opcode::G_UNMERGE_VALUES { operands.len() - 1 } else { shape.defs.len() };
     let results: Vec<Reg> = operands[..defs].iter().filter_map(|def| def.as_reg()).collect();
     let inputs = &operands[defs..];
-    let inst = if target.effects(form.opcode).intersects(Effects::LOAD | Effects::STORE) {
+    let accesses = target.effects(form.opcode).intersects(Effects::LOAD | Effects::STORE);
+    let inst = if accesses || form.memory.is_some() {
         let memory = form.memory.map_or_else(|| usual_memory(&mut build, form, inputs), Ok)?;
         build.access(form.opcode, &results, inputs, memory)?
     } else {

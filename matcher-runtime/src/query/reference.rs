@@ -59,13 +59,14 @@ Generated from the target's table by `query::reference`. The features that are o
 ## What it accepts
 
 Each form is selected whatever its registers hold. A form gives the opcode's types in the order of
-its operands, each with its bank. An immediate operand, such as a constant's value, was tried only
-at {IMMEDIATES:?}. The driver also takes `COPY`, `G_PHI` and the hints at every declared type.
+its operands, each with its bank. Where there is an immediate operand, such as a constant's value, it is
+selected for at least one of {IMMEDIATES:?}. Accesses are aligned. The driver also takes `COPY`,
+`G_PHI` and the hints at every declared type.
 
 | Opcode | Forms | For |
 |---|---|---|
 {rows}
-Only with particular operands or in larger patterns: {}.
+In no such form, but only with particular operands, in larger patterns or not at all: {}.
 
 ## Pseudos that it emits
 

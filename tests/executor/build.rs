@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    matcher_gen::rust::Build::new("rules").run()
+}

@@ -1,0 +1,21 @@
+//! Tests of the generator, the interpreter and the library together, on a small target.
+#![cfg(test)]
+
+mod builder;
+mod cases;
+mod driver;
+mod editing;
+mod generated;
+mod hooks;
+mod memory;
+mod own_target;
+mod pages;
+mod queries;
+mod registers;
+mod support;
+mod time;
+mod values;
+
+mod small {
+    include!(concat!(env!("OUT_DIR"), "/small.rs"));
+}

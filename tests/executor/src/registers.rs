@@ -1,0 +1,114 @@
+//! Physical registers, implicit operands and classes.
+
+use crate::small::{TARGET, reg};
+use crate::support::*;
+use matcher_check::semantics::{Datum, Semantics};
+use matcher_runtime::ir::{Inst, Reg};
+use matcher_runtime::query::{Described, describe};
+use matcher_runtime::select::Cause;
+
+#[test]
+fn arithmetic_between_a_comparison_and_its_user_leaves_the_outcome() {
+    let model = try_model("Rule(add, G_ADD(s32(a), b), ADDS(a, b)),").unwrap();
+    let target = matcher_gen::compile(&model).unwrap().target;
+    let mut function = function(
+        &target,
+        "%10:gpr = COPY $r0
+         %11:gpr = COPY $r1
+         CMP %10, %11, implicit-def $carry
+         %12 = G_ADD %0, %1
+         %13:gpr = SETC implicit $carry
+         RET implicit %13, implicit %12",
+    );
+    try_select(&target, &mut function).unwrap();
+    let mut semantics = Semantics::new(&model);
+    for inputs in [[1, 2], [2, 1], [u32::MAX, 1], [1, u32::MAX]] {
+        let below = Datum::new((inputs[0] < inputs[1]).into());
+        assert!(crate::values::run(&mut semantics, &function, inputs).unwrap().refines(below, 32));
+    }
+}
+
+#[test]
+fn a_register_that_is_live_into_a_successor_is_saved_too() {
+    let lines = "%10 = G_SUB %0, %1\nbb.1:\nliveins: $carry\nRET implicit %10, implicit $carry";
+    assert_lines(
+        &selected(&TARGET, lines),
+        "%t0:ccr = COPY $carry
+         %10:gpr = TIED %0, %1, implicit-def dead $carry
+         $carry = COPY %t0
+         bb.1:",
+    );
+}
+
+#[test]
+fn a_branch_that_overwrites_a_live_register_is_an_error() {
+    let target = target("Rule(r, G_BRCOND(s32(c), to), [CMP(c, c), BNZ(SETC(), to)]),");
+    let mut function =
+        function(&target, "G_BRCOND %0, %bb.1\nbb.1:\nliveins: $carry\nRET implicit $carry");
+    assert_eq!(
+        try_select(&target, &mut function).unwrap_err().cause,
+        Cause::LiveRegister(reg::CARRY)
+    );
+}
+
+#[test]
+fn the_carry_arrives_when_only_the_high_word_is_used() {
+    let target = target(
+        "Rule(high, s32(G_TRUNC(G_LSHR(G_ADD(s64(a), b), s32(32)))),
+              [Let(_low, ADDS(Sub(lo, a), Sub(lo, b))), ADC(Sub(hi, a), Sub(hi, b))]),",
+    );
+    let lines = "%10:gprb(s64) = G_ADD %4, %4
+                 %11 = G_CONSTANT i32 32
+                 %12:gprb(s64) = G_LSHR %10, %11
+                 %13 = G_TRUNC %12
+                 RET implicit %13";
+    assert_lines(
+        &selected(&target, lines),
+        "%t0:gpr = ADDS %4.lo, %4.lo, implicit-def $carry
+         %13:gpr = ADC %4.hi, %4.hi, implicit $carry",
+    );
+    let arrives_selected = "%10:gpr = COPY $r0
+                            %11:gpr = ADDS %10, %10, implicit-def $carry
+                            %12:gpr = ADC %10, %10, implicit $carry";
+    assert_lines(
+        &selected(&target, &format!("{arrives_selected}\nRET implicit %12")),
+        arrives_selected,
+    );
+}
+
+#[test]
+fn an_instruction_is_the_same_whether_changed_in_place_or_built_anew() {
+    let lines = "%10 = nofpexcept G_SUB %0, %1\nRET implicit %10";
+    let outputs = ["TIED(a, b)", "[FENCE(), TIED(a, b)]", "Tied(a, b)"];
+    let built = outputs.map(|output| {
+        let target = target(&format!(
+            "Macro(Tied, {{a: gpr, b: gpr}}, gpr, _, [Case(TIED(a, b))]),
+             Rule(in_use, G_MUL(s32(a), b), Tied(a, b)),
+             Rule(r, G_SUB(s32(a), b), {output}),"
+        ));
+        let mut function = function(&target, lines);
+        let root = def_of(&function, 10);
+        try_select(&target, &mut function).unwrap();
+        let inst: Inst = function.reg(Reg(10)).def().unwrap();
+        let operands: Vec<Described> = describe(&target, &function, inst).collect();
+        (inst == root, format!("{:?} {operands:?}", function.inst(inst).flags()))
+    });
+    assert_eq!(built.each_ref().map(|(in_place, _)| *in_place), [true, false, false]);
+    assert!(built.iter().all(|(_, operands)| *operands == built[0].1), "{built:#?}");
+}
+
+#[test]
+fn no_register_is_left_without_a_class() {
+    let lines = "%10 = G_CONSTANT i32 1
+                 DBG_VALUE %10, $noreg, !1, !DIExpression()
+                 %11 = G_ADD %0, %10
+                 %12:fprb(s32) = COPY %11
+                 %13:fprb(s32) = G_ASSERT_ZEXT %12, 8
+                 RET implicit %13, implicit %4";
+    assert_lines(
+        &selected(&TARGET, lines),
+        "DBG_VALUE $noreg, $noreg, !1, !DIExpression()
+         %11:gpr = ADDI %0, 1
+         %12:fpr = COPY %11",
+    );
+}
