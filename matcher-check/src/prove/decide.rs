@@ -5,6 +5,7 @@ use super::axioms::with_axioms;
 use super::instance::Stop;
 use super::refine::{Query, query};
 use super::sample::{Assignment, draw, evaluate, is_free};
+use super::slice::sliced;
 use super::smt::{Script, Theory, is_nonlinear, script};
 use super::solver::{Answer, Effort, Error, Solver};
 use super::split;
@@ -149,10 +150,13 @@ fn search(query: &mut Query, solver: &mut Solver) -> Result<Search, Error> {
     }
     let mut parts = split::by_factor(query, solver)?;
     if parts.is_none() {
-        if let settled @ (Search::None | Search::Found(_)) =
-            solve(query, root, Theory::Exact, Effort::Brief, solver)?
-        {
-            return Ok(settled);
+        let by_bit = Some(sliced(&mut query.terms, root)).filter(|&by_bit| by_bit != root);
+        for question in by_bit.into_iter().chain([root]) {
+            if let settled @ (Search::None | Search::Found(_)) =
+                solve(query, question, Theory::Exact, Effort::Brief, solver)?
+            {
+                return Ok(settled);
+            }
         }
         parts = split::by_amount(query);
     }

@@ -22,6 +22,7 @@ mod guard;
 mod instance;
 mod refine;
 mod sample;
+mod slice;
 mod smt;
 mod solver;
 mod source;

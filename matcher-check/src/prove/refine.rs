@@ -2,11 +2,11 @@
 
 use super::effects::{Comparison, Side};
 use super::instance::{Built, Held, Instance, Stop};
-use super::sample::{Assignment, evaluate};
+use super::sample::{Assignment, evaluate, is_free};
 use super::typing::Choices;
 use crate::semantics::terms::Terms;
 use crate::semantics::{Semantics, Subject};
-use matcher_gen::expr::Id;
+use matcher_gen::expr::{Definition, Id, Operator};
 use matcher_gen::model::{Case, Operand, Owner, Pattern, Sort, VarId};
 use matcher_runtime::expr::signed;
 use matcher_runtime::ir::{Class, Ordering, Predicate, Role};
@@ -171,6 +171,24 @@ impl Instance<'_, '_> {
         witnesses
     }
 
+    /// Puts the value that a repeated variable must have in its place, so that terms can merge.
+    fn with_equalities(&mut self, mut root: Id) -> Id {
+        for &fact in &self.effects.facts {
+            let Definition::Apply(Operator::Equal, [a, b, _]) = *self.terms.definition(fact) else {
+                continue;
+            };
+            let program = &self.terms.program;
+            let defines = |&(unknown, value): &(Id, Id)| {
+                is_free(program, unknown) && !program.needed([value]).contains(&unknown)
+            };
+            if let Some(definition) = [(a, b), (b, a)].into_iter().find(defines) {
+                let merged = self.terms.substitute(root, [definition].into_iter().collect());
+                root = self.terms.and(fact, merged);
+            }
+        }
+        root
+    }
+
     fn into_query(mut self) -> Query {
         self.effects.compare_sides(&mut self.terms);
         let facts = self.terms.all(self.effects.facts.clone());
@@ -200,6 +218,7 @@ impl Instance<'_, '_> {
             let still_wrong = self.terms.substitute(wrong, values);
             violation = self.terms.and(violation, still_wrong);
         }
+        let violation = self.with_equalities(violation);
         let (shown, types) = self.named_values();
         let choices = open.into_iter().map(|(_, id)| id).collect();
         let Instance { terms, effects, immediates, .. } = self;

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 /// z3 does not count all its work, so each unit of effort also buys at most this much time.
 const TIME_PER_EFFORT: Duration = Duration::from_secs(3);
-const BRIEF_EFFORT: u32 = 2;
+const BRIEF_EFFORT: u32 = 6;
 const END_OF_REPLY: &str = "end-of-reply";
 
 /// Why no verdicts could be reached.

@@ -110,7 +110,7 @@ fn compile(model: &Model, subject: &Subject) -> Result<Arc<Behaviour>, Unmodelle
         Subject::Pseudo(ref pseudo) => {
             let behaviour = match pseudo.inputs.iter().chain(&pseudo.result).all(|&bits| fits(bits))
             {
-                true => declared(pseudo.behaviour().map(Ok), "semantics"),
+                true => declared(pseudo.behaviour(&model.library).map(Ok), "semantics"),
                 false => too_wide(),
             };
             (model.opcode_name(pseudo.opcode), behaviour)

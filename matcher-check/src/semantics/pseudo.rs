@@ -1,6 +1,7 @@
 //! The behaviour of the shared pseudos, which move whole registers and their parts.
 
-use super::terms::Terms;
+use super::terms::{Request, Terms, record};
+use matcher_gen::expr::{Library, MODE_BITS, Primitive};
 use matcher_gen::semantics::{Behaviour, Port};
 use matcher_runtime::ir::{Opcode, opcode::*};
 
@@ -21,8 +22,17 @@ pub struct Pseudo {
 }
 
 impl Pseudo {
-    pub(super) fn behaviour(&self) -> Option<Behaviour> {
+    pub(super) fn behaviour(&self, library: &Library) -> Option<Behaviour> {
         let mut terms = Terms::default();
+        if let (MEMBARRIER, Some(ordering)) = (self.opcode, library.constant("MEMBARRIER_ORDERING"))
+        {
+            let (arguments, condition) =
+                (vec![terms.constant(ordering as u128, MODE_BITS)], terms.boolean(true));
+            record(
+                &mut terms,
+                Request { primitive: Primitive::Fence, arguments, condition, width: 1 },
+            );
+        }
         let Some(width) = self.result else {
             let inert = matches!(self.opcode, MEMBARRIER | KILL | FAKE_USE | JUMP_TABLE_DEBUG_INFO);
             return inert.then(|| Behaviour::new(terms.program, Vec::new()));

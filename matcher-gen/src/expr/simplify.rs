@@ -83,6 +83,8 @@ impl Graph {
             (Ult, _) if right == Some(0) || self.as_constant(a) == Some(mask(width)) => {
                 self.boolean(false)
             }
+            (Slt, Some(least)) if least == 1 << (width - 1) => self.boolean(false),
+            (Slt, _) if self.as_constant(a) == Some(mask(width) >> 1) => self.boolean(false),
             (Equal, Some(1)) if width == 1 => a,
             (Equal, Some(0)) if width == 1 => self.not(a),
             (Concat, _) if self.as_constant(a) == Some(0) => self.zext(b, width + self.width(b)),

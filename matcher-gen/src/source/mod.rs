@@ -61,6 +61,7 @@ struct File {
     path: String,
     text: String,
     line_starts: Vec<usize>,
+    first_line: usize,
 }
 
 /// The text of every rule file, by number.
@@ -75,9 +76,14 @@ impl Sources {
         if text.starts_with('\u{feff}') {
             text.remove(0);
         }
+        self.add_excerpt(path, text, 1)
+    }
+
+    /// Adds some lines of a file, the first of which has the number `first_line`.
+    pub fn add_excerpt(&mut self, path: String, text: String, first_line: usize) -> u32 {
         let after_newlines = text.match_indices('\n').map(|(at, _)| at + 1);
         let line_starts = std::iter::once(0).chain(after_newlines).collect();
-        self.files.push(Arc::new(File { path, text, line_starts }));
+        self.files.push(Arc::new(File { path, text, line_starts, first_line }));
         self.files.len() as u32 - 1
     }
 
@@ -112,8 +118,8 @@ impl Sources {
 
     /// The number and the offset of the line where a span starts.
     fn line_of(&self, span: Span) -> (usize, usize) {
-        let starts = &self.files[span.file as usize].line_starts;
+        let File { line_starts: starts, first_line, .. } = &*self.files[span.file as usize];
         let line = starts.partition_point(|&start| start <= span.start as usize);
-        (line, starts[line - 1])
+        (first_line + line - 1, starts[line - 1])
     }
 }
