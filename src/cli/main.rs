@@ -4,7 +4,9 @@ mod check;
 mod compile;
 mod coverage;
 mod dump;
+mod explain;
 mod failure;
+mod fuzz;
 mod input;
 mod options;
 mod output;
@@ -47,6 +49,10 @@ enum Command {
     Dump(dump::Args),
     /// Count each rule's uses over MIR files, unused rules first
     Coverage(coverage::Args),
+    /// Check the rules and their table on functions made from the rules
+    Fuzz(fuzz::Args),
+    /// Say which rule selects an instruction, and why each better one does not
+    Explain(explain::Args),
     /// Print a script that completes gisel's arguments in a shell
     #[command(after_help = "Example:\n  source <(gisel completions bash)")]
     Completions {
@@ -63,6 +69,8 @@ fn main() -> ExitCode {
         Command::Check(args) => check::run(args),
         Command::Dump(args) => dump::run(args),
         Command::Coverage(args) => coverage::run(args),
+        Command::Fuzz(args) => fuzz::run(args),
+        Command::Explain(args) => explain::run(args),
         Command::Completions { shell } => completions(shell),
     };
     result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)

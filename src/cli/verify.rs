@@ -86,7 +86,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
 }
 
 /// The rules that `names` ask for; all of them if there are none.
-fn chosen_rules(model: &Model, names: &[String]) -> Result<Vec<usize>, Failure> {
+pub fn chosen_rules(model: &Model, names: &[String]) -> Result<Vec<usize>, Failure> {
     let answers_to = |rule: &str, name: &str| rule == name || rule.split('.').next() == Some(name);
     if let Some(name) =
         names.iter().find(|name| !model.rules.iter().any(|rule| answers_to(&rule.name, name)))

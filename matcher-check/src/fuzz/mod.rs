@@ -1,1 +1,273 @@
-//! Fuzzes the matcher and the rules.
+//! Fuzzes a table and its rules with functions made from the rules themselves.
+//!
+//! For each function it checks that the table chooses as the [plain matcher](crate::reference)
+//! does, that the result is valid, and that it computes what the function did.
+//!
+//! ```
+//! use matcher_check::fuzz::{Fuzzer, Options};
+//!
+//! let model = matcher_gen::load_str(r#"[
+//!     Target(tiny, {pointer: 32}), Bank(b), Class(gpr, b, 32), Values(b, [s32], gpr),
+//!     Inst(SUB, {d: gpr}, {x: gpr, y: gpr}, {sem: "x - y"}),
+//!     Rule(sub, G_SUB(a, b), SUB(b, a)),
+//! ]"#).unwrap();
+//! let compiled = matcher_gen::compile(&model).unwrap();
+//! let options = Options { cases: Some(100), ..Options::default() };
+//! let report = Fuzzer::new(&model, &compiled, options).run();
+//! assert_eq!(report.failures.len(), 1);
+//! ```
+
+mod agree;
+mod arguments;
+mod dice;
+mod draw;
+mod execute;
+mod legal;
+mod report;
+mod shrink;
+mod sketch;
+mod surround;
+mod trial;
+mod vary;
+mod witness;
+
+pub use dice::Dice;
+pub use report::{Failure, Fault, Report};
+
+use crate::reference::Reference;
+use matcher_gen::Compiled;
+use matcher_gen::model::Model;
+use sketch::Sketch;
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use trial::{Rig, Verdict};
+use vary::Varier;
+use witness::{Callers, Goal, Witnesses};
+
+/// The default number of cases: at least so many in all, and so many for each expansion.
+const DEFAULT_CASES: u64 = 200_000;
+const DEFAULT_CASES_EACH: u64 = 200;
+/// How many cases a thread takes at a time.
+const BATCH: u64 = 256;
+/// How many drawings the search gives an expansion, and then all those of a rule that has not fired.
+const DRAWINGS_EACH: usize = 32;
+const DRAWINGS_FOR_HARD_RULE: usize = 2000;
+/// How many sets of arguments a case is evaluated on, and one that is being shrunk.
+const ROUNDS: usize = 1;
+const ROUNDS_TO_SHRINK: usize = 64;
+
+/// What to fuzz. The same options give the same report, on any number of threads.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Decides every choice.
+    pub seed: u64,
+    /// How many functions to make. By default 200 for each expansion, and at least 200,000.
+    pub cases: Option<u64>,
+    /// The rules to make functions from, as indices into [`Model::rules`]; all if empty.
+    pub rules: Vec<usize>,
+}
+
+/// A fuzzer for one target. It runs on rayon's current pool.
+pub struct Fuzzer<'a> {
+    reference: Reference<'a>,
+    compiled: &'a Compiled,
+    callers: Callers,
+    witnesses: Witnesses,
+    options: Options,
+}
+
+/// What one thread has seen.
+struct Tally {
+    /// For each expansion, how often it applied, and how often in a function that was evaluated.
+    counts: Vec<[u64; 2]>,
+    evaluated: u64,
+    /// For each rule and kind of fault, the first case that failed.
+    failed: BTreeMap<(usize, Fault), u64>,
+}
+
+impl<'a> Fuzzer<'a> {
+    /// Prepares a run: searches for code on which each expansion applies.
+    pub fn new(model: &'a Model, compiled: &'a Compiled, options: Options) -> Self {
+        let mut fuzzer = Self {
+            reference: Reference::new(model, &compiled.target),
+            compiled,
+            callers: Callers::new(model),
+            witnesses: Witnesses::default(),
+            options,
+        };
+        let rules = fuzzer.rules().into_iter().map(|rule| &model.rules[rule]);
+        let cases: Vec<_> = rules.flat_map(|rule| rule.cases.iter().copied()).collect();
+        let mut goals = fuzzer.seek(&cases, |_| DRAWINGS_EACH);
+        let mut witnessed = vec![false; model.rules.len()];
+        for goal in goals.values().filter(|goal| !goal.witnesses.is_empty()) {
+            witnessed[model.cases[goal.case].rule] = true;
+        }
+        let hard = cases.iter().copied().filter(|&case| !witnessed[model.cases[case].rule]);
+        let share =
+            |case: usize| DRAWINGS_FOR_HARD_RULE / model.rules[model.cases[case].rule].cases.len();
+        goals.extend(fuzzer.seek(&hard.collect::<Vec<_>>(), share));
+        fuzzer.witnesses = Witnesses::new(goals.into_values().collect());
+        fuzzer
+    }
+
+    fn rules(&self) -> Vec<usize> {
+        match self.options.rules.is_empty() {
+            true => (0..self.reference.model.rules.len()).collect(),
+            false => self.options.rules.clone(),
+        }
+    }
+
+    /// Does `work` for each of `0..count` on all threads, each with a rig and a state of its own.
+    fn share<T: Send>(
+        &self,
+        count: usize,
+        start: impl Fn() -> T + Sync,
+        work: impl Fn(&mut Rig, &mut T, usize) + Sync,
+    ) -> Vec<T> {
+        use rayon::prelude::*;
+        let next = AtomicUsize::new(0);
+        let tasks = || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        let threads = (0..rayon::current_num_threads().min(count)).into_par_iter();
+        let run = |_| {
+            let (mut rig, mut state) = (Rig::new(self), start());
+            tasks()
+                .take_while(|&task| task < count)
+                .for_each(|task| work(&mut rig, &mut state, task));
+            state
+        };
+        threads.map(run).collect()
+    }
+
+    fn seek(
+        &self,
+        cases: &[usize],
+        drawings: impl Fn(usize) -> usize + Sync,
+    ) -> BTreeMap<usize, Goal> {
+        let found = self.share(cases.len(), Vec::new, |rig, goals, index| {
+            let case = cases[index];
+            goals.push(witness::seek(rig, &self.callers, case, drawings(case), self.options.seed))
+        });
+        found.into_iter().flatten().map(|goal| (goal.case, goal)).collect()
+    }
+
+    /// How many functions a run makes.
+    pub fn cases(&self) -> u64 {
+        let goals = self.witnesses.goals.len() as u64;
+        let default = DEFAULT_CASES.max(goals * DEFAULT_CASES_EACH);
+        if goals == 0 { 0 } else { self.options.cases.unwrap_or(default) }
+    }
+
+    /// Makes and checks all the functions.
+    pub fn run(&self) -> Report {
+        self.run_with_progress(|_| {})
+    }
+
+    /// As [`Fuzzer::run`], telling `progress` of each further number of cases done.
+    pub fn run_with_progress(&self, progress: impl Fn(u64) + Sync) -> Report {
+        let (model, cases) = (self.reference.model, self.cases());
+        let start = || Tally {
+            counts: vec![[0; 2]; model.cases.len()],
+            evaluated: 0,
+            failed: <_>::default(),
+        };
+        let tallies = self.share(cases.div_ceil(BATCH) as usize, start, |rig, tally, batch| {
+            let first = batch as u64 * BATCH;
+            (first..cases.min(first + BATCH)).for_each(|number| self.run_case(rig, tally, number));
+            progress(BATCH.min(cases - first));
+        });
+        let mut total = start();
+        for tally in tallies {
+            total.evaluated += tally.evaluated;
+            for (sum, [fired, evaluated]) in total.counts.iter_mut().zip(tally.counts) {
+                *sum = [sum[0] + fired, sum[1] + evaluated];
+            }
+            for (key, number) in tally.failed {
+                total
+                    .failed
+                    .entry(key)
+                    .and_modify(|first| *first = number.min(*first))
+                    .or_insert(number);
+            }
+        }
+        let failed: Vec<_> = total.failed.into_values().collect();
+        let shrunk = self.share(failed.len(), Vec::new, |rig, failures, index| {
+            let (sketch, seed) = self.numbered_case(failed[index]);
+            failures
+                .extend(sketch.and_then(|sketch| self.shrunk(rig, sketch, seed, failed[index])));
+        });
+        let failures = shrunk.into_iter().flatten().collect();
+        Report::new(model, &self.rules(), cases, total.evaluated, &total.counts, failures)
+    }
+
+    fn run_case(&self, rig: &mut Rig, tally: &mut Tally, number: u64) {
+        let (Some(sketch), seed) = self.numbered_case(number) else { return };
+        let verdict = rig.try_out(&sketch, seed, ROUNDS);
+        let evaluated = u64::from(verdict == Verdict::Passed { evaluated: true });
+        tally.evaluated += evaluated;
+        for &case in &rig.fired {
+            let count = &mut tally.counts[case];
+            *count = [count[0] + 1, count[1] + evaluated];
+        }
+        if let Verdict::Failed(fault, _) = verdict {
+            let rule = self.reference.model.cases[self.goal_of(number).case].rule;
+            tally.failed.entry((rule, fault)).or_insert(number);
+        }
+    }
+
+    fn goal_of(&self, number: u64) -> &Goal {
+        &self.witnesses.goals[(number % self.witnesses.goals.len() as u64) as usize]
+    }
+
+    /// The function of a case, and the seed of its arguments.
+    fn numbered_case(&self, number: u64) -> (Option<Sketch>, u64) {
+        let dice = &mut Dice::seeded((self.options.seed, number));
+        let goal = self.goal_of(number);
+        // The first cases of a goal are its witnesses as they are, so that even a short run has them.
+        let witness = goal.witnesses.get((number / self.witnesses.goals.len() as u64) as usize);
+        (witness.cloned().or_else(|| self.make(goal, dice)), dice.word())
+    }
+
+    /// Makes and checks one function by the choices in `script`, for a coverage-guided fuzzer.
+    pub fn run_script(&self, script: &[u8]) -> Option<Failure> {
+        let dice = &mut Dice::scripted(script);
+        let sketch = self.make(dice.choose(self.witnesses.goals.iter())?, dice)?;
+        self.shrunk(&mut Rig::new(self), sketch, dice.word(), 0)
+    }
+
+    fn make(&self, goal: &Goal, dice: &mut Dice) -> Option<Sketch> {
+        let Reference { model, target, .. } = self.reference;
+        let drawn = (goal.witnesses.is_empty() || dice.one_in(3)).then(|| {
+            let path = self.callers.path(model, goal.case, dice)?;
+            draw::draw(model, &path, &goal.hints, dice)
+        });
+        let mut sketch = drawn.flatten().or_else(|| dice.choose(goal.witnesses.iter()).cloned())?;
+        if dice.one_in(8) {
+            sketch.features = draw::features(model, 0, 0, dice);
+        }
+        let mut varier = Varier { model, sketch: &mut sketch, hints: &goal.hints, dice };
+        for _ in 0..varier.dice.of([0, 0, 0, 0, 1, 1, 1, 2]) {
+            varier.near_miss();
+        }
+        for _ in 0..varier.dice.of([0, 0, 0, 1, 1, 1, 2, 3]) {
+            varier.surround(target, &self.witnesses);
+        }
+        if varier.dice.one_in(10) {
+            varier.add_debug_values();
+        }
+        Some(sketch)
+    }
+
+    /// Checks a sketch and, if it fails, shrinks it.
+    fn shrunk(&self, rig: &mut Rig, sketch: Sketch, seed: u64, case: u64) -> Option<Failure> {
+        let Verdict::Failed(fault, _) = rig.try_out(&sketch, seed, ROUNDS) else { return None };
+        let mut fails = |sketch: &Sketch| match rig.try_out(sketch, seed, ROUNDS_TO_SHRINK) {
+            Verdict::Failed(found, message) if found == fault => Some(message),
+            _ => None,
+        };
+        let sketch = shrink::shrink(self.reference.model, sketch, |sketch| fails(sketch).is_some());
+        let message = fails(&sketch)?;
+        let (function, output) = (rig.source.clone(), rig.result.clone());
+        let (features, rules, applied) = (sketch.features, sketch.rules(), rig.fired.clone());
+        Some(Failure { fault, message, case, applied, rules, features, function, output })
+    }
+}

@@ -4,6 +4,7 @@ use super::worker::{Fault, Worker};
 use super::{Job, Pass, Settings};
 use crate::failure::{Failure, warn};
 use crate::input::{Input, span};
+use matcher_check::explain::nearest_misses;
 use matcher_gen::source::Diagnostic;
 use matcher_runtime::mir::{Document, Reader};
 use matcher_runtime::{Features, SelectError, Target, ir::Bank, select::Cause};
@@ -71,7 +72,8 @@ fn refusal<P: Pass>(job: &Job, worker: &mut Worker<P>, document: Document) -> Op
     if error.cause == Cause::NoRule
         && let Ok((model, compiled)) = job.rules.source()
     {
-        let _ = (model, compiled, &mut diagnostic);
+        let misses = nearest_misses(model, &compiled.target, header.features, function, inst);
+        diagnostic = misses.into_iter().fold(diagnostic, Diagnostic::help);
     }
     Some(diagnostic)
 }

@@ -1,0 +1,165 @@
+//! Chooses what a function finds in its registers and in memory.
+
+use super::dice::Dice;
+use super::execute::hex;
+use super::legal;
+use crate::semantics::{Datum, State};
+use matcher_gen::model::Model;
+use matcher_runtime::expr::{mask, signed};
+use matcher_runtime::ir::opcode::*;
+use matcher_runtime::ir::{Block, FOREIGN, Function, Inst, PhysReg, Reg, RegData};
+use matcher_runtime::table::{KindRow, Upper};
+
+#[derive(Default)]
+pub(super) struct Arguments {
+    seed: u64,
+    /// Each argument: where it arrives, the register that it is copied to, and its value.
+    values: Vec<(PhysReg, Reg, Datum)>,
+    /// The registers that rules may read without writing them.
+    given: Vec<PhysReg>,
+    /// The values of the target's own registers.
+    physical: Vec<(PhysReg, Datum)>,
+    /// An address, a size and a value that is less random than the rest of memory.
+    planted: Option<(u64, u32, Datum)>,
+    /// The function's constants, and the arguments so far.
+    hints: Vec<i128>,
+}
+
+fn kind_row<'a>(model: &'a Model, reg: &RegData) -> Option<&'a KindRow> {
+    model.kinds.get(usize::from(reg.kind().0).checked_sub(1)?)
+}
+
+/// A value as its register holds it by the target's convention, and the register's width.
+pub(super) fn held(model: &Model, reg: &RegData, value: Datum) -> (Datum, u32) {
+    let bits = model.bits(reg.ty()).clamp(1, 128);
+    let row = kind_row(model, reg).filter(|row| row.class.index().is_some());
+    let upper = match row.map_or(Upper::Undefined, |row| row.upper) {
+        Upper::Zero => Datum::new(0),
+        Upper::Sign if value.part(bits - 1, 1).undefined == 0 => {
+            Datum::new(signed(value.part(bits - 1, 1).bits, 1) as u128)
+        }
+        _ => Datum::UNDEFINED,
+    };
+    (upper.with_part(value, 0, bits), row.map_or(bits, |row| model.class(row.class).bits))
+}
+
+impl Arguments {
+    pub fn new(model: &Model) -> Self {
+        let registers = (0..).map(PhysReg).zip(&model.registers);
+        let given =
+            registers.filter(|(_, reg)| (reg.reserved || reg.live_in) && reg.value.is_none());
+        Self { given: given.map(|(reg, _)| reg).collect(), ..Self::default() }
+    }
+
+    pub fn draw(&mut self, model: &Model, function: &Function, dice: &mut Dice) {
+        (self.seed, self.planted) = (dice.word(), None);
+        self.values.clear();
+        self.hints.clear();
+        self.physical.clear();
+        let constants = function.all_insts().filter(|&inst| function.opcode(inst) == G_CONSTANT);
+        self.hints.extend(constants.filter_map(|inst| function.number(function.inputs(inst)[0])));
+        for inst in function.insts(Block(0)) {
+            let &[def, source] = function.operands(inst) else { continue };
+            let (Some(reg), Some(phys)) = (def.as_reg(), source.as_phys()) else { continue };
+            if phys.0 >= FOREIGN {
+                let value = self.value_for(model, function, reg, dice);
+                let (held, _) = held(model, function.reg(reg), Datum::new(value));
+                self.values.push((phys, reg, Datum::new(held.bits | held.undefined & dice.bits())));
+            }
+        }
+        let live = function.block_live_ins(Block(0)).iter().copied().filter(|reg| reg.0 < FOREIGN);
+        self.physical.extend(
+            live.chain(self.given.iter().copied()).map(|reg| (reg, Datum::new(dice.bits()))),
+        );
+    }
+
+    /// A value for an argument, more often than not one for which its users are defined.
+    fn value_for(&mut self, model: &Model, function: &Function, reg: Reg, dice: &mut Dice) -> u128 {
+        let ty = function.reg(reg).ty();
+        let width = model.lane_bits(ty).clamp(1, 128);
+        let user = first_user(function, reg);
+        let (opcode, index) =
+            user.map_or((COPY, 0), |(inst, index)| (function.opcode(inst), index));
+        let count = user.and_then(|(inst, _)| function.number(*function.inputs(inst).last()?));
+        let count = count.unwrap_or(1).clamp(1, 128) as u32;
+        let truth = match kind_row(model, function.reg(reg)).map_or(Upper::Zero, |row| row.boolean)
+        {
+            Upper::Zero => 1,
+            _ => !0,
+        };
+        (0..ty.lanes().min(128 / width)).fold(0, |lanes: u128, _| {
+            let any = dice.number(width, &self.hints) as u128;
+            let lane = match (opcode, index) {
+                (G_ASSERT_ZEXT, _) => any & mask(count),
+                (G_ASSERT_SEXT, _) => signed(any, count) as u128,
+                _ if dice.one_in(16) => any,
+                (G_SELECT | G_BRCOND, 0) | (G_UADDE | G_USUBE | G_SADDE | G_SSUBE, 2) => {
+                    dice.of([0, truth])
+                }
+                (G_SHL | G_LSHR | G_ASHR, 1) | (G_UBFX | G_SBFX, 1 | 2) => {
+                    dice.below(width as usize) as u128
+                }
+                (G_EXTRACT_VECTOR_ELT, 1) | (G_INSERT_VECTOR_ELT, 2) => dice.below(4) as u128,
+                _ if dice.one_in(6) => dice.pick(&self.hints).map_or(any, |hint| hint as u128),
+                _ if legal::is_float(opcode) => dice.float(width),
+                _ if dice.one_in(3) => dice.bits(),
+                _ => any,
+            };
+            self.hints.push(signed(lane, width));
+            lanes.unbounded_shl(width) | lane & mask(width)
+        })
+    }
+
+    /// The value of a physical register that holds an argument.
+    pub fn get(&self, phys: PhysReg) -> Option<Datum> {
+        self.values.iter().find(|value| value.0 == phys).map(|value| value.2)
+    }
+
+    /// The state on entry.
+    pub fn state(&self, model: &Model) -> State {
+        let mut state = State::new(self.seed);
+        self.physical.iter().for_each(|&(reg, value)| state.set_physical(model, reg, value));
+        self.planted.into_iter().for_each(|(at, bits, value)| state.store(at, bits, value));
+        state
+    }
+
+    /// May put a telling value where the function's first access reads, as if it had always been there.
+    pub fn plant(&mut self, function: &Function, load: Inst, state: &mut State, dice: &mut Dice) {
+        let address = function.inputs(load).first().and_then(|operand| operand.as_reg());
+        let (Some(address), [memory], true) = (address, function.memory(load), dice.one_in(2))
+        else {
+            return;
+        };
+        let (at, bits) = (state.reg(address).bits as u64, memory.bits.clamp(8, 128));
+        let value = Datum::new(dice.number(bits, &self.hints) as u128);
+        state.store(at, bits, value);
+        self.planted = Some((at, bits, value));
+    }
+
+    /// Appends the arguments to a message.
+    pub fn describe(&self, model: &Model, function: &Function, text: &mut String) {
+        let values = self.values.iter().map(|&(_, reg, value)| {
+            let (_, bits) = held(model, function.reg(reg), value);
+            format!("%{} = {}", reg.0, hex(value, bits))
+        });
+        let values: Vec<_> = values.collect();
+        if !values.is_empty() {
+            *text += &format!(", with {}", values.join(", "));
+        }
+    }
+}
+
+/// The first instruction to compute with a register or a copy of it, and which input that is.
+fn first_user(function: &Function, mut reg: Reg) -> Option<(Inst, usize)> {
+    function.all_insts().find_map(|inst| {
+        let index = function.inputs(inst).iter().position(|input| input.as_reg() == Some(reg))?;
+        match function.opcode(inst) {
+            COPY | G_PHI | G_FREEZE | G_CONSTANT_FOLD_BARRIER => {
+                reg = function.defs(inst)[0].as_reg()?
+            }
+            FAKE_USE | DBG_VALUE => {}
+            _ => return Some((inst, index)),
+        }
+        None
+    })
+}

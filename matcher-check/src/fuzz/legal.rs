@@ -1,0 +1,94 @@
+//! What the generic opcodes allow of their numbers, accesses and flags.
+
+use super::dice::Dice;
+use super::sketch::{Arg, Line, Sketch};
+use matcher_gen::model::Model;
+use matcher_runtime::ir::opcode::*;
+use matcher_runtime::ir::{Access, Effects, Flags, MemFlags, MemOperand, Opcode, Ordering, Type};
+
+/// The values that the immediate at `index` of a line may have.
+pub(super) fn range(model: &Model, sketch: &Sketch, line: &Line, index: usize) -> (i128, i128) {
+    let ty = |at: usize| line.args.get(at).and_then(|arg| arg.reg()).map(|reg| sketch.form(reg).0);
+    let lane = ty(0).map_or(64, |ty| model.lane_bits(ty)).clamp(1, 128);
+    let bits = |at| i128::from(ty(at).map_or(0, |ty| model.bits(ty)));
+    match (line.opcode, index) {
+        (G_CONSTANT, _) => (i128::MIN >> (128 - lane), i128::MAX >> (128 - lane)),
+        (G_SEXT_INREG | G_ASSERT_SEXT | G_ASSERT_ZEXT, _) => (1, i128::from(lane.max(2)) - 1),
+        (G_ASSERT_ALIGN, _) => (1, 1),
+        (G_EXTRACT, _) => (0, (bits(1) - bits(0)).max(0)),
+        (G_INSERT, _) => (0, (bits(0) - bits(2)).max(0)),
+        (G_FENCE, 0) => (Ordering::Acquire as i128 + 1, Ordering::SeqCst as i128 + 1),
+        (G_FENCE, _) | (G_PREFETCH, 1 | 3) => (0, 1),
+        (G_PREFETCH, _) => (0, 3),
+        (G_IS_FPCLASS, _) => (0, 0x3ff),
+        (G_UBSANTRAP, _) => (0, 0xff),
+        _ => (i64::MIN.into(), i64::MAX.into()),
+    }
+}
+
+/// What a line does: for an intrinsic, what its declaration says.
+pub(super) fn effects(model: &Model, line: &Line) -> Effects {
+    match line.args.get(line.defs) {
+        Some(&Arg::Intrinsic(id)) => model.intrinsics[usize::from(id)].effects,
+        _ => model.effects(line.opcode),
+    }
+}
+
+/// An access for a line that has one: in the mask `allowed`, and of `bytes` if that is given.
+pub(super) fn access(
+    model: &Model,
+    sketch: &Sketch,
+    line: &Line,
+    (allowed, bytes): (u64, Option<u32>),
+    dice: &mut Dice,
+) -> Option<MemOperand> {
+    let effects = effects(model, line);
+    let (loads, stores) = (effects.contains(Effects::LOAD), effects.contains(Effects::STORE));
+    let types = line.args.iter().filter_map(|arg| Some(sketch.form(arg.reg()?).0));
+    let value = types.clone().next().map_or(8, |ty| model.bits(ty)).next_multiple_of(8);
+    let extends = matches!(line.opcode, G_SEXTLOAD | G_ZEXTLOAD);
+    let sizes = [8, 16, 32, 64, 128, value, value].into_iter().filter(|&bits| {
+        bytes.is_none_or(|bytes| bytes * 8 == bits) && bits + u32::from(extends) <= value
+    });
+    let orderings = Ordering::ALL.into_iter().filter(|ordering| match ordering {
+        Ordering::NotAtomic | Ordering::Unordered => {
+            !(G_ATOMIC_CMPXCHG_WITH_SUCCESS..=G_ATOMICRMW_USUB_SAT).contains(&line.opcode)
+        }
+        Ordering::Acquire => loads,
+        Ordering::Release => stores,
+        Ordering::AcqRel => loads && stores,
+        Ordering::Monotonic | Ordering::SeqCst => true,
+    });
+    let pairs = sizes.flat_map(|bits| orderings.clone().map(move |ordering| (bits, ordering)));
+    let pairs = pairs.filter(|&(bits, ordering)| allowed >> Access::new(bits, ordering).0 & 1 != 0);
+    let (bits, ordering) = dice.choose(pairs)?;
+    let mut flags = MemFlags::empty();
+    flags.set(MemFlags::LOAD, loads);
+    flags.set(MemFlags::STORE, stores);
+    flags.set(MemFlags::VOLATILE, dice.one_in(12));
+    flags.set(MemFlags::NON_TEMPORAL, dice.one_in(12));
+    let align_log2 = if dice.one_in(5) { dice.below(6) as u32 } else { (bits / 8).ilog2() } as u8;
+    let space = types.rev().find_map(Type::address_space).unwrap_or(0);
+    Some(MemOperand { flags, bits, align_log2, space, ordering, ..MemOperand::default() })
+}
+
+/// Whether instructions with this opcode work on floats.
+pub(super) fn is_float(opcode: Opcode) -> bool {
+    (G_FADD..=G_STRICT_FLDEXP).contains(&opcode)
+        || (G_FPTOSI_SAT..=G_INTRINSIC_LLRINT).contains(&opcode)
+        || matches!(opcode, G_FCMP | G_FPEXT | G_FPTRUNC | G_FPTOSI | G_FPTOUI)
+}
+
+/// The flags that mean something on an opcode.
+pub(super) fn flags(opcode: Opcode) -> Flags {
+    match opcode {
+        G_ADD | G_SUB | G_MUL | G_SHL | G_TRUNC => Flags::NSW | Flags::NUW,
+        G_PTR_ADD => Flags::NUW | Flags::NUSW | Flags::INBOUNDS,
+        G_UDIV | G_SDIV | G_LSHR | G_ASHR => Flags::EXACT,
+        G_OR => Flags::DISJOINT,
+        G_ZEXT | G_UITOFP => Flags::NNEG,
+        G_ICMP => Flags::SAMESIGN,
+        _ if is_float(opcode) => Flags::NNAN | Flags::NINF | Flags::NSZ | Flags::NOFPEXCEPT,
+        _ => Flags::empty(),
+    }
+}

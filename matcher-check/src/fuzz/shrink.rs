@@ -1,0 +1,92 @@
+//! Makes a failing function as small as it can be while it fails in the same way.
+
+use super::sketch::{Arg, Line, Sketch};
+use matcher_gen::model::Model;
+use matcher_runtime::ir::opcode::{BLOCK_HEAD, COPY, FAKE_USE};
+use matcher_runtime::ir::{Flags, Reg};
+
+/// Takes simpler sketches for as long as one `fails`.
+pub(super) fn shrink(
+    model: &Model,
+    mut sketch: Sketch,
+    mut fails: impl FnMut(&Sketch) -> bool,
+) -> Sketch {
+    sketch.root = 0;
+    loop {
+        let Some(simpler) = simpler(model, &sketch).into_iter().find(&mut fails) else {
+            let tidy = renumber(&sketch);
+            return if fails(&tidy) { tidy } else { sketch };
+        };
+        sketch = simpler;
+    }
+}
+
+/// Every sketch that is one step simpler, those with fewer instructions first.
+fn simpler(model: &Model, sketch: &Sketch) -> Vec<Sketch> {
+    let mut all = Vec::new();
+    let mut add = |change: &dyn Fn(&mut Sketch)| {
+        let mut changed = sketch.clone();
+        change(&mut changed);
+        all.extend(Some(changed).filter(|changed| changed != sketch));
+    };
+    for (at, line) in sketch.lines.iter().enumerate().rev() {
+        add(&|sketch| remove_with_users(sketch, at));
+        if line.is_input() || matches!(line.opcode, FAKE_USE | BLOCK_HEAD) {
+            continue;
+        }
+        add(&|sketch| {
+            // The fault may lie in one of the inputs, which nothing would look at any more.
+            remove_with_users(sketch, at);
+            sketch.lines.extend(line.reads().map(|reg| Line::sink(Arg::Reg(reg))));
+        });
+        add(&|sketch| {
+            sketch.lines.remove(at);
+            let input = |reg| Line::new(COPY, 1, [Arg::Reg(reg), Arg::Input]);
+            sketch.lines.splice(0..0, line.results().map(input));
+        });
+    }
+    for (at, line) in sketch.lines.iter().enumerate() {
+        add(&|sketch| sketch.lines[at].flags = Flags::empty());
+        for (index, &arg) in line.args.iter().enumerate() {
+            let Arg::Number(old) = arg else { continue };
+            let smaller = [0, 1, old / 256, old / 2, old & old.wrapping_sub(1)];
+            for new in smaller.into_iter().filter(|new| new.unsigned_abs() < old.unsigned_abs()) {
+                let (low, high) = super::legal::range(model, sketch, line, index);
+                if (low..=high).contains(&new) {
+                    add(&|sketch| sketch.lines[at].args[index] = Arg::Number(new));
+                }
+            }
+        }
+    }
+    let base = model.base_features;
+    add(&|sketch| sketch.features.0 = base);
+    for bit in (0..model.features.len()).filter(|bit| base >> bit & 1 == 0) {
+        let dependants =
+            model.features.iter().enumerate().filter(|(_, f)| f.implies >> bit & 1 != 0);
+        let off = dependants.fold(0, |off, (other, _)| off | 1 << other);
+        add(&|sketch| sketch.features.0 &= !off);
+    }
+    all
+}
+
+fn remove_with_users(sketch: &mut Sketch, at: usize) {
+    let mut lost: Vec<_> = sketch.lines.remove(at).results().collect();
+    sketch.lines.retain(|line| {
+        let depends = line.reads().any(|reg| lost.contains(&reg));
+        lost.extend(line.results().filter(|_| depends));
+        !depends
+    });
+}
+
+/// Numbers the registers in the order of their defs, and drops the others.
+fn renumber(sketch: &Sketch) -> Sketch {
+    let order: Vec<_> = sketch.lines.iter().flat_map(Line::results).collect();
+    let mut tidy =
+        Sketch { regs: order.iter().map(|&reg| sketch.form(reg)).collect(), ..sketch.clone() };
+    for arg in tidy.lines.iter_mut().flat_map(|line| &mut line.args) {
+        if let Some(number) = order.iter().position(|&reg| Arg::Reg(reg) == *arg) {
+            *arg = Arg::Reg(Reg(number as u32));
+        }
+    }
+    tidy
+}

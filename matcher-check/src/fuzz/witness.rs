@@ -1,0 +1,305 @@
+//! Searches for code on which a given case is the one that applies.
+//!
+//! It draws the pattern and then changes numbers and the like for as long as more conditions come
+//! to hold, trying the values that the failed guards computed on the way.
+
+use super::dice::Dice;
+use super::sketch::{Arg, Form, Sketch};
+use super::trial::{Rig, Verdict};
+use super::vary::Varier;
+use super::{draw, legal};
+use crate::reference::{Bound, Match, Miss};
+use matcher_gen::expr::Expr;
+use matcher_gen::model::{Form as PatternForm, Model, Owner, Sort, Step};
+use matcher_runtime::expr::{self, Node, signed};
+use matcher_runtime::table::{Input, Property};
+use rustc_hash::FxHashMap;
+
+/// How many witnesses a case gets, and for how many of them the edges are sought.
+const WANTED: usize = 4;
+const WITH_EDGES: usize = 2;
+/// How many changes are tried on one drawing.
+const CHANGES: usize = 24;
+
+/// What is known of one case.
+#[derive(Clone, Default)]
+pub(super) struct Goal {
+    pub case: usize,
+    /// The numbers in its ranges and guards.
+    pub hints: Vec<i128>,
+    /// Code on which it applies, including some with a number as far up or down as it can go.
+    pub witnesses: Vec<Sketch>,
+}
+
+/// The goals of a run.
+#[derive(Default)]
+pub(super) struct Witnesses {
+    pub goals: Vec<Goal>,
+    /// The goals, by index, whose first witness has a result of each form.
+    by_result: FxHashMap<Form, Vec<usize>>,
+}
+
+impl Witnesses {
+    pub fn new(goals: Vec<Goal>) -> Self {
+        let mut by_result = FxHashMap::<_, Vec<_>>::default();
+        for (index, goal) in goals.iter().enumerate() {
+            let Some(first) = goal.witnesses.first() else { continue };
+            if let Some(result) = first.lines[first.root].results().next() {
+                by_result.entry(first.form(result)).or_default().push(index);
+            }
+        }
+        Self { goals, by_result }
+    }
+
+    pub fn any(&self, dice: &mut Dice) -> Option<&Sketch> {
+        let goal = dice.choose(self.goals.iter())?;
+        dice.choose(goal.witnesses.iter())
+    }
+
+    pub fn giving(&self, form: Form, dice: &mut Dice) -> Option<&Sketch> {
+        self.goals[dice.pick(self.by_result.get(&form)?)?].witnesses.first()
+    }
+}
+
+/// For each fragment and macro, the cases that call it.
+pub(super) struct Callers(Vec<Vec<usize>>);
+
+impl Callers {
+    pub fn new(model: &Model) -> Self {
+        let mut callers = vec![Vec::new(); model.subs.len()];
+        let subs = model.subs.iter().flat_map(|sub| &sub.cases);
+        for &index in model.select_order.iter().chain(&model.combine_order).chain(subs) {
+            let case = &model.cases[index];
+            let mut note = |sub: usize| {
+                if case.owner != Owner::Sub(sub) {
+                    callers[sub].push(index);
+                }
+            };
+            for step in &case.steps {
+                if let Step::Macro { sub, .. } = *step {
+                    note(sub);
+                }
+            }
+            case.variants.iter().take(1).for_each(|pattern| {
+                pattern.walk(&mut |pattern| {
+                    if let PatternForm::Fragment { sub, .. } = pattern.form {
+                        note(sub);
+                    }
+                })
+            });
+        }
+        Self(callers)
+    }
+
+    /// A rule's case, then each case that it calls on the way down to `case`.
+    pub fn path(&self, model: &Model, case: usize, dice: &mut Dice) -> Option<Vec<usize>> {
+        let mut path = vec![case];
+        while let Owner::Sub(sub) = model.cases[path[0]].owner {
+            path.insert(0, dice.pick(&self.0[sub]).filter(|caller| !path.contains(caller))?);
+        }
+        Some(path)
+    }
+}
+
+/// The conditions of a case's guards, in a form that shows the values of their parts.
+struct Conditions {
+    parts: Vec<Vec<Node>>,
+    constants: Vec<u128>,
+    values: Vec<u128>,
+    read_known_bits: bool,
+}
+
+impl Conditions {
+    fn new(model: &Model, case: usize) -> Self {
+        let conjuncts = model.cases[case].guards.iter().flat_map(|guard| guard.expr.conjuncts());
+        let (mut constants, mut read_known_bits) = (Vec::new(), false);
+        let flatten = |conjunct: Expr| {
+            read_known_bits |= conjunct.inputs().into_iter().any(|id| {
+                use Property::{KnownOnes, KnownZeros, SignBits};
+                matches!(Input::from_id(id).property, KnownZeros | KnownOnes | SignBits)
+            });
+            conjunct.to_nodes(|constant| {
+                constants.push(constant);
+                constants.len() as u32 - 1
+            })
+        };
+        let parts = conjuncts.map(flatten).collect();
+        Self { parts, constants, values: Vec::new(), read_known_bits }
+    }
+
+    /// Counts those that hold, and adds the values within the others to `hints`.
+    fn count(&mut self, read: impl Fn(u32) -> u128, hints: &mut Vec<i128>) -> u32 {
+        let mut holding = 0;
+        for nodes in &self.parts {
+            if expr::eval(nodes, &self.constants, &mut self.values, |id| read(id.into())) != 0 {
+                holding += 1;
+                continue;
+            }
+            let values = nodes.iter().zip(&self.values).filter(|(node, _)| node.width > 1);
+            hints.extend(values.map(|(node, &value)| signed(value, node.width.into())));
+        }
+        self.values.clear();
+        holding
+    }
+}
+
+/// The search for one case's witnesses.
+struct Seeker<'r, 'a> {
+    rig: &'r mut Rig<'a>,
+    case: usize,
+    /// The rule's case that was drawn.
+    drawn: usize,
+    conditions: Conditions,
+    /// What the last failed attempt suggests.
+    hints: Vec<i128>,
+}
+
+const FIRES: u32 = u32::MAX;
+/// The case would apply if a better rule did not.
+const HIDDEN: u32 = FIRES - 1;
+
+/// Seeks witnesses of a case in at most `drawings` drawings.
+pub(super) fn seek(
+    rig: &mut Rig,
+    callers: &Callers,
+    case: usize,
+    drawings: usize,
+    seed: u64,
+) -> Goal {
+    let model = rig.model;
+    let conditions = Conditions::new(model, case);
+    let mut goal = Goal { case, hints: mine(model, case, &conditions), witnesses: Vec::new() };
+    let mut seeker = Seeker { rig, case, drawn: case, conditions, hints: Vec::new() };
+    let dice = &mut Dice::seeded((seed, case, drawings));
+    let (mut edges, mut unselectable) = (Vec::new(), None);
+    for drawing in 0..drawings {
+        let enough = !goal.witnesses.is_empty() && drawing >= drawings / 4;
+        if enough || goal.witnesses.len() == WANTED {
+            break;
+        }
+        let Some(path) = callers.path(model, case, dice) else { continue };
+        let Some(drawn) = draw::draw(model, &path, &goal.hints, dice) else { continue };
+        seeker.drawn = path[0];
+        let Some(found) = seeker.climb(drawn, dice) else { continue };
+        match seeker.rig.try_out(&found, dice.word(), 0) {
+            Verdict::Invalid => {}
+            Verdict::Unselectable => unselectable = Some(found),
+            _ => {
+                if goal.witnesses.len() < WITH_EDGES {
+                    seeker.add_edges(&found, &mut edges);
+                }
+                goal.witnesses.push(found);
+            }
+        }
+    }
+    goal.witnesses.extend(edges);
+    if goal.witnesses.is_empty() {
+        goal.witnesses.extend(unselectable);
+    }
+    goal
+}
+
+fn mine(model: &Model, case: usize, conditions: &Conditions) -> Vec<i128> {
+    let mut hints: Vec<_> = conditions.constants.iter().map(|&bits| signed(bits, 64)).collect();
+    for var in &model.cases[case].vars {
+        if let Sort::Imm { range: (low, high), .. } = var.sort {
+            hints.extend([i128::from(low), i128::from(high)]);
+        }
+    }
+    hints.sort_unstable();
+    hints.dedup();
+    hints
+}
+
+impl Seeker<'_, '_> {
+    /// How near the case comes to applying at the root, up to [`FIRES`].
+    fn score(&mut self, sketch: &Sketch) -> u32 {
+        let Self { rig, case, drawn, conditions, hints } = self;
+        let Some(root) = rig.build(sketch) else { return 0 };
+        let (reference, function) = (rig.reference, &rig.source);
+        let mut score = 0;
+        hints.clear();
+        let mut watcher = |miss: &Miss| {
+            if miss.case != *case || miss.progress << 8 < score & !0xff {
+                return;
+            }
+            let numbers = miss.bound.iter().filter_map(|&bound| match bound {
+                Bound::Number(number) => Some(number),
+                _ => None,
+            });
+            hints.extend(numbers);
+            let holding = conditions.count(|id| reference.read(function, &miss.bound, id), hints);
+            score = score.max(miss.progress << 8 | holding.min(0xff));
+        };
+        let uses_case = |found: &Match| {
+            let mut uses = false;
+            found.walk(&mut |used| uses |= used.case == *case);
+            uses
+        };
+        let search = || reference.at(function, sketch.features, root);
+        if !search().watch(&mut watcher).try_case(*drawn).as_ref().is_ok_and(uses_case) {
+            return score;
+        }
+        if search().winner(sketch.rules()).as_ref().is_some_and(uses_case) { FIRES } else { HIDDEN }
+    }
+
+    fn climb(&mut self, mut sketch: Sketch, dice: &mut Dice) -> Option<Sketch> {
+        let model = self.rig.model;
+        let mut score = self.score(&sketch);
+        let mut hints = self.hints.clone();
+        for change in 0..CHANGES {
+            if score == FIRES || score == HIDDEN && change >= CHANGES / 4 {
+                break;
+            }
+            let mut next = sketch.clone();
+            let refines = self.conditions.read_known_bits && dice.one_in(3);
+            let mut varier = Varier { model, sketch: &mut next, hints: &hints, dice };
+            if refines { varier.refine() } else { varier.turn() }
+                .or_else(|| self.conditions.read_known_bits.then(|| varier.refine())?)?;
+            let next_score = self.score(&next);
+            if next_score > score || next_score == score && (!refines || dice.one_in(3)) {
+                (sketch, score) = (next, next_score);
+                std::mem::swap(&mut hints, &mut self.hints);
+            }
+        }
+        (score == FIRES).then_some(sketch)
+    }
+
+    /// For each number, finds how far up and down it can go in even steps while the case applies.
+    fn add_edges(&mut self, witness: &Sketch, edges: &mut Vec<Sketch>) {
+        for (at, line) in witness.lines.iter().enumerate() {
+            for (index, &arg) in line.args.iter().enumerate() {
+                let Arg::Number(start) = arg else { continue };
+                let (low, high) = legal::range(self.rig.model, witness, line, index);
+                for direction in [1, -1] {
+                    let mut edge = witness.clone();
+                    let mut fires = |value: i128| {
+                        edge.lines[at].args[index] = Arg::Number(value);
+                        (low..=high).contains(&value) && self.score(&edge) == FIRES
+                    };
+                    let last = furthest(start, direction, &mut fires);
+                    edge.lines[at].args[index] = Arg::Number(last);
+                    if edge != *witness && !edges.contains(&edge) {
+                        edges.push(edge);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The end of the run of evenly spaced values from `start` that pass `test`.
+fn furthest(start: i128, direction: i128, test: &mut impl FnMut(i128) -> bool) -> i128 {
+    let mut steps = [1, 2, 4, 8, 16, 4096].into_iter().map(|step| step * direction);
+    let Some(unit) = steps.find(|&step| start.checked_add(step).is_some_and(&mut *test)) else {
+        return start;
+    };
+    let (mut last, mut stride, mut growing) = (start + unit, unit, true);
+    while stride.abs() >= unit.abs() {
+        let next = last.checked_add(stride).filter(|&next| test(next));
+        last = next.unwrap_or(last);
+        growing &= next.is_some() && stride.abs() < 1 << 64;
+        stride = if growing { stride * 2 } else { stride / 2 };
+    }
+    last
+}

@@ -1,0 +1,119 @@
+//! `gisel fuzz`: checks the table and the rules on functions made from the rules.
+
+use crate::failure::Failure;
+use crate::options::{JobsArgs, OutputArgs, RulesArgs};
+use crate::{output, verify::chosen_rules};
+use indicatif::{ProgressBar, ProgressStyle};
+use matcher_check::explain::words::{case_name, rule_name};
+use matcher_check::fuzz::{self, Fuzzer, Options, Report};
+use matcher_gen::{model::Model, source::Diagnostic};
+use matcher_runtime::{Target, mir};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+const EXAMPLES: &str = "\
+Examples:
+  gisel fuzz --target riscv64
+  gisel fuzz --rules tables/riscv64 --rule addi --seed 7";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    rules: RulesArgs,
+    /// Make functions only from this rule, or this fragment or macro; may be repeated
+    #[arg(long, value_name = "NAME")]
+    rule: Vec<String>,
+    /// Decides every choice
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// The number of functions [default: 200 for each expansion, and at least 200000]
+    #[arg(long, value_name = "N")]
+    cases: Option<u64>,
+    /// Save each failing function in this folder
+    #[arg(long, value_name = "DIR", default_value = "fuzz-failures")]
+    save: PathBuf,
+    /// Also list the rows of families that never fired
+    #[arg(long)]
+    rows: bool,
+    /// The number of threads, or 0 for one for each core; the result is the same
+    #[arg(short, long, value_name = "N", default_value_t = 0)]
+    jobs: usize,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let model = args.rules.model()?;
+    let compiled = matcher_gen::compile(&model)?;
+    let rules = chosen_rules(&model, &args.rule)?;
+    let options = Options { seed: args.seed, cases: args.cases, rules };
+    let threads = JobsArgs { jobs: args.jobs }.count();
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    let style = ProgressStyle::with_template("fuzzing {wide_bar} {pos}/{len} cases, {elapsed}");
+    let (style, start) = (style.map_err(Failure::input)?, Instant::now());
+    let report = pool.map_err(Failure::input)?.install(|| {
+        let fuzzer = Fuzzer::new(&model, &compiled, options);
+        let progress = ProgressBar::new(fuzzer.cases()).with_style(style);
+        let report = fuzzer.run_with_progress(|done| progress.inc(done));
+        progress.finish_and_clear();
+        report
+    });
+    args.output.write_stats(&serde_json::json!({
+        "cases": report.cases,
+        "evaluated": report.evaluated,
+        "rules": report.rules,
+        "rules_fired": report.rules_fired(),
+        "rules_evaluated": report.rules_fired() - report.never_evaluated.len(),
+        "failures": report.failures.len(),
+        "fuzz_seconds": start.elapsed().as_secs_f64(),
+    }))?;
+    let summary = summary(&model, &report, args.rows);
+    if report.failures.is_empty() {
+        return args.output.write(&[summary]);
+    }
+    let shown = report.failures.iter().map(|failure| {
+        let saved = save(&model, &compiled.target, failure, &args.save);
+        show(&model, &compiled.target, failure, saved) + "\n\n"
+    });
+    Err(Failure::rendered(shown.chain([summary]).collect::<String>()))
+}
+
+fn summary(model: &Model, report: &Report, rows: bool) -> String {
+    let never_fired =
+        report.never_fired.iter().map(|&rule| ("never fired", rule_name(model, rule)));
+    let unevaluated = report.never_evaluated.iter();
+    let unevaluated = unevaluated.map(|&rule| ("never evaluated", rule_name(model, rule)));
+    let idle = report.idle_expansions.iter().filter(|_| rows);
+    let idle = idle.map(|&case| ("row never fired", case_name(model, case)));
+    let lines = never_fired.chain(unevaluated).chain(idle);
+    let Report { cases, evaluated, rules, .. } = report;
+    let (fired, failures) = (report.rules_fired(), report.failures.len());
+    let total = format!(
+        "{cases} cases, {evaluated} evaluated; {fired} of {rules} rules fired; failures: {failures}\n"
+    );
+    lines.map(|(what, name)| format!("{what}: {name}\n")).chain([total]).collect()
+}
+
+/// Writes a failure's function, and says where it is or why it could not be written.
+fn save(model: &Model, target: &Target, failure: &fuzz::Failure, folder: &Path) -> String {
+    let rule = failure.rule(model).map_or("case", |rule| &model.rules[rule].name);
+    let rule = rule.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_', "-");
+    let path = folder.join(format!("{rule:.100}-{}.mir", failure.case));
+    let text = failure.to_mir(model, target);
+    match std::fs::create_dir_all(folder).is_ok() && output::write(Some(&path), &[text]).is_ok() {
+        true => format!("saved as {}", path.display()),
+        false => format!("could not be saved as {}: choose a folder with --save", path.display()),
+    }
+}
+
+fn show(model: &Model, target: &Target, failure: &fuzz::Failure, saved: String) -> String {
+    let span = failure.rule(model).map(|rule| model.rules[rule].span).unwrap_or_default();
+    let body = |function| mir::print_body(target, function).trim_end().to_owned();
+    let applied = failure.applied.iter().map(|&case| format!("\n  {}", case_name(model, case)));
+    Diagnostic::new(span, format!("{}: {}", failure.fault, failure.message))
+        .help(format!("the function, {saved}:\n{}", body(&failure.function)))
+        .help(format!("became:\n{}", body(&failure.output)))
+        .help(format!("by:{}", applied.collect::<String>()))
+        .render(&model.sources, true)
+}
