@@ -11,7 +11,18 @@ pub struct Input {
     /// What messages call it.
     pub name: String,
     pub text: String,
+    /// The number of newlines before each stretch of the text.
+    line_counts: OnceLock<Vec<usize>>,
     sources: OnceLock<Sources>,
+}
+
+/// Short enough to count the lines in at each warning.
+const STRETCH: usize = 4096;
+
+fn newlines(bytes: &[u8]) -> usize {
+    // Sums that fit in a byte compile to wider vector code.
+    let count = |chunk: &[u8]| chunk.iter().map(|&byte| u8::from(byte == b'\n')).sum::<u8>();
+    bytes.chunks(128).map(|chunk| usize::from(count(chunk))).sum()
 }
 
 impl Input {
@@ -26,7 +37,7 @@ impl Input {
         if !text.ends_with('\n') {
             text.push('\n');
         }
-        Input { name: name.into(), text, sources: OnceLock::new() }
+        Input { name: name.into(), text, line_counts: OnceLock::new(), sources: OnceLock::new() }
     }
 
     /// Reads a file, or standard input for `-`.
@@ -60,7 +71,27 @@ impl Input {
 
     /// `path:line:column` for a byte.
     pub fn location(&self, offset: usize) -> String {
-        self.sources().location(span(offset..offset))
+        let (before, line) = self.text.split_at(self.line_at(offset).start);
+        let column = line[..offset - before.len()].chars().count() + 1;
+        format!("{}:{}:{column}", self.name, self.line_number(offset))
+    }
+
+    /// The bytes of the line that holds a byte, without its newline.
+    pub fn line_at(&self, offset: usize) -> Range<usize> {
+        let (before, after) = self.text.split_at(offset);
+        before.rfind('\n').map_or(0, |at| at + 1)..offset + after.find('\n').unwrap_or(after.len())
+    }
+
+    fn line_number(&self, offset: usize) -> usize {
+        let bytes = self.text.as_bytes();
+        let counts = self.line_counts.get_or_init(|| {
+            let mut counts = vec![0];
+            for stretch in bytes.chunks(STRETCH) {
+                counts.push(counts[counts.len() - 1] + newlines(stretch));
+            }
+            counts
+        });
+        counts[offset / STRETCH] + newlines(&bytes[offset - offset % STRETCH..offset]) + 1
     }
 
     /// An error that shows these bytes.

@@ -135,6 +135,8 @@ fn threads_do_not_change_the_result() {
     let folder = Folder::with(text);
     for options in ["--fallback", ""] {
         let [one, many] = [1, 4].map(|jobs| folder.select(&format!("{options} --jobs {jobs}")));
+        let last = ["in.mir:2099:5", "in.mir:419:5"][usize::from(options.is_empty())];
+        assert!(one.err.contains(last), "{}", one.err);
         assert_eq!((one.status, one.out, one.err), (many.status, many.out, many.err));
     }
 }

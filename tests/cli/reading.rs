@@ -81,6 +81,7 @@ fn symbols_have_the_facts_that_the_module_gives() {
             "@\"x\" = thread_local(initialexec) addrspace(1) global i8 0",
             SymbolFacts { thread_local: true, tls_model: 3, size: 1, ..none },
         ),
+        ("declare !dbg !7 dso_local void @x()", SymbolFacts { function: true, ..local }),
         ("@x = protected alias i32, ptr @y", local),
         (
             "declare noundef range(i32 0, 9) i32 @x(ptr align 8)",

@@ -258,6 +258,9 @@ impl<'a> Cursor<'a> {
         }
         let found = match ahead.since(self.at) {
             "" => "the end of the line".into(),
+            "\u{a0}" => "a no-break space".into(),
+            "\u{1b}" => "a terminal's escape code".into(),
+            "\0" => "a NUL byte".into(),
             token => format!("`{}`", token.escape_debug()),
         };
         ahead.fault(self.at, format!("expected {what}, found {found}"))

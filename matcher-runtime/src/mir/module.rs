@@ -146,6 +146,8 @@ fn linkage(line: &mut Cursor) -> SymbolFacts {
     let (mut facts, mut hidden) = (SymbolFacts::default(), false);
     loop {
         line.blanks();
+        // A declaration's metadata, as in `declare !dbg !7`, comes before its linkage.
+        line.eat("!");
         let before = *line;
         match line.word() {
             "dso_local" | "internal" | "private" => facts.dso_local = true,

@@ -33,7 +33,8 @@ fn declared(target: &Target, function: &Function, inst: Inst, row: &OpcodeRow) -
     let (wanted, found) = (explicit.clone().count(), operands.iter().filter(is_explicit).count());
     let (wanted_defs, defs) = (usize::from(row.defs), function.inst(inst).defs());
     let is_exact = (found, defs) == (wanted, wanted_defs);
-    if !is_exact && !(row.variadic && operands.len() >= wanted && defs >= wanted_defs) {
+    let has_more = row.variadic && operands.len() >= wanted && defs >= wanted_defs;
+    if !is_exact && !has_more {
         let message = format!(
             "{name} takes {wanted} operands, {wanted_defs} of them results, not {found} and {defs}"
         );

@@ -35,8 +35,7 @@ pub(super) fn fallback(
     bytes: Range<usize>,
     cause: &dyn Display,
 ) -> String {
-    let line = input.text[..bytes.start].rfind('\n').map_or(0, |newline| newline + 1);
-    let line = input.text[line..].lines().next().unwrap_or_default().trim();
+    let line = input.text[input.line_at(bytes.start)].trim();
     let quoted: String = line.chars().take(MAX_QUOTED).collect();
     format!("{}: `{name}` is marked failedISel: {cause}\n    {quoted}", input.location(bytes.start))
 }

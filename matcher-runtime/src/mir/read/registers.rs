@@ -176,6 +176,9 @@ impl<'a> Reader<'a> {
     /// Takes the `:class` and `(type)` that may follow any mention of a register.
     #[inline(always)]
     fn annotations(&mut self, function: &mut Function, reg: Reg, start: usize) -> Parsed {
+        if matches!(self.cursor.peek(), b',' | b'\n') {
+            return Ok(());
+        }
         let data = function.reg(reg);
         let (old_home, old_type) = (Home { bank: data.bank, class: data.class() }, data.ty);
         let (mut home, mut ty) = (old_home, old_type);
