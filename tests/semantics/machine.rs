@@ -25,6 +25,8 @@ pub struct Machine {
     pub features: &'static str,
     /// The class of general registers of 64 bits.
     pub general_class: &'static str,
+    /// The classes of optional operands that probes leave empty.
+    pub absent_classes: &'static [&'static str],
     /// The registers that native/NAME.s loads and stores. Those that instructions name come last.
     pub general: Naming,
     pub float: Naming,
@@ -42,6 +44,7 @@ pub const RISCV64: Machine = Machine {
     name: "riscv64",
     features: "+m,+a,+f,+d,+c,+zba,+zbb,+zbs",
     general_class: "gpr",
+    absent_classes: &[],
     general: |index, bits| (index < 8 && bits == 64).then(|| format!("x{}", 10 + index)),
     float: |index, bits| Some(format!("f{}_{}", 10 + index, sized(bits, ["", "h", "f", "d", ""])?)),
     boxes_floats: true,
@@ -57,6 +60,7 @@ pub const AARCH64: Machine = Machine {
     name: "aarch64",
     features: "+lse,+fullfp16,+rcpc",
     general_class: "gpr64",
+    absent_classes: &[],
     general: |index, bits| Some(format!("{}{}", sized(bits, ["", "", "w", "x", ""])?, 9 - index)),
     float: |index, bits| Some(format!("{}{index}", sized(bits, ["b", "h", "s", "d", "q"])?)),
     boxes_floats: false,
@@ -69,8 +73,9 @@ pub const X86_64: Machine = Machine {
     name: "x86_64",
     features: "+bmi,+bmi2,+lzcnt,+popcnt,+sse4.2,+cx16",
     general_class: "gr64",
+    absent_classes: &["segment_reg"],
     general: |index, bits| sized(bits, X86_GENERAL[index]).map(str::to_owned),
-    float: |index, _| Some(format!("xmm{index}")),
+    float: |index, bits| Some(format!("{}{index}", sized(bits, ["", "xmm", "xmm", "xmm", "xmm"])?)),
     boxes_floats: false,
     flags: Some(("eflags", &[0, 2, 6, 7, 11])),
     ret: "RET 0,",

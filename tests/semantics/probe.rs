@@ -105,7 +105,9 @@ impl<'a> Probe<'a> {
         immediate: Option<i64>,
         earlier: &[Operand],
     ) -> Result<Operand, Reason> {
-        let Some(class) = kind.class else {
+        let is_absent =
+            |class| self.machine.absent_classes.contains(&&*self.model.class(class).name);
+        let Some(class) = kind.class.filter(|&class| !is_absent(class)) else {
             return match immediate {
                 Some(value) if kind.cimm.is_none() => Ok(Operand::Immediate(value)),
                 _ if kind.noreg => Ok(Operand::NoRegister),
@@ -123,7 +125,8 @@ impl<'a> Probe<'a> {
         let is_taken =
             |slot| earlier.iter().filter_map(Operand::place).any(|place| place.slot == slot);
         let slot = (first..).take_while(|&slot| is_taken(slot)).count() + first;
-        let name = naming(slot - first, declared.bits).ok_or("it needs a pair of registers")?;
+        let name =
+            naming(slot - first, declared.bits).ok_or("it needs an x87 register or a pair")?;
         Ok(Operand::Register(class, Place { name, slot, offset: 0, bits: declared.bits }))
     }
 
@@ -240,6 +243,8 @@ fn check_observable(inst: &InstDecl, behaviour: &Behaviour) -> Result<(), Reason
         Err("it traps, or has another effect that is known only by name")
     } else if has(|primitive| matches!(primitive, Primitive::Opaque(_))) {
         Err("its result is known only by name")
+    } else if !behaviour.results.is_empty() && behaviour.order.is_empty() {
+        Err("its semantics leave all that it writes undefined")
     } else {
         Ok(())
     }
