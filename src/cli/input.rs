@@ -13,7 +13,6 @@ pub struct Input {
     pub text: String,
     /// The number of newlines before each stretch of the text.
     line_counts: OnceLock<Vec<usize>>,
-    sources: OnceLock<Sources>,
 }
 
 /// Short enough to count the lines in at each warning.
@@ -37,7 +36,7 @@ impl Input {
         if !text.ends_with('\n') {
             text.push('\n');
         }
-        Input { name: name.into(), text, line_counts: OnceLock::new(), sources: OnceLock::new() }
+        Input { name: name.into(), text, line_counts: OnceLock::new() }
     }
 
     /// Reads a file, or standard input for `-`.
@@ -103,17 +102,15 @@ impl Input {
         self.error(error.span, error.message)
     }
 
-    /// Shows a diagnostic whose positions come from [`span`].
+    /// Shows a diagnostic whose position comes from [`span`], and which points at no other.
     pub fn render(&self, diagnostic: &Diagnostic) -> String {
-        diagnostic.render(self.sources(), true)
-    }
-
-    fn sources(&self) -> &Sources {
-        self.sources.get_or_init(|| {
-            let mut sources = Sources::default();
-            sources.add(self.name.clone(), self.text.clone());
-            sources
-        })
+        let (start, end) = (diagnostic.span.start as usize, diagnostic.span.end as usize);
+        let (line, mut sources) = (self.line_at(start), Sources::default());
+        let text = self.text[line.clone()].to_owned();
+        sources.add_excerpt(self.name.clone(), text, self.line_number(start));
+        let mut diagnostic = diagnostic.clone();
+        diagnostic.span = span(start - line.start..end.min(line.end) - line.start);
+        diagnostic.render(&sources, true)
     }
 }
 

@@ -41,18 +41,18 @@ enum Command {
     Select(select::Args),
     /// Compile LLVM IR to an object file, with llc on either side of the selector
     Compile(compile::Args),
-    /// Prove that each rule's output does what its pattern does
-    Verify(verify::Args),
     /// Report every fault in the rules
     Check(check::Args),
     /// Show the table as text or Graphviz, with each entry's rule
     Dump(dump::Args),
-    /// Count each rule's uses over MIR files, unused rules first
-    Coverage(coverage::Args),
-    /// Check the rules and their table on functions made from the rules
-    Fuzz(fuzz::Args),
     /// Say which rule selects an instruction, and why each better one does not
     Explain(explain::Args),
+    /// Count each rule's uses over MIR files, unused rules first
+    Coverage(coverage::Args),
+    /// Prove that each rule's output does what its pattern does
+    Verify(verify::Args),
+    /// Check the rules and their table on functions made from the rules
+    Fuzz(fuzz::Args),
     /// Print a script that completes gisel's arguments in a shell
     #[command(after_help = "Example:\n  source <(gisel completions bash)")]
     Completions {

@@ -103,6 +103,12 @@ fn a_failure_is_located_and_leaves_the_output_alone() {
 }
 
 #[test]
+fn a_fault_at_the_end_of_the_file_is_located() {
+    Folder::with("").select("").fails(1, &["in.mir:1:1", "no machine function"]);
+    Folder::with("name: f\nbody: |").select("").fails(1, &["in.mir:3:1", "no blocks"]);
+}
+
+#[test]
 fn only_the_first_failures_are_shown() {
     let run = Folder::with(format!("---\n{}", using("G_XOR")).repeat(50)).select("");
     assert_eq!(run.err.matches("error:").count(), 20);
@@ -144,7 +150,7 @@ fn threads_do_not_change_the_result() {
 #[test]
 fn options_override_the_module() {
     let folder = Folder::with(using("G_MUL"));
-    folder.select("").fails(1, &["cannot select"]);
+    folder.select("").fails(1, &["cannot select", "help:", "target.ron:", "Mul"]);
     assert!(folder.select("--features +mul").succeeds().contains("= MUL"));
     Folder::with(PRINTED).select("--features -mul,+mull").fails(1, &["no feature mull", "G_MUL"]);
     let folder = Folder::with(document("%0:gprb(p0) = G_GLOBAL_VALUE @g\nRET implicit %0"));
