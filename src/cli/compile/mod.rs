@@ -8,7 +8,7 @@ use crate::options::{JobsArgs, MachineArgs, OutputArgs};
 use crate::pipeline::{Job, Settings};
 use crate::{input::Input, output};
 use matcher_runtime::Selector;
-use round_trip::{LLC, Overrides, Plan, Refusal, functions};
+use round_trip::{LLC, Overrides, Plan, Refusal, functions, mark_failed};
 use std::io::{IsTerminal, stdout};
 use std::{fs, path::PathBuf};
 
@@ -59,15 +59,19 @@ pub fn run(args: Args) -> Result<(), Failure> {
 
     let before = llc::run(&args.llc, &plan.before_selection(), prepared.as_bytes())?
         .map_err(|complaint| complaint.about_ir(&input))?;
-    let name = args.keep("before.mir", &before)?;
     let before = String::from_utf8(before)
         .map_err(|_| Failure::input(format!("{} did not write MIR", args.llc.display())))?;
-    for function in functions(&before).filter(|function| function.failed) {
-        let (file, name) = (&input.name, function.name);
-        warn(format!("{file}: `{name}` is left to LLVM, whose earlier passes gave up on it"));
+    for function in functions(&before) {
+        let reason = match function {
+            _ if function.failed => "its passes before selection gave up on it",
+            _ if function.handles_exceptions() => "MIR text cannot hold its exception tables",
+            _ => continue,
+        };
+        warn(format!("{}: `{}` is left to LLVM: {reason}", input.name, function.name));
     }
+    let before = mark_failed(&before, |function| function.handles_exceptions());
 
-    let before = Input::new(name, before);
+    let before = Input::new(args.keep("before.mir", before.as_bytes())?, before);
     let settings = Settings { fallback: true, jobs: args.jobs.count(), print: true };
     let outcome = Job::new(&before, &args.machine)?.run(settings, Selector::new)?;
     let selected = outcome.pieces.concat();

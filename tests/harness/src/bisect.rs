@@ -1,6 +1,10 @@
 //! Finding the function that makes a program go wrong.
 
-use crate::{Artifact, Build, Selector, cache::hash, round_trip::functions};
+use crate::{
+    Artifact, Build, Selector,
+    cache::hash,
+    round_trip::{functions, mark_failed},
+};
 use anyhow::{Result, ensure};
 use std::{collections::HashSet, fs};
 
@@ -15,7 +19,8 @@ pub fn bisect(
     let names: Vec<_> = functions(&mir).filter(|f| !f.failed).map(|f| f.name).collect();
     let path = selector.file(build, "bisect.mir")?;
     let mut works_with = |kept: usize| -> Result<bool> {
-        let text = mark_failed(&mir, &names[kept..].iter().copied().collect());
+        let rest: HashSet<_> = names[kept..].iter().copied().collect();
+        let text = mark_failed(&mir, |function| rest.contains(function.name));
         fs::write(&path, &text)?;
         let trial = Artifact { path: path.clone(), hash: hash(text.as_bytes()) };
         let verdict = build.object(&trial).and_then(|code| build.judge(&code));
@@ -30,15 +35,4 @@ pub fn bisect(
         *(if works_with(middle)? { &mut good } else { &mut bad }) = middle;
     }
     Ok(names[good].into())
-}
-
-fn mark_failed(mir: &str, names: &HashSet<&str>) -> String {
-    let mut chosen = false;
-    let lines = mir.split_inclusive('\n').map(|line| {
-        if let Some(name) = line.strip_prefix("name:") {
-            chosen = names.contains(name.trim().trim_matches(['\'', '"']));
-        }
-        if chosen && line.starts_with("failedISel:") { "failedISel: true\n" } else { line }
-    });
-    lines.collect()
 }

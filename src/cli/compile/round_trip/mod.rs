@@ -4,7 +4,10 @@
 //! too, so it uses nothing but the standard library.
 
 mod byte_swap;
+mod functions;
 mod words;
+
+pub use functions::*;
 
 use std::{borrow::Cow, collections::HashMap};
 use words::words;
@@ -188,24 +191,4 @@ fn shared_features<'a>(ir: &'a str, base: &'a str) -> Vec<&'a str> {
     lists.dedup();
     let enabled = lists.first().unwrap_or(&base).split(',').filter(|name| name.starts_with('+'));
     enabled.filter(|name| lists.iter().all(|list| list.split(',').any(|f| f == *name))).collect()
-}
-
-/// A function in MIR as `llc` prints it.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Function<'a> {
-    /// Its name.
-    pub name: &'a str,
-    /// Its whole YAML document, without the first `---`.
-    pub text: &'a str,
-    /// Whether it is marked for SelectionDAG to redo.
-    pub failed: bool,
-}
-
-/// The functions of a MIR file that `llc` printed, in order.
-pub fn functions(mir: &str) -> impl Iterator<Item = Function<'_>> {
-    mir.split("\n---\n").filter_map(|text| {
-        let name = text.lines().next()?.strip_prefix("name:")?.trim().trim_matches(['\'', '"']);
-        let flag = text.lines().find_map(|line| line.strip_prefix("failedISel:"));
-        Some(Function { name, text, failed: flag.is_some_and(|value| value.trim() == "true") })
-    })
 }
