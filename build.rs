@@ -3,9 +3,6 @@
 use matcher_gen::rust::{Build, BuildError};
 use std::{env, fs, path::Path, process::ExitCode};
 
-/// The targets that are bundled. Each has a feature and a folder of its name.
-const TARGETS: &[&str] = &["riscv64", "aarch64", "x86_64"];
-
 fn main() -> ExitCode {
     bundle().map_or_else(BuildError::report, |()| ExitCode::SUCCESS)
 }
@@ -14,7 +11,8 @@ fn bundle() -> Result<(), BuildError> {
     println!("cargo::rerun-if-changed=build.rs");
     let features = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
     let mut list = String::new();
-    for name in TARGETS.iter().filter(|name| features.split(',').any(|feature| feature == **name)) {
+    let is_target = |name: &&str| Path::new(&format!("tables/{name}/target.ron")).exists();
+    for name in features.split(',').filter(is_target) {
         let built = Build::new(format!("tables/{name}")).generate()?;
         list += &format!("    {name}: {:?},\n", built.sources);
     }

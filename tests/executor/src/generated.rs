@@ -60,10 +60,10 @@ fn provided_files_can_be_included() {
 #[test]
 fn awkward_names_become_distinct_identifiers() {
     let text = "[Target(t, {pointer: 32}), Bank(b), Bank(B), Class(r, b, 32),
-                 Inst(type, {}, {}), Inst(Opcode, {}, {}), Inst(r#x-9, {}, {}), Inst(r#a.b, {}, {})]";
+                 Inst(type, {}, {}), Inst(Opcode, {}, {}), Inst(gen, {}, {}), Inst(Self, {}, {})]";
     let module = build(text, &[]).0.unwrap();
     let constants =
         module.lines().filter_map(|line| line.trim().strip_prefix("pub const ")?.split_once(':'));
     let names: Vec<_> = constants.map(|(name, _)| name).take(7).collect();
-    assert_eq!(names, ["type_", "Opcode_2", "x_9", "a_b", "R", "B", "B_2"]);
+    assert_eq!(names, ["type_", "Opcode_2", "gen_", "Self_", "R", "B", "B_2"]);
 }
