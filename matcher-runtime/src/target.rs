@@ -35,9 +35,11 @@ pub struct Target {
 /// Instructions that the target does not declare may do anything.
 const FOREIGN: Dispatch = Dispatch {
     action: Action::Keep,
-    may_be_constant: false,
+
     effects: Effects::SIDE_EFFECT,
     select: 0,
+    usual: 0,
+    features: 0,
     combine: 0,
 };
 

@@ -37,13 +37,12 @@ impl Describer<'_> {
             .map_or("?".into(), |kind| self.model.kind_name(kind))
     }
 
-    fn set(&self, set: u16, name: impl Fn(u32) -> String) -> String {
-        let mask = self.compiled.target.table().masks[set as usize];
+    fn set(&self, mask: u64, name: impl Fn(u32) -> String) -> String {
         (0..64).filter(|bit| mask >> bit & 1 != 0).map(name).collect::<Vec<_>>().join(" | ")
     }
 
-    fn range(&self, range: u32) -> String {
-        match self.compiled.target.table().ranges[range as usize] {
+    fn range(&self, range: (i64, i64)) -> String {
+        match range {
             (low, high) if low == high => low.to_string(),
             (i64::MIN, i64::MAX) => "of 64 bits".into(),
             (low, high) => format!("in {low}..={high}"),
@@ -92,7 +91,8 @@ impl Describer<'_> {
 
     fn ending(&self, position: u32, op: Op) -> Entry {
         let Some(binding) = self.compiled.binding_at(position) else {
-            return Entry { lines: vec!["fail".into()], jumps: Vec::new() };
+            let line = if op == Op::Fail { "fail" } else { "build the same from its template" };
+            return Entry { lines: vec![line.into()], jumps: Vec::new() };
         };
         let model = self.model;
         let case = &model.cases[binding.case];
@@ -102,7 +102,11 @@ impl Describer<'_> {
                 jumps.push(("then".into(), position + fail));
                 "offer"
             }
-            (Op::Yield { .. }, _) => "yield",
+            (Op::Yield { .. } | Op::Give { .. }, _) => "yield",
+            (Op::Build { unless_planned: true, .. }, _) => {
+                jumps.push(("if a case has something to build".into(), position + 1));
+                "rewrite in place by"
+            }
             (Op::Build { .. }, _) => "rewrite in place by",
             _ => "build",
         };
@@ -214,15 +218,38 @@ impl Describer<'_> {
             Op::Access { mi, set, fail } => {
                 (format!("%{mi} accesses {}", self.set(set, access_name)), fail)
             }
-            Op::Range { slot, range, fail } => (format!("%{slot} is {}", self.range(range)), fail),
+            Op::Range { slot, low, high, fail } => {
+                (format!("%{slot} is {}", self.range((low.into(), high.into()))), fail)
+            }
+            Op::WideRange { slot, range, fail } => {
+                (format!("%{slot} is {}", self.range(table.ranges[range as usize])), fail)
+            }
+            Op::Among { slot, first, set, fail } => (
+                format!(
+                    "%{slot} is {}",
+                    self.set(set, |bit| (i64::from(first) + i64::from(bit)).to_string())
+                ),
+                fail,
+            ),
+            Op::LookUp { from, to, len, first, values } => {
+                let values: Vec<_> = table.jumps[Span(values, len.into()).range()]
+                    .iter()
+                    .map(|&value| value as i32)
+                    .collect();
+                return Some((format!("%{to} = {values:?}[%{from} - {first}]"), None));
+            }
             Op::BitsClear { slot, mask, fail } => (format!("%{slot} & {mask} is 0"), fail),
             Op::Def { from, to, opcode, fail } => {
                 (format!("%{to}.. = the def of %{from}, a {}", model.opcode_name(opcode)), fail)
             }
             Op::Constant { from, to, fail } => (format!("%{to} = the constant in %{from}"), fail),
-            Op::ConstantIn { from, to, range, fail } => {
-                (format!("%{to} = the constant in %{from}, which is {}", self.range(range)), fail)
-            }
+            Op::ConstantIn { from, to, low, high, fail } => (
+                format!(
+                    "%{to} = the constant in %{from}, which is {}",
+                    self.range((low.into(), high.into()))
+                ),
+                fail,
+            ),
             Op::FloatConstant { from, to, fail } => (format!("%{to} = the float in %{from}"), fail),
             Op::Count { mi, defs, min, max, fail } => {
                 (format!("%{mi} has {min}..={max} operands, {defs} of them results"), fail)
@@ -263,7 +290,7 @@ impl Describer<'_> {
             Op::Foldable { mi, fail } => (format!("the load %{mi} can fold"), fail),
             Op::SameBlock { mi, fail } => (format!("%{mi} is in the root's block"), fail),
             Op::Guard { expr, fail } => (format!("{} holds", self.expr(expr)), fail),
-            Op::Call { from, frame, sub, fail } => {
+            Op::Call { from, frame, sub, fail, .. } => {
                 let sub = &model.subs[sub as usize];
                 (
                     format!(

@@ -14,34 +14,45 @@ type Section = (String, u32);
 
 /// The code for an opcode, or for all, and that of the fragments and macros which it calls.
 fn sections(model: &Model, compiled: &Compiled, only: Option<Opcode>) -> IndexSet<Section> {
-    let table = compiled.target.table();
+    const USUAL: &str = ", with the base features";
     let mut sections = IndexSet::new();
     for opcode in compiled.target.opcodes().filter(|&opcode| only.is_none_or(|only| only == opcode))
     {
-        let dispatch = &table.dispatch[opcode.0 as usize];
-        let entries = [("select", dispatch.select), ("combine", dispatch.combine)]
-            .into_iter()
-            .filter(|&(_, entry)| entry != 0);
+        let (dispatch, name) =
+            (&compiled.target.table().dispatch[opcode.0 as usize], model.opcode_name(opcode));
+        let usual = if dispatch.usual == dispatch.select { 0 } else { dispatch.usual };
+        let entries = [
+            ("select", "", dispatch.select),
+            ("select", USUAL, usual),
+            ("combine", "", dispatch.combine),
+        ];
         sections.extend(
-            entries.map(|(verb, entry)| (format!("{verb} {}", model.opcode_name(opcode)), entry)),
+            entries
+                .into_iter()
+                .filter(|entry| entry.2 != 0)
+                .map(|(verb, when, entry)| (format!("{verb} {name}{when}"), entry)),
         );
     }
-    let of_sub = |sub: usize| {
-        (
-            format!(
-                "{} {}",
-                if model.subs[sub].result.is_some() { "macro" } else { "fragment" },
-                model.subs[sub].name
-            ),
-            table.subs[sub].entry,
-        )
+    let of_sub = |sub: usize, entry: u32| {
+        let noun = if model.subs[sub].result.is_some() { "macro" } else { "fragment" };
+        let when = if entry == compiled.sub_entries[sub] { "" } else { USUAL };
+        (format!("{noun} {}{when}", model.subs[sub].name), entry)
     };
-    sections.extend((0..model.subs.len()).filter(|_| only.is_none()).map(of_sub));
+    sections.extend(
+        compiled
+            .sub_entries
+            .iter()
+            .enumerate()
+            .filter(|_| only.is_none())
+            .map(|(sub, &entry)| of_sub(sub, entry)),
+    );
     let mut next = 0;
-    while let Some(&(_, entry)) = sections.get_index(next) {
-        sections.extend(operations(compiled, entry).filter_map(|(_, op)| {
-            if let Op::Call { sub, .. } = op { Some(of_sub(sub as usize)) } else { None }
-        }));
+    while let Some(&(_, start)) = sections.get_index(next) {
+        for (_, op) in operations(compiled, start) {
+            if let Op::Call { sub, entry, .. } = op {
+                sections.insert(of_sub(sub.into(), entry));
+            }
+        }
         next += 1;
     }
     sections

@@ -98,7 +98,6 @@ fn file_name(model: &Model, file: u32) -> &str {
 
 fn dispatch(model: &Model, own: Opcode) -> Dispatch {
     let action = match own {
-        opcode::BLOCK_HEAD => Action::End,
         opcode::COPY => Action::Copy,
         opcode::G_PHI => Action::Phi,
         opcode::G_INVOKE_REGION_START => Action::Erase,
@@ -107,13 +106,7 @@ fn dispatch(model: &Model, own: Opcode) -> Dispatch {
         _ if model.is_generic(own) => Action::Match,
         _ => Action::Keep,
     };
-    Dispatch {
-        action,
-        may_be_constant: own.may_be_constant(),
-        effects: model.effects(own),
-        select: 0,
-        combine: 0,
-    }
+    Dispatch { action, effects: model.effects(own), select: 0, usual: 0, features: 0, combine: 0 }
 }
 
 fn inst_row(inst: &InstDecl, pools: &mut Pools, operands: &mut Runs<OperandRow>) -> OpcodeRow {

@@ -70,6 +70,10 @@ impl<'a, 'm> Emitter<'a, 'm> {
     }
 
     fn tree(&mut self, tree: &Tree, slots: &Slots, fail: Label) -> Label {
+        if tree.is_empty() {
+            // A test that always fails gives what falls through to here somewhere to land.
+            return self.prepend(vec![Op::Kind { slot: 0, set: 0, fail: self.distance(fail) }]);
+        }
         tree.iter().rev().fold(fail, |fail, node| match node {
             Node::Rule(rule) => self.rule(&self.rules[*rule], slots.clone(), fail),
             Node::If(test, then) => self.test(test, then, slots.clone(), fail),
@@ -85,7 +89,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             !matches!(model.cases[rule.case].var(*var).sort, crate::model::Sort::Temp(_))
         });
         let mut filler = self.filler(&mut slots);
-        let end = template::finish(model, rule, &mut filler, fail);
+        let ending = template::finish(model, rule, &mut filler, fail);
         let mut ops = filler.ops;
         let bound =
             vars.filter_map(|(var, place)| Some((var, slots.known(places, (*place)?)?))).collect();
@@ -107,14 +111,15 @@ impl<'a, 'm> Emitter<'a, 'm> {
                 .faults
                 .push(Diagnostic::new(span, message).help("move a part into a fragment or macro"));
         }
+        let position = (self.backwards.len() + ending.len() - 1) as u32;
         self.bindings.push(Binding {
-            position: self.backwards.len() as u32,
+            position,
             case: rule.case,
             variant: rule.variant,
             slots: bound,
             calls,
         });
-        ops.push(end);
+        ops.extend(ending);
         self.prepend(ops)
     }
 
@@ -218,10 +223,10 @@ fn fused<'t>(test: &Test, then: &mut &Tree, filler: &mut Filler) -> Option<Unfin
     match (test, next) {
         (&Test::Found(place), &Test::Number(number, low, high)) if number == place => {
             let &Place::Constant(reg) = filler.places.get(place) else { return None };
-            let (from, to, range) =
-                (filler.slot(reg), filler.slots.give(place), filler.pools.ranges.add((low, high)));
+            let (low, high) = (low.try_into().ok()?, high.try_into().ok()?);
+            let (from, to) = (filler.slot(reg), filler.slots.give(place));
             *then = rest;
-            Some(Box::new(move |fail, _| Op::ConstantIn { from, to, range, fail }))
+            Some(Box::new(move |fail, _| Op::ConstantIn { from, to, low, high, fail }))
         }
         (&Test::Kind(first, mask), &Test::Kind(second, other)) if mask == other => {
             let mut places: [PlaceId; 3] = [first, second, second];
@@ -231,7 +236,7 @@ fn fused<'t>(test: &Test, then: &mut &Tree, filler: &mut Filler) -> Option<Unfin
             {
                 (places[2], *then) = (*third, rest);
             }
-            let (slots, set) = (places.map(|place| filler.slot(place)), filler.pools.mask(mask));
+            let (slots, set) = (places.map(|place| filler.slot(place)), mask);
             Some(Box::new(move |fail, _| Op::Kinds { slots, set, fail }))
         }
         _ => None,
@@ -252,14 +257,19 @@ fn single<'t>(test: &Test, head: usize, filler: &mut Filler) -> Unfinished<'t> {
             op!(Features { need: filler.pools.mask(need), without: filler.pools.mask(without) })
         }
         Test::Kind(place, mask) => {
-            op!(Kind { slot: filler.slot(place), set: filler.pools.mask(mask) })
+            op!(Kind { slot: filler.slot(place), set: mask })
         }
         Test::Access(place, mask) => {
-            op!(Access { mi: filler.slot(place), set: filler.pools.mask(mask) })
+            op!(Access { mi: filler.slot(place), set: mask })
         }
-        Test::Number(place, low, high) => {
-            op!(Range { slot: filler.slot(place), range: filler.pools.ranges.add((low, high)) })
-        }
+        Test::Number(place, low, high) => match (low.try_into(), high.try_into()) {
+            (Ok(low), Ok(high)) => op!(Range { slot: filler.slot(place), low, high }),
+            _ => op!(WideRange {
+                slot: filler.slot(place),
+                range: filler.pools.ranges.add((low, high))
+            }),
+        },
+        Test::Among(place, first, set) => op!(Among { slot: filler.slot(place), first, set }),
         Test::Def(def, opcode) => {
             op!(Def {
                 from: places.source(def).map_or(0, |reg| filler.slot(reg)),
@@ -302,7 +312,10 @@ fn single<'t>(test: &Test, head: usize, filler: &mut Filler) -> Unfinished<'t> {
             Place::Fragment(reg, sub) => op!(Call {
                 from: filler.slot(reg),
                 frame: filler.slots.give_groups(place, head),
-                sub: sub as u32
+                depth: 0,
+                shortest: false,
+                sub: sub as u16,
+                entry: 0
             }),
             Place::Hook(reg, hook) => {
                 op!(Pattern {
@@ -323,7 +336,7 @@ fn single<'t>(test: &Test, head: usize, filler: &mut Filler) -> Unfinished<'t> {
                         quick::compute(expr, frame.wrapping_add(position), filler.pools)
                     }));
                 }
-                op!(Call { from: 0, frame, sub: sub as u32 })
+                op!(Call { from: 0, frame, depth: 0, shortest: false, sub: sub as u16, entry: 0 })
             }
             _ => unreachable!("other places need no test to find them"),
         },

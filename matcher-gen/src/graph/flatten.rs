@@ -1,12 +1,16 @@
 //! Turns one form of a pattern into a list of tests.
 
+use super::numbers::{Numbers, bare};
 use super::place::{Place, PlaceId, Places, Test};
 use crate::expr::Expr;
-use crate::model::{Case, Form, InstPattern, Model, Owner, Pattern, Sort, Step, Value, VarId};
-use matcher_runtime::ir::{Effects, Variadic};
+use crate::model::{
+    Case, Form, GuardOrigin, InstPattern, Model, Owner, Pattern, Sort, Step, Value, VarId,
+};
+use matcher_runtime::ir::{Effects, Predicate, Role, Variadic};
 use matcher_runtime::table::{Input, frame};
 
 /// One form of one case, as tests. Each comes after the test that finds the places it reads.
+#[derive(Clone)]
 pub struct Rule {
     pub case: usize,
     pub variant: usize,
@@ -20,6 +24,21 @@ pub struct Rule {
 }
 
 impl Rule {
+    /// The rule as it is when the features in `mask` are as in `on`, unless it cannot apply then.
+    pub fn assuming(&self, mask: u64, on: u64) -> Option<Rule> {
+        let mut rule = self.clone();
+        if let Some(Test::Features { need, without }) = rule.tests.first_mut() {
+            if (*need & !on | *without & on) & mask != 0 {
+                return None;
+            }
+            (*need, *without) = (*need & !mask, *without & !mask);
+            if *need | *without == 0 {
+                rule.tests.remove(0);
+            }
+        }
+        Some(rule)
+    }
+
     /// The kinds that it tests a place for.
     pub fn kinds_at(&self, place: PlaceId) -> Option<u64> {
         self.tests.iter().find_map(|test| match *test {
@@ -34,6 +53,7 @@ struct Flattener<'a> {
     case: &'a Case,
     all_places: &'a mut Places,
     rule: Rule,
+    numbers: Numbers,
     hooks: Vec<Test>,
     folds: Vec<Test>,
 }
@@ -60,8 +80,15 @@ pub fn flatten(model: &Model, all_places: &mut Places, index: usize, variant: us
         computed: Vec::new(),
         continues,
     };
-    let mut flattener =
-        Flattener { model, case, all_places, rule, hooks: Vec::new(), folds: Vec::new() };
+    let mut flattener = Flattener {
+        model,
+        case,
+        all_places,
+        rule,
+        numbers: Numbers::default(),
+        hooks: Vec::new(),
+        folds: Vec::new(),
+    };
     flattener.matching(case.variants.get(variant));
     flattener.conditions();
     flattener.computations();
@@ -110,9 +137,13 @@ impl Flattener<'_> {
         let head = self.all_places.add(Place::Frame);
         match (self.case.owner, pattern) {
             (Owner::Sub(sub), None) => {
-                for param in 0..self.model.subs[sub].params.len() {
-                    self.rule.places[param] =
-                        Some(self.slot(head, frame::RESULTS as usize + 1 + param));
+                for (position, param) in self.model.subs[sub].params.iter().enumerate() {
+                    let slot = self.slot(head, frame::RESULTS as usize + 1 + position);
+                    self.bind(
+                        VarId(position as u32),
+                        slot,
+                        param.kind.only_imm().map(|kind| self.model.immediates[kind].range),
+                    );
                 }
             }
             (Owner::Sub(_), Some(pattern)) => {
@@ -139,12 +170,59 @@ impl Flattener<'_> {
             }
             Sort::Imm { range: (low, high), of, .. } => {
                 let known = known.or_else(|| self.case.range_of_constants(self.model, of?));
-                if known.is_none_or(|(least, most)| least < low || high < most) {
-                    self.rule.tests.push(Test::Number(place, low, high));
-                }
+                known.into_iter().for_each(|known| self.numbers.know(place, known));
+                self.limit(place, low, high);
             }
+            Sort::Operand(Role::IntPredicate) => {
+                self.numbers.know(place, (Predicate::EQ.0.into(), Predicate::SLE.0.into()))
+            }
+            Sort::Operand(Role::FloatPredicate) => self.numbers.know(place, (0, 15)),
             _ => {}
         }
+    }
+
+    /// Makes sure that a number lies in a range, with at most one such test for each place.
+    fn limit(&mut self, place: PlaceId, low: i64, high: i64) {
+        if self.numbers.range(place).is_some_and(|(least, most)| low <= least && most <= high) {
+            return;
+        }
+        self.numbers.know(place, (low, high));
+        let (low, high) = self.numbers.range(place).unwrap_or((low, high));
+        match self
+            .rule
+            .tests
+            .iter_mut()
+            .find(|test| matches!(test, Test::Number(own, ..) if *own == place))
+        {
+            Some(test) => *test = Test::Number(place, low, high),
+            None => self.rule.tests.push(Test::Number(place, low, high)),
+        }
+    }
+
+    fn require(&mut self, condition: &Expr) {
+        for part in condition.conjuncts() {
+            match self.numbers.test(part) {
+                Some(Test::Number(place, low, high)) => self.limit(place, low, high),
+                test => self.rule.tests.extend(test.filter(|test| !self.rule.tests.contains(test))),
+            }
+        }
+    }
+
+    /// Makes sure that a value is of a kind of immediate. Its range is tested where the output will
+    /// find the value, so that it is computed once.
+    fn require_kind(&mut self, value: Expr, kind: usize) {
+        let (decl, (least, most)) = (&self.model.immediates[kind], self.numbers.range_of(&value));
+        let is_number = |place: &PlaceId| self.numbers.range(*place).is_some();
+        match (bare(&value).filter(is_number), self.numbers.place(value.clone())) {
+            _ if decl.range.0 <= least && most <= decl.range.1 => {}
+            (Some(place), _) => self.limit(place, decl.range.0, decl.range.1),
+            (None, computed @ Place::Computed(_)) => {
+                let place = self.all_places.add(computed);
+                self.limit(place, decl.range.0, decl.range.1);
+            }
+            _ => return self.require(&decl.test.substitute(0, &value)),
+        }
+        decl.condition.iter().for_each(|condition| self.require(&condition.substitute(0, &value)));
     }
 
     fn pattern(&mut self, pattern: &Pattern, place: PlaceId) {
@@ -241,9 +319,9 @@ impl Flattener<'_> {
         }
         let effects =
             if via.is_some() { self.model.effects(inst.opcode) } else { Effects::empty() };
-        self.rule
-            .tests
-            .extend(effects.contains(Effects::CONVERGENT).then_some(Test::SameBlock(place)));
+        self.rule.tests.extend(
+            (inst.local || effects.contains(Effects::CONVERGENT)).then_some(Test::SameBlock(place)),
+        );
         self.folds.extend(effects.contains(Effects::LOAD).then_some(Test::Foldable(place)));
     }
 
@@ -264,15 +342,9 @@ impl Flattener<'_> {
     fn conditions(&mut self) {
         self.rule.tests.append(&mut self.hooks);
         for guard in &self.case.guards {
-            let tests = self
-                .over_places(&guard.expr)
-                .conjuncts()
-                .into_iter()
-                .filter(|expr| expr.as_constant() != Some(1));
-            for test in tests.map(Test::Guard) {
-                if !self.rule.tests.contains(&test) {
-                    self.rule.tests.push(test);
-                }
+            match &guard.origin {
+                GuardOrigin::Kind(value, kind) => self.require_kind(self.over_places(value), *kind),
+                GuardOrigin::Written => self.require(&self.over_places(&guard.expr)),
             }
         }
         self.rule.tests.append(&mut self.folds);
@@ -320,18 +392,18 @@ impl Flattener<'_> {
             .for_each(|arg| arg.value.numbers(&mut numbers));
         self.case.results.iter().flatten().for_each(|result| result.value.numbers(&mut numbers));
         for expr in numbers {
-            let bare = expr
+            let whole = expr
                 .as_input()
                 .map(Input::from_id)
                 .filter(|input| input.property == matcher_runtime::table::Property::Value);
-            let place = match bare.map(|input| VarId(input.subject)) {
+            let place = match whole.map(|input| VarId(input.subject)) {
                 Some(var)
                     if matches!(self.case.var(var).sort, Sort::Imm { .. } | Sort::Wide(_))
                         || expr.width() > 64 =>
                 {
                     self.place(var)
                 }
-                _ => self.all_places.add(Place::Computed(self.over_places(expr))),
+                _ => self.all_places.add(self.numbers.place(self.over_places(expr))),
             };
             self.rule.computed.push((expr.clone(), place));
         }

@@ -6,6 +6,7 @@
 mod describe;
 mod emit;
 pub(crate) mod flatten;
+mod numbers;
 pub(crate) mod place;
 mod pools;
 mod quick;
@@ -14,12 +15,12 @@ mod template;
 
 pub(crate) mod tree;
 
-use crate::model::{Model, VarId};
+use crate::model::{Model, Step, VarId};
 use crate::source::{Diagnostic, Span};
 use indexmap::IndexMap;
-use matcher_runtime::Target;
 use matcher_runtime::ir::Opcode;
-use matcher_runtime::table::{Case, Op, Sub};
+use matcher_runtime::table::{Case, Op};
+use matcher_runtime::{Features, Target};
 
 /// A table, and how it relates to its rules.
 pub struct Compiled {
@@ -27,6 +28,8 @@ pub struct Compiled {
     pub target: Target,
     /// An entry for each operation that ends a match, by position.
     pub bindings: Vec<Binding>,
+    /// Where the code of each fragment and macro starts.
+    pub sub_entries: Vec<u32>,
 }
 
 /// What holds when a match ends at one position in the code.
@@ -58,6 +61,17 @@ struct Compiler<'m> {
     code: Vec<Op>,
     bindings: Vec<Binding>,
     faults: Vec<Diagnostic>,
+    /// The features that the cases of each fragment and macro test, with those that they call.
+    sub_features: Vec<u64>,
+    /// The stretches of code that take the usual features for granted.
+    usual_code: Vec<std::ops::Range<usize>>,
+}
+
+/// Where the code for some cases starts. See `table::Dispatch`.
+struct Entries {
+    general: u32,
+    usual: u32,
+    features: u64,
 }
 
 /// Is shown each decision graph, with the rules that it was made from.
@@ -70,18 +84,22 @@ pub fn compile(model: &Model, study: &mut Study) -> Result<Compiled, Vec<Diagnos
         code: vec![Op::Fail],
         bindings: Vec::new(),
         faults: Vec::new(),
+        sub_features: sub_features(model),
+        usual_code: Vec::new(),
     };
     let mut table = describe::describe(model, &mut compiler.pools);
+    let subs: Vec<_> =
+        model.subs.iter().map(|sub| compiler.entries(&sub.cases, true, study)).collect();
     for (opcode, cases) in by_root(model, &model.select_order) {
-        table.dispatch.to_mut()[opcode.0 as usize].select = compiler.entry(&cases, study);
+        let dispatch = &mut table.dispatch.to_mut()[opcode.0 as usize];
+        Entries { general: dispatch.select, usual: dispatch.usual, features: dispatch.features } =
+            compiler.entries(&cases, true, study);
     }
     for (opcode, cases) in by_root(model, &model.combine_order) {
-        table.dispatch.to_mut()[opcode.0 as usize].combine = compiler.entry(&cases, study);
+        table.dispatch.to_mut()[opcode.0 as usize].combine =
+            compiler.entries(&cases, false, study).general;
     }
-    for sub in &model.subs {
-        let (name, entry) = (compiler.pools.name(&sub.name), compiler.entry(&sub.cases, study));
-        table.subs.to_mut().push(Sub { name, entry, depth: sub.depth, shortest: sub.shortest });
-    }
+    compiler.link_calls(&subs);
     let Compiler { pools, code, bindings, mut faults, .. } = compiler;
     table.code = code.into();
     table.origins =
@@ -95,7 +113,7 @@ pub fn compile(model: &Model, study: &mut Study) -> Result<Compiled, Vec<Diagnos
     let target = Target::new(table).map_err(|invalid| {
         whole_target(format!("the rules exceed what a table can hold: {invalid}"))
     })?;
-    Ok(Compiled { target, bindings })
+    Ok(Compiled { target, bindings, sub_entries: subs.iter().map(|sub| sub.general).collect() })
 }
 
 pub(crate) fn by_root(model: &Model, order: &[usize]) -> IndexMap<Opcode, Vec<usize>> {
@@ -110,14 +128,71 @@ pub(crate) fn by_root(model: &Model, order: &[usize]) -> IndexMap<Opcode, Vec<us
     groups
 }
 
+/// The features that some cases test, with those of what they call. Those that vary from function
+/// to function as a matter of course are left out, since no setting of them is the usual one.
+fn features_of(model: &Model, cases: &[usize], of_subs: &[u64]) -> u64 {
+    let called = |step: &Step| match *step {
+        Step::Fragment { sub, .. } | Step::Macro { sub, .. } => of_subs[sub],
+        _ => 0,
+    };
+    let of_case = |case: &crate::model::Case| {
+        case.steps.iter().map(called).fold(case.needs | case.without, |all, more| all | more)
+    };
+    cases.iter().fold(0, |all, &case| all | of_case(&model.cases[case]))
+        & !(Features::PIC | Features::OPT_SIZE).0
+}
+
+fn sub_features(model: &Model) -> Vec<u64> {
+    let mut known = vec![0; model.subs.len()];
+    loop {
+        let more: Vec<_> =
+            model.subs.iter().map(|sub| features_of(model, &sub.cases, &known)).collect();
+        if more == known {
+            return known;
+        }
+        known = more;
+    }
+}
+
 impl Compiler<'_> {
-    /// Adds the code that tries these cases in order, and gives its position.
-    fn entry(&mut self, cases: &[usize], study: &mut Study) -> u32 {
+    /// Adds the code that tries these cases in order. With `specialise` it adds a second copy for
+    /// the base features, where rules that they rule out cost nothing.
+    fn entries(&mut self, cases: &[usize], specialise: bool, study: &mut Study) -> Entries {
         let (places, rules) = flatten::flatten_all(self.model, cases);
         let tree = tree::build(&places, &rules);
         study(&places, &rules, &tree);
-        let start = self.code.len() as u32;
+        let general = self.code.len() as u32;
         emit::Emitter::new(self, &places, &rules).emit(&tree);
-        start
+        let features =
+            if specialise { features_of(self.model, cases, &self.sub_features) } else { 0 };
+        if features == 0 {
+            return Entries { general, usual: general, features };
+        }
+        let rules: Vec<_> = rules
+            .iter()
+            .filter_map(|rule| rule.assuming(features, self.model.base_features))
+            .collect();
+        let usual = self.code.len();
+        emit::Emitter::new(self, &places, &rules).emit(&tree::build(&places, &rules));
+        self.usual_code.push(usual..self.code.len());
+        Entries { general, usual: usual as u32, features }
+    }
+
+    /// Completes each call, now that every fragment and macro has its place.
+    fn link_calls(&mut self, subs: &[Entries]) {
+        for (position, op) in self.code.iter_mut().enumerate() {
+            if let Op::Call { depth, shortest, sub, entry, .. } = op {
+                let (decl, entries) = (&self.model.subs[*sub as usize], &subs[*sub as usize]);
+                let stretch = self
+                    .usual_code
+                    .get(self.usual_code.partition_point(|stretch| stretch.end <= position));
+                *entry = if stretch.is_some_and(|stretch| stretch.contains(&position)) {
+                    entries.usual
+                } else {
+                    entries.general
+                };
+                (*depth, *shortest) = (decl.depth, decl.shortest);
+            }
+        }
     }
 }

@@ -23,6 +23,8 @@ pub enum Place {
     Rest(PlaceId, u16),
     Through(PlaceId),
     Computed(Expr),
+    /// A value for each number in a place, from the least that it can be.
+    LookUp(PlaceId, i16, Vec<i32>),
     // The others exist only once a test has found them.
     Def(PlaceId),
     Constant(PlaceId),
@@ -43,6 +45,8 @@ pub enum Test {
     Kind(PlaceId, u64),
     Access(PlaceId, u64),
     Number(PlaceId, i64, i64),
+    /// The number is the first given plus the position of a bit of the set.
+    Among(PlaceId, i16, u64),
     /// The `Place::Def` exists, and has this opcode.
     Def(PlaceId, Opcode),
     /// A constant, fragment, hook or macro is found for this place.
@@ -91,7 +95,8 @@ impl Places {
             Place::Slot(parent, _)
             | Place::More(parent, _)
             | Place::Rest(parent, _)
-            | Place::Through(parent) => self.anchor(parent),
+            | Place::Through(parent)
+            | Place::LookUp(parent, ..) => self.anchor(parent),
             _ => Some(id),
         }
     }
@@ -120,6 +125,7 @@ impl Test {
     pub fn is_late(&self, places: &Places) -> bool {
         match *self {
             Test::Guard(_) | Test::Foldable(_) | Test::Predicate(..) => true,
+            Test::Number(place, ..) => matches!(places.get(place), Place::Computed(_)),
             Test::Found(place) => matches!(places.get(place), Place::Hook(..) | Place::Macro(..)),
             _ => false,
         }
@@ -133,6 +139,7 @@ impl Test {
             Test::Kind(place, _)
             | Test::Access(place, _)
             | Test::Number(place, ..)
+            | Test::Among(place, ..)
             | Test::Count { inst: place, .. }
             | Test::AllSame(place, _)
             | Test::Physical(place, _)
@@ -162,12 +169,31 @@ impl Test {
         }
     }
 
+    /// Whether the other holds wherever this does.
+    pub fn implies(&self, other: &Test) -> bool {
+        match (self, other) {
+            (Test::Number(one, a, b), Test::Number(two, c, d)) => one == two && c <= a && b <= d,
+            (&Test::Number(one, low, high), Test::Among(two, ..)) => {
+                one == *two && low == high && other.admits(low)
+            }
+            _ => false,
+        }
+    }
+
+    fn admits(&self, number: i64) -> bool {
+        matches!(*self, Test::Among(_, first, set) if matches!(number.saturating_sub(first.into()), bit @ 0..64 if set >> bit & 1 != 0))
+    }
+
     /// Whether the two cannot both hold.
     pub fn excludes(&self, other: &Test, places: &Places) -> bool {
         match (self, other) {
             (Test::Kind(one, a), Test::Kind(two, b))
             | (Test::Access(one, a), Test::Access(two, b)) => one == two && a & b == 0,
             (Test::Number(one, a, b), Test::Number(two, c, d)) => one == two && (b < c || d < a),
+            (&Test::Number(one, low, high), among @ &Test::Among(two, ..))
+            | (among @ &Test::Among(two, ..), &Test::Number(one, low, high)) => {
+                one == two && low == high && !among.admits(low)
+            }
             (Test::Def(one, a), Test::Def(two, b)) => one == two && a != b,
             (&Test::Def(def, opcode), &Test::Found(found))
             | (&Test::Found(found), &Test::Def(def, opcode)) => {

@@ -46,7 +46,7 @@ impl Slots {
         match *places.get(place) {
             Place::Frame => Some(0),
             Place::Slot(parent, index) => Some(self.known(places, parent)?.wrapping_add(index)),
-            _ => self.given.iter().find(|(own, _)| *own == place).map(|&(_, slot)| slot),
+            _ => self.given.iter().rev().find(|(own, _)| *own == place).map(|&(_, slot)| slot),
         }
     }
 }
@@ -81,6 +81,13 @@ impl Filler<'_> {
             Place::Computed(ref expr) => {
                 let (expr, to) = (self.over_slots(expr), self.slots.give(place));
                 (super::quick::compute(&expr, to, self.pools), to)
+            }
+            Place::LookUp(number, first, ref values) => {
+                let (from, to, len) =
+                    (self.slot(number), self.slots.give(place), values.len() as u8);
+                let values =
+                    self.pools.jumps.add(values.iter().map(|&value| value as u32).collect()).0;
+                (Op::LookUp { from, to, len, first, values }, to)
             }
             _ => unreachable!("a test finds this place before anything reads it"),
         };

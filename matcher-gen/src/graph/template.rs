@@ -52,8 +52,9 @@ struct Writer<'a, 'f> {
     last_args: Vec<Arg>,
 }
 
-/// The operation that ends a match of this rule. What it reads is added to `filler`.
-pub fn finish(model: &Model, rule: &Rule, filler: &mut Filler, fail: u32) -> Op {
+/// The operation that ends a match of this rule, and perhaps a second to build it another way.
+/// What it reads is added to `filler`.
+pub fn finish(model: &Model, rule: &Rule, filler: &mut Filler, fail: u32) -> Vec<Op> {
     let case = &model.cases[rule.case];
     let (steps, temps, destinations, written, last_args) = Default::default();
     let mut writer =
@@ -63,7 +64,7 @@ pub fn finish(model: &Model, rule: &Rule, filler: &mut Filler, fail: u32) -> Op 
         writer.steps.push(Step::Takes { frame_address, return_address });
     }
     match case.owner {
-        Owner::Sub(sub) => writer.finish_case(model.subs[sub].result.is_some(), fail),
+        Owner::Sub(sub) => vec![writer.finish_case(model.subs[sub].result.is_some(), fail)],
         _ => writer.finish_rule(),
     }
 }
@@ -86,12 +87,14 @@ impl Writer<'_, '_> {
             .flatten()
             .map(|result| Arg { class: Class::ANY, ..self.arg(result) })
             .collect();
-        let (results, deferred) =
-            (self.filler.pools.args.add(results), is_macro || !self.steps.is_empty());
-        Op::Yield { template: self.template(results, deferred), fail }
+        let results = self.filler.pools.args.add(results);
+        if !is_macro && self.steps.is_empty() {
+            return Op::Give { len: results.1 as u8, args: results.0 };
+        }
+        Op::Yield { template: self.template(results), fail }
     }
 
-    fn finish_rule(&mut self) -> Op {
+    fn finish_rule(&mut self) -> Vec<Op> {
         if let Some(reason) = &self.case.decline {
             self.steps.push(Step::Decline { reason: self.filler.pools.name(reason) });
         }
@@ -115,17 +118,26 @@ impl Writer<'_, '_> {
                 selects: self.case.owner == Owner::Select,
             }));
         }
-        self.in_place()
-            .unwrap_or_else(|| Op::Accept { template: self.template(Span::default(), false) })
+        let in_place = self.in_place();
+        let needs_template =
+            in_place.is_none_or(|op| matches!(op, Op::Build { unless_planned: true, .. }));
+        in_place
+            .into_iter()
+            .chain(needs_template.then(|| Op::Accept { template: self.template(Span::default()) }))
+            .collect()
     }
 
-    /// The operation that turns the root into the output, if that is one plain instruction.
+    /// The operation that turns the root into the output, if that is one plain instruction
+    /// whenever its fragments have nothing to build.
     fn in_place(&mut self) -> Option<Op> {
-        let &[Step::Inst { opcode, defs, flags_of: Arg::LITERAL, flags, memory, .. }] =
-            &self.steps[..]
+        let (last, before) = self.steps.split_last()?;
+        let &Step::Inst {
+            opcode, spreads: false, defs, flags_of: Arg::LITERAL, flags, memory, ..
+        } = last
         else {
             return None;
         };
+        let unless_planned = !before.is_empty();
         let (root, model) = (self.case.variants[self.rule.variant].inst()?, self.model);
         let may_have_memory =
             model.effects(root.opcode).intersects(Effects::BARRIER | Effects::LOAD);
@@ -136,13 +148,13 @@ impl Writer<'_, '_> {
                 .is_some_and(|shape| shape.variadic == Variadic::No)
             && root.results.len() + root.inputs.len() <= frame::GROUP.into()
             && root.results.len() == defs.into()
-            && !self.case.vars.iter().any(|var| var.sort == Sort::Rest)
+            && before.iter().all(|step| matches!(step, Step::Expand { args: Span(_, 0), .. }))
             && !model.effects(opcode).contains(Effects::CALL);
         if !is_plain {
             return None;
         }
         // A register that the root read and the output reads keeps its count.
-        let (mut args, mut release) = (std::mem::take(&mut self.last_args), 0);
+        let (mut args, mut release) = (self.last_args.clone(), 0);
         for (slot, input) in (defs..).zip(&root.inputs) {
             if matches!(self.case.var(input.var).sort, Sort::Reg { .. }) {
                 match args.iter_mut().find(|arg| arg.slot == slot && arg.uses == 1) {
@@ -152,6 +164,7 @@ impl Writer<'_, '_> {
             }
         }
         Some(Op::Build {
+            unless_planned,
             len: args.len() as u8,
             defs,
             release,
@@ -161,11 +174,11 @@ impl Writer<'_, '_> {
         })
     }
 
-    fn template(&mut self, results: Span, deferred: bool) -> u32 {
+    fn template(&mut self, results: Span) -> u32 {
         self.store_last_args();
         let steps = self.filler.pools.steps.add(std::mem::take(&mut self.steps));
         let slots = self.filler.slots.top.next_multiple_of(frame::GROUP.into()).min(256) as u16;
-        self.filler.pools.templates.add(Template { steps, results, slots, deferred })
+        self.filler.pools.templates.add(Template { steps, results, slots })
     }
 
     /// The last instruction's operands wait, since `in_place` may store them in another form.
@@ -341,8 +354,17 @@ impl Writer<'_, '_> {
     ) {
         self.store_last_args();
         let flags = self.filler.pools.mask(u64::from(set.0) << 32 | u64::from(keep.0));
+        let mut rests = (0..)
+            .map(VarId)
+            .zip(&self.case.vars)
+            .filter(|(_, var)| var.sort == Sort::Rest)
+            .filter_map(|(var, _)| {
+                self.filler.slots.known(self.filler.places, self.rule.places[var.0 as usize]?)
+            });
+        let spreads = rests.any(|slot| args.iter().any(|arg| arg.slot == slot));
         self.steps.push(Step::Inst {
             opcode,
+            spreads,
             defs,
             flags_of,
             flags,

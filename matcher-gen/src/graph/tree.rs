@@ -3,6 +3,10 @@
 //! It keeps this contract: the rule found is the first, in the order given, whose tests all hold.
 //! A rule moves ahead of another only if some two of their tests exclude each other, and a rule's
 //! tests are reordered only after those that find the places they read.
+//!
+//! Rules that ask about one subject go through one operation. A rule that lies between them and asks
+//! nothing of it is copied into the branches, as long as the graph stays small; past that, the
+//! later rules wait and the subject is looked at again.
 
 use super::flatten::Rule;
 use super::place::{PlaceId, Places, Test};
@@ -12,7 +16,9 @@ use std::collections::VecDeque;
 /// How many of the next rules have a say in which test comes first.
 const VOTERS: usize = 32;
 /// How many rules without a test may be passed over in search of more that have it.
-const MAX_PASSED: usize = 48;
+const MAX_PASSED: usize = 96;
+/// How many times over the copying may multiply the rules on the way down.
+const MAX_GROWTH: f32 = 2.5;
 
 /// Alternatives, tried in order until one ends in a rule.
 pub type Tree<'r> = Vec<Node<'r>>;
@@ -50,11 +56,11 @@ pub fn build<'r>(places: &'r Places, rules: &'r [Rule]) -> Tree<'r> {
         .iter()
         .enumerate()
         .map(|(rule, own)| Pending { rule, tests: own.tests.iter().collect() });
-    Builder { places, rules }.tree(pending.collect())
+    Builder { places, rules }.tree(pending.collect(), MAX_GROWTH)
 }
 
 impl<'r> Builder<'r> {
-    fn tree(&self, mut queue: VecDeque<Pending<'r>>) -> Tree<'r> {
+    fn tree(&self, mut queue: VecDeque<Pending<'r>>, growth: f32) -> Tree<'r> {
         let mut tree = Vec::new();
         while let Some(first) = queue.front() {
             let rule = first.rule;
@@ -66,8 +72,7 @@ impl<'r> Builder<'r> {
                 queue.pop_front();
                 continue;
             };
-            let members = self.gather(test, &mut queue);
-            tree.push(self.node(test, members));
+            tree.push(self.node(test, &mut queue, growth));
         }
         tree
     }
@@ -123,62 +128,157 @@ impl<'r> Builder<'r> {
         })
     }
 
-    /// Takes out the rules that can go through one operation for a test, each with its own form of it.
-    fn gather(
-        &self,
-        test: &Test,
-        queue: &mut VecDeque<Pending<'r>>,
-    ) -> Vec<(&'r Test, Pending<'r>)> {
-        let (mut members, mut passed) = (Vec::new(), Vec::new());
-        while passed.len() < MAX_PASSED
-            && let Some(mut rule) = queue.pop_front()
-        {
-            match self
-                .position_of(&rule, test)
-                .filter(|_| passed.iter().all(|earlier| self.exclusive(earlier, &rule)))
-            {
-                Some(position) => members.push((rule.tests.remove(position), rule)),
-                None => passed.push(rule),
+    /// Takes the next rules out of the queue, up to the last that has a form of a test.
+    fn candidates(&self, test: &Test, queue: &mut VecDeque<Pending<'r>>) -> Vec<Candidate<'r>> {
+        let (mut positions, mut passed) = (Vec::new(), 0);
+        for rule in queue.iter() {
+            positions.push(self.position_of(rule, test));
+            passed += usize::from(positions[positions.len() - 1].is_none());
+            if passed == MAX_PASSED {
+                break;
             }
         }
-        passed.into_iter().rev().for_each(|rule| queue.push_front(rule));
-        members
+        positions.truncate(positions.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
+        queue
+            .drain(..positions.len())
+            .zip(positions)
+            .map(|(rule, position)| Candidate { rule, position })
+            .collect()
     }
 
-    fn node(&self, example: &'r Test, members: Vec<(&'r Test, Pending<'r>)>) -> Node<'r> {
-        if members.iter().all(|(test, _)| *test == example) {
-            return Node::If(
-                example.clone(),
-                self.tree(members.into_iter().map(|(_, rule)| rule).collect()),
-            );
-        }
-        let mut branches = IndexMap::<Values, VecDeque<Pending>>::new();
-        let masks = partition(members.iter().filter_map(|(test, _)| {
-            if let Test::Kind(_, mask) | Test::Access(_, mask) = test { Some(*mask) } else { None }
+    /// For each outcome of a test: what it makes sure of, and the candidates to try after it.
+    fn branches(&self, candidates: &[Candidate<'r>]) -> IndexMap<Test, Vec<usize>> {
+        let tests =
+            || candidates.iter().enumerate().filter_map(|(index, own)| Some((index, own.test()?)));
+        let masks = partition(tests().filter_map(|(_, test)| match *test {
+            Test::Kind(_, mask) | Test::Access(_, mask) => Some(mask),
+            _ => None,
         }));
-        for (test, rule) in members {
+        let mut branches = IndexMap::<Test, Vec<usize>>::new();
+        for (index, test) in tests() {
+            let mut add = |outcome| branches.entry(outcome).or_default().push(index);
+            let within = |own: u64| masks.iter().copied().filter(move |mask| mask & own != 0);
             match *test {
-                Test::Kind(_, own) | Test::Access(_, own) => {
-                    let within = masks.iter().filter(|&&mask| mask & own != 0);
-                    within.for_each(|&mask| {
-                        branches.entry(Values::Mask(mask)).or_default().push_back(rule.clone())
-                    });
+                Test::Kind(place, own) => within(own).for_each(|mask| add(Test::Kind(place, mask))),
+                Test::Access(place, own) => {
+                    within(own).for_each(|mask| add(Test::Access(place, mask)))
                 }
-                Test::Def(_, opcode) => {
-                    branches.entry(Values::One(opcode.0.into())).or_default().push_back(rule)
-                }
-                Test::Number(_, value, _) => {
-                    branches.entry(Values::One(value as i32)).or_default().push_back(rule)
-                }
-                _ => unreachable!("other tests are shared only with their equals"),
+                _ => add(test.clone()),
             }
         }
-        Node::Switch {
-            example,
-            branches: branches
-                .into_iter()
-                .map(|(values, rules)| (values, self.tree(rules)))
-                .collect(),
+        let others: Vec<_> =
+            (0..candidates.len()).filter(|&index| candidates[index].position.is_none()).collect();
+        for (outcome, kept) in &mut branches {
+            for &other in others.iter().rev() {
+                let rule = &candidates[other].rule;
+                let after = kept.partition_point(|&index| index < other);
+                let overtaken = kept[after..]
+                    .iter()
+                    .any(|&later| !self.exclusive(rule, &candidates[later].rule));
+                if overtaken && !rule.tests.iter().any(|test| test.excludes(outcome, self.places)) {
+                    kept.insert(after, other);
+                }
+            }
+        }
+        branches
+    }
+
+    /// Leaves out of an operation each rule that would overtake one that is not part of it.
+    fn hold_back(&self, candidates: &mut [Candidate<'r>]) {
+        let mut passed: Vec<usize> = Vec::new();
+        for index in 0..candidates.len() {
+            let overtakes = |&earlier: &usize| {
+                !self.exclusive(&candidates[earlier].rule, &candidates[index].rule)
+            };
+            if candidates[index].position.is_none()
+                || passed.len() >= MAX_PASSED
+                || passed.iter().any(overtakes)
+            {
+                candidates[index].position = None;
+                passed.push(index);
+            }
+        }
+    }
+
+    /// One operation for a test of the queue's first rule. The rules that it settles leave the queue.
+    fn node(
+        &self,
+        example: &'r Test,
+        queue: &mut VecDeque<Pending<'r>>,
+        mut growth: f32,
+    ) -> Node<'r> {
+        let mut candidates = self.candidates(example, queue);
+        let mut branches = self.branches(&candidates);
+        let copies = branches
+            .values()
+            .flatten()
+            .filter(|&&index| candidates[index].position.is_none())
+            .count();
+        let factor = 1.0 + copies as f32 / candidates.len() as f32;
+        if factor <= growth {
+            growth /= factor;
+        } else {
+            self.hold_back(&mut candidates);
+            branches = self.branches(&candidates);
+        }
+        let mut trees = branches.into_iter().map(|(outcome, kept)| {
+            let rules =
+                kept.into_iter().map(|index| candidates[index].after(&outcome, self.places));
+            let tree = self.tree(rules.flatten().collect(), growth);
+            (outcome, tree)
+        });
+        let node = match (trees.len(), trees.next()) {
+            (1, Some((outcome, tree))) => Node::If(outcome, tree),
+            (_, first) => Node::Switch {
+                example,
+                branches: first
+                    .into_iter()
+                    .chain(trees)
+                    .map(|(outcome, tree)| (Values::of(&outcome), tree))
+                    .collect(),
+            },
+        };
+        candidates
+            .into_iter()
+            .rev()
+            .filter(|own| own.position.is_none())
+            .for_each(|own| queue.push_front(own.rule));
+        node
+    }
+}
+
+/// A rule near the front of the queue, with the position of its form of the test being placed.
+struct Candidate<'r> {
+    rule: Pending<'r>,
+    position: Option<usize>,
+}
+
+impl<'r> Candidate<'r> {
+    fn test(&self) -> Option<&'r Test> {
+        self.position.map(|position| self.rule.tests[position])
+    }
+
+    /// What is left of the rule once an outcome is known, unless that rules it out.
+    fn after(&self, outcome: &Test, places: &Places) -> Option<Pending<'r>> {
+        let left =
+            self.rule.tests.iter().enumerate().filter(|&(position, test)| {
+                Some(position) != self.position && !outcome.implies(test)
+            });
+        let tests: Vec<_> = left.map(|(_, &test)| test).collect();
+        tests
+            .iter()
+            .all(|test| !test.excludes(outcome, places))
+            .then_some(Pending { rule: self.rule.rule, tests })
+    }
+}
+
+impl Values {
+    fn of(outcome: &Test) -> Values {
+        match *outcome {
+            Test::Kind(_, mask) | Test::Access(_, mask) => Values::Mask(mask),
+            Test::Def(_, opcode) => Values::One(opcode.0.into()),
+            Test::Number(_, value, _) => Values::One(value as i32),
+            _ => unreachable!("other tests are shared only with their equals"),
         }
     }
 }

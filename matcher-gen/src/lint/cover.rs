@@ -176,7 +176,7 @@ impl<'r> Coverer<'r> {
             Test::Number(place, low, high) => {
                 space.number(place).is_none_or(|(least, most)| low <= most && least <= high)
             }
-            Test::Features { .. } | Test::Guard(_) | Test::Found(_) => true,
+            Test::Features { .. } | Test::Among(..) | Test::Guard(_) | Test::Found(_) => true,
             _ => space.facts.contains(&test),
         }
     }
@@ -261,6 +261,16 @@ impl<'r> Coverer<'r> {
                 Place::Macro(..) => self.trusts_macros.then_some(Verdict::Always),
                 _ => None,
             },
+            Test::Among(place, ..) => space.number(place).and_then(|(low, high)| {
+                // One number at a time: a set has at most 64.
+                let verdict = |number| Test::Number(place, number, number).implies(test);
+                if low == high {
+                    return verdict(low).then_some(Verdict::Always);
+                }
+                let is_short = high.saturating_sub(low) < 64;
+                judge_number(place, (low, low), space)
+                    .filter(|_| is_short && (low..=high).any(verdict))
+            }),
             Test::Guard(ref expr) => self.judge_guard(expr, space),
             _ => None,
         };

@@ -129,6 +129,8 @@ pub struct InstPattern {
     pub access: Option<u64>,
     /// The size of its access, if that is fixed.
     pub bytes: Option<u32>,
+    /// Whether it must be in the root's block.
+    pub local: bool,
     /// The flags that it must have.
     pub flags: Flags,
     /// The flags that it must not have.

@@ -101,6 +101,8 @@ pub struct Immediate {
     pub range: (i64, i64),
     /// Whether every value in the range belongs.
     pub dense: bool,
+    /// What it asks of input 0 beyond the range.
+    pub condition: Option<Expr>,
     /// The whole test, range included, of 64-bit input 0.
     pub test: Expr,
 }

@@ -1,13 +1,14 @@
 //! Registers that stand for others, until one sweep renames them all.
 
-use crate::ir::{Function, Reg, tag};
+use crate::ir::{Function, Inst, Operand, Reg};
 use alloc::vec::Vec;
 
 #[derive(Clone, Default)]
 pub(crate) struct Aliases {
     pairs: Vec<(Reg, Reg)>,
-    /// For each register so far, itself or one nearer the end of its chain.
-    next: Vec<u32>,
+    /// For each register, the bits to flip to get one nearer the end of its chain. All but those
+    /// of `pairs` are 0, so that nothing is cleared between functions, and so is the last.
+    steps: Vec<u32>,
 }
 
 impl Aliases {
@@ -16,17 +17,16 @@ impl Aliases {
     }
 
     pub fn clear(&mut self) {
-        self.pairs.clear();
-        self.next.clear();
+        self.pairs.drain(..).for_each(|(old, _)| self.steps[old.0 as usize] = 0);
     }
 
     /// The register that stands in the place of this one.
     #[inline]
     pub fn resolve(&mut self, Reg(mut reg): Reg) -> Reg {
-        while let Some(&next) = self.next.get(reg as usize).filter(|&&next| next != reg) {
-            let after = *self.next.get(next as usize).unwrap_or(&next);
-            self.next[reg as usize] = after;
-            reg = after;
+        while let Some(&step) = self.steps.get(reg as usize).filter(|&&step| step != 0) {
+            let both = step ^ self.steps.get((reg ^ step) as usize).unwrap_or(&0);
+            self.steps[reg as usize] = both;
+            reg ^= both;
         }
         Reg(reg)
     }
@@ -38,35 +38,37 @@ impl Aliases {
         if new == old {
             return;
         }
-        if self.next.len() <= old.0 as usize {
-            self.next.extend(self.next.len() as u32..function.regs.len() as u32);
+        if self.steps.len() <= function.regs.len() {
+            self.steps.resize(function.regs.len() + 1, 0);
         }
-        self.next[old.0 as usize] = new.0;
+        self.steps[old.0 as usize] = old.0 ^ new.0;
         self.pairs.push((old, new));
         let uses = core::mem::take(&mut function.regs[old.0 as usize].uses);
         let heir = &mut function.regs[new.0 as usize];
         heir.uses = heir.uses.wrapping_add(uses);
     }
 
-    pub fn sweep(&mut self, function: &mut Function) {
+    /// Renames the operands from index `first` on, and those of `others` that lie before it.
+    pub fn sweep(&mut self, function: &mut Function, first: usize, others: &[Inst]) {
         if self.pairs.is_empty() {
             return;
         }
         for position in (0..self.pairs.len()).rev() {
             let old = self.pairs[position].0;
-            self.next[old.0 as usize] = self.resolve(old).0;
+            self.steps[old.0 as usize] = old.0 ^ self.resolve(old).0;
         }
-        let next = &self.next[..];
-        for operand in &mut function.operands {
-            // Whether an operand is a register is unpredictable, so this has no branch on it.
-            let index = operand.index();
-            let renamed = (operand.tag() == tag::REG) & ((index as usize) < next.len());
-            let heir = next[core::hint::select_unpredictable(renamed, index as usize, 0)];
-            *operand = operand.with_index(core::hint::select_unpredictable(renamed, heir, index));
+        let steps = &self.steps[..];
+        let Some(last) = steps.len().checked_sub(1) else { return };
+        // Whether an operand is a replaced register is unpredictable, so there is no branch on it.
+        let rename =
+            |operand: &mut Operand| operand.0 ^= u64::from(steps[operand.reg_key().min(last)]);
+        function.operands[first..].iter_mut().for_each(rename);
+        for &inst in others {
+            let range = function.inst(inst).operand_range();
+            function.operands[range].iter_mut().for_each(rename);
         }
-        for live_in in &mut function.live_ins {
-            live_in.reg =
-                live_in.reg.map(|reg| next.get(reg.0 as usize).map_or(reg, |&heir| Reg(heir)));
+        for reg in function.live_ins.iter_mut().filter_map(|live_in| live_in.reg.as_mut()) {
+            reg.0 ^= steps[last.min(reg.0 as usize)];
         }
         self.clear();
     }

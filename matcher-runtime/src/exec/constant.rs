@@ -78,24 +78,6 @@ fn int_within(
     (bits <= 128).then(|| wrap(value, bits))
 }
 
-/// [`int_constant`] as an operand.
-#[inline(always)]
-pub(super) fn int_operand(
-    target: &Target,
-    function: &mut Function,
-    operand: Operand,
-) -> Option<Operand> {
-    use opcode::*;
-    let def = function.insts.get(function.reg_of(operand)?.def.0 as usize)?;
-    if def.opcode == G_CONSTANT {
-        return function.operands.get(def.first as usize + 1).copied();
-    }
-    if !target.dispatch(def.opcode).may_be_constant {
-        return None;
-    }
-    int_constant(target, function, operand).map(|value| function.imm(value))
-}
-
 /// The operand of the `G_FCONSTANT` in a register or in each of its lanes, behind any copies.
 pub fn float_constant(function: &Function, operand: Operand) -> Option<Operand> {
     let scalar = |operand| {

@@ -1,6 +1,7 @@
 //! Builds single instructions: their operands, classes, flags and memory operands.
 
-use super::matcher::rest_of;
+use super::rare::rest_of;
+use super::state::Frame;
 use super::template::Site;
 use super::{Context, Declined, State};
 use crate::Target;
@@ -8,25 +9,58 @@ use crate::ir::{
     Class, Effects, Flags, Function, Inst, InstData, MemFlags, MemOperand, Operand, RegFlags, Run,
     tag,
 };
-use crate::table::{Arg, MemoryOf, Op, Span, Step, frame};
+use crate::table::{Arg, MemoryOf, Op, Span, Step, Table};
+use alloc::vec::Vec;
 
 fn flags_of(target: &Target, mask: u16, inherited: Flags) -> Flags {
     let mask = target.table().masks[mask as usize];
     Flags(inherited.0 & mask as u32 | (mask >> 32) as u32)
 }
 
-/// Counts the use of a register and narrows its class. Says whether it may need a copy instead.
+/// Adds operands to the pool, counting the uses of registers and narrowing their classes. Says
+/// whether some register may need a copy instead.
 #[inline(always)]
-fn constrain(target: &Target, function: &mut Function, operand: Operand, arg: &Arg) -> bool {
-    let Some(reg) = function.reg_mut(operand) else {
-        return (operand.tag() == tag::PHYS) & (arg.class != Class::ANY);
+fn add_operands(table: &Table, function: &mut Function, frame: &Frame, args: &[Arg]) -> bool {
+    let (regs, meet, ids) = (&mut function.regs[..], &table.meet[..], table.class_ids());
+    let mut clash = false;
+    function.operands.extend(args.iter().map(|arg| {
+        let operand = arg.value(frame);
+        if let Some(reg) = regs.get_mut(operand.reg_key()) {
+            reg.uses = reg.uses.wrapping_add(arg.uses.into());
+            match meet.get(usize::from(reg.class.0) * ids + usize::from(arg.class.0)) {
+                None | Some(&Class::CLASH) => clash = note_clash(),
+                Some(&class) => reg.class = class,
+            }
+        } else if operand.tag() == tag::PHYS && arg.slot != Arg::LITERAL {
+            clash = note_clash();
+        }
+        operand
+    }));
+    clash
+}
+
+/// Keeps the rare way out of the loop's straight line.
+#[cold]
+#[inline(always)]
+fn note_clash() -> bool {
+    true
+}
+
+/// Puts the operands that the last `Rest` among the new ones stands for in its place.
+#[cold]
+fn spread_rest(function: &mut Function, first: usize) {
+    let Some(at) =
+        function.operands[first..].iter().rposition(|operand| operand.tag() == tag::REST)
+    else {
+        return;
     };
-    reg.uses = reg.uses.wrapping_add(arg.uses.into());
-    let class = target.meet(reg.class, arg.class);
-    if class != Class::CLASH {
-        reg.class = class;
+    let room = InstData::MAX_OPERANDS - (function.operands.len() - first - 1);
+    let rest: Vec<_> =
+        rest_of(function, function.operands[first + at]).iter().copied().take(room).collect();
+    for &operand in &rest {
+        function.reg_mut(operand).into_iter().for_each(|reg| reg.uses = reg.uses.wrapping_add(1));
     }
-    class == Class::CLASH
+    function.operands.splice(first + at..=first + at, rest);
 }
 
 /// Routes each register that is outside its operand's class through a copy.
@@ -40,7 +74,9 @@ fn copy_clashes(target: &Target, function: &mut Function, inst: Inst, args: &[Ar
         };
         // A physical register cannot be given a subregister index.
         let is_part = operand.as_phys().is_some() && operand.subreg() != 0;
-        if !is_part && class.is_none_or(|class| target.meet(class, arg.class) == class) {
+        if arg.slot == Arg::LITERAL
+            || !is_part && class.is_none_or(|class| target.meet(class, arg.class) == class)
+        {
             continue;
         }
         let fresh = Operand::reg(function.add_class_reg(target, arg.class));
@@ -59,12 +95,6 @@ fn copy_clashes(target: &Target, function: &mut Function, inst: Inst, args: &[Ar
 }
 
 impl State {
-    #[inline(always)]
-    pub(super) fn arg(&self, arg: &Arg, base: usize) -> Operand {
-        let bound = self.slots.get(base + arg.slot as usize).with_flags(RegFlags::empty());
-        Operand(core::hint::select_unpredictable(arg.slot == Arg::LITERAL, 0, bound.0) | arg.bits.0)
-    }
-
     /// Builds the output of the match that ended at `position`.
     #[inline(always)]
     pub(crate) fn build(
@@ -77,20 +107,19 @@ impl State {
         let target = context.target;
         let table = target.table();
         match table.code[position as usize] {
-            Op::Build { len, defs, release, opcode, flags, args } => {
+            Op::Build { unless_planned: true, .. } if !self.plans.is_empty() => match table.code
+                [position as usize + 1]
+            {
+                Op::Accept { template } => self.build_template(context, function, root, template),
+                _ => Ok(()),
+            },
+            Op::Build { len, defs, release, opcode, flags, args, .. } => {
                 let args = &table.args[Span(args, len.into()).range()];
-                let first = function.operands.len() as u32;
-                let mut clash = false;
-                for arg in args {
-                    let operand = self.arg(arg, 0);
-                    clash |= constrain(target, function, operand, arg);
-                    function.operands.push(operand);
-                }
-                let mut released = release % (1 << frame::GROUP);
+                let (first, frame) = (function.operands.len() as u32, self.slots.frame_for_args(0));
+                let clash = add_operands(table, function, frame, args);
+                let mut released = release;
                 while released != 0 {
-                    if let Some(reg) =
-                        function.reg_mut(self.slots.get(released.trailing_zeros() as usize))
-                    {
+                    if let Some(reg) = function.reg_mut(frame[released.trailing_zeros() as usize]) {
                         reg.uses = reg.uses.wrapping_sub(1);
                     }
                     released &= released - 1;
@@ -117,31 +146,20 @@ impl State {
         site: Site,
         step: &Step,
     ) {
-        let Step::Inst { opcode, defs, flags_of: source, flags, args, memory } = *step else {
+        let Step::Inst { opcode, spreads, defs, flags_of: source, flags, args, memory } = *step
+        else {
             return;
         };
         let args = &target.table().args[args.range()];
         let inst = Inst(function.insts.len() as u32);
         let first = function.operands.len();
-        let mut clash = false;
-        for arg in args {
-            let operand = self.arg(arg, site.base);
-            if operand.tag() == tag::REST {
-                let room = InstData::MAX_OPERANDS
-                    - args.len()
-                    - (function.operands.len() - first).min(InstData::MAX_OPERANDS - args.len());
-                for index in 0..rest_of(function, operand).len().min(room) {
-                    let operand = rest_of(function, operand)[index];
-                    constrain(target, function, operand, &Arg { class: Class::ANY, ..*arg });
-                    function.operands.push(operand);
-                }
-                continue;
-            }
-            clash |= constrain(target, function, operand, arg);
-            if let Some(reg) = function.reg_mut(operand).filter(|_| operand.is_def()) {
-                reg.def = inst;
-            }
-            function.operands.push(operand);
+        let clash =
+            add_operands(target.table(), function, self.slots.frame_for_args(site.base), args);
+        for operand in function.operands[first..].iter().take(defs.into()) {
+            function.regs.get_mut(operand.reg_key()).into_iter().for_each(|reg| reg.def = inst);
+        }
+        if spreads {
+            spread_rest(function, first);
         }
         let source = if source == Arg::LITERAL {
             None
@@ -187,6 +205,7 @@ impl State {
                 for arg in &target.table().args[args.range()] {
                     if let Some(inst) = self.def_in(function, site.base + arg.slot as usize) {
                         function.repeat_memory(inst, start);
+                        function.release_access(inst);
                     }
                 }
                 if with_root {
@@ -209,6 +228,15 @@ impl State {
 }
 
 impl Function {
+    /// Lets a folded load die even if it is volatile: another instruction now makes its access.
+    fn release_access(&mut self, load: Inst) {
+        let run = self.memory_runs[self.inst(load).memory as usize];
+        if run.ordered {
+            self.insts[load.0 as usize].memory = self.memory_runs.len() as u32;
+            self.memory_runs.push(crate::ir::MemoryRun { ordered: false, ..run });
+        }
+    }
+
     /// Adds an instruction's memory operands to the run that is growing from `start`.
     fn repeat_memory(&mut self, inst: Inst, start: usize) {
         let Run { start: first, len } = self.memory_runs[self.inst(inst).memory as usize].operands;

@@ -2,7 +2,7 @@
 
 use super::{Captured, State};
 use crate::Target;
-use crate::ir::{Effects, Function, Inst};
+use crate::ir::{Effects, Function, Inst, Ordering};
 use crate::table::frame::GROUP;
 use alloc::vec::Vec;
 
@@ -49,15 +49,34 @@ impl Window {
     }
 }
 
+/// How many instructions may lie between a volatile load and the root that folds it.
+const VOLATILE_REACH: usize = 8;
+
+/// Whether a load is volatile but not atomic, and would pass no other access on its way to the root.
+#[cold]
+fn is_next_access(target: &Target, function: &Function, root: Inst, load: Inst) -> bool {
+    let above = core::iter::successors(function.prev(root), |&inst| function.prev(inst));
+    let mut near = above.filter(|&inst| !function.opcode(inst).is_debug()).take(VOLATILE_REACH + 1);
+    let accesses = |&inst: &Inst| {
+        target.effects(function.opcode(inst)).intersects(Effects::BARRIER | Effects::LOAD)
+    };
+    matches!(function.memory(load), [only] if only.ordering == Ordering::NotAtomic)
+        && near.find(accesses) == Some(load)
+}
+
 impl State {
     /// Whether the load in a group would die with the root, and nothing it reads can change first.
     pub(super) fn foldable(&mut self, target: &Target, function: &Function, group: usize) -> bool {
-        let (root, load) = (self.mi(0).inst, self.mi(group).inst);
+        let (root, load) = (self.root, self.mi(group).inst);
         let Some(data) = function.insts.get(load.0 as usize) else { return false };
+        let run = &function.memory_runs[data.memory as usize];
         data.block == function.inst(root).block
-            && !function.memory_runs[data.memory as usize].ordered
             && self.only_root_needs(function, group)
-            && self.window.reaches(target, function, root, load)
+            && if run.ordered {
+                is_next_access(target, function, root, load)
+            } else {
+                self.window.reaches(target, function, root, load)
+            }
     }
 
     fn only_root_needs(&self, function: &Function, mut slot: usize) -> bool {

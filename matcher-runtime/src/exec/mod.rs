@@ -9,6 +9,7 @@ mod emit;
 mod fold;
 mod inputs;
 mod matcher;
+mod rare;
 mod state;
 mod template;
 
@@ -16,7 +17,7 @@ pub use constant::{float_constant, int_constant, through_copies};
 pub use state::{Captured, State};
 
 use crate::ir::{Function, Inst, Reg};
-use crate::table::Span;
+use crate::table::{Dispatch, Span};
 use crate::{Features, Hooks, Observer, Target};
 
 /// What a run depends on besides the function.
@@ -33,6 +34,13 @@ impl<'a> Context<'a> {
     /// A target with its base features and no hooks.
     pub fn new(target: &'a Target) -> Self {
         Context { target, features: target.base_features(), hooks: None }
+    }
+
+    /// Where an opcode's selection rules start, for the features that are on.
+    #[inline(always)]
+    pub(crate) fn entry(&self, dispatch: &Dispatch) -> u32 {
+        let unusual = (self.features.0 ^ self.target.table().base_features) & dispatch.features;
+        if unusual == 0 { dispatch.usual } else { dispatch.select }
     }
 
     /// The same with these features.
@@ -78,7 +86,8 @@ impl State {
         observer: &mut impl Observer,
     ) -> Option<Match> {
         let dispatch = context.target.dispatch(function.opcode(root));
-        let entry = if rules == RuleSet::Select { dispatch.select } else { dispatch.combine };
+        let entry =
+            if rules == RuleSet::Select { context.entry(dispatch) } else { dispatch.combine };
         let position = self.run(context, function, root, entry, observer)?;
         Some(Match { root, position })
     }
@@ -103,7 +112,7 @@ impl State {
 
     /// Renames the replaced registers throughout a function, in one sweep, and forgets them.
     pub fn rename_replaced(&mut self, function: &mut Function) {
-        self.aliases.sweep(function);
+        self.aliases.sweep(function, 0, &[]);
     }
 
     /// Forgets all that was learnt of a function. Call it before the next one.

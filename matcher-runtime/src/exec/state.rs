@@ -1,7 +1,8 @@
 //! The interpreter's scratch space.
 
 use super::{aliases::Aliases, fold::Window};
-use crate::ir::{Function, Inst, Operand};
+use crate::ir::{Inst, Operand, RegFlags};
+use crate::table::Arg;
 use crate::table::frame::{GROUP, MAX_DEPTH};
 use alloc::{boxed::Box, vec, vec::Vec};
 
@@ -50,24 +51,98 @@ pub(super) struct Call {
     pub best: u32,
 }
 
+/// The slots of one frame. A `u8` cannot index past them.
+pub(super) type Frame = [Operand; 256];
+
 #[derive(Clone)]
-pub(super) struct Slots(Box<[[Operand; GROUP as usize]; GROUPS]>);
+pub(super) struct Slots(Box<[Operand; SLOTS + 256]>);
 
 impl Slots {
     #[inline(always)]
     pub fn get(&self, slot: usize) -> Operand {
-        self.0.as_flattened()[slot % SLOTS]
+        self.0[slot % SLOTS]
     }
 
     #[inline(always)]
     pub fn set(&mut self, slot: usize, operand: Operand) {
-        self.0.as_flattened_mut()[slot % SLOTS] = operand;
+        self.0[slot % SLOTS] = operand;
     }
 
-    /// The slots from `base` on, as many as a frame can have.
-    pub fn frame(&self, base: usize) -> &[Operand] {
-        let rest = &self.0.as_flattened()[base % SLOTS..];
-        &rest[..rest.len().min(256)]
+    #[inline(always)]
+    pub fn frame(&mut self, base: usize) -> &mut Frame {
+        self.0[base % SLOTS..].first_chunk_mut().unwrap_or_else(|| unreachable!())
+    }
+
+    /// A frame that is ready for [`Arg::value`].
+    #[inline(always)]
+    pub fn frame_for_args(&mut self, base: usize) -> &mut Frame {
+        let frame = self.frame(base);
+        frame[usize::from(Arg::LITERAL)] = Operand(0);
+        frame
+    }
+}
+
+impl Arg {
+    /// The operand: a literal and a bound operand are made alike, with no branch between them.
+    #[inline(always)]
+    pub(super) fn value(&self, frame: &Frame) -> Operand {
+        Operand(frame[usize::from(self.slot)].with_flags(RegFlags::empty()).0 | self.bits.0)
+    }
+}
+
+/// The fragments and macros that are running.
+#[derive(Clone, Default)]
+pub(super) struct Calls {
+    stack: [Call; MAX_DEPTH as usize + 1],
+    running: usize,
+    /// Where the current frame starts.
+    pub base: usize,
+    /// How many more calls may start beneath the current one.
+    pub depth: u8,
+    /// How many more calls this root may make.
+    pub budget: u32,
+}
+
+impl Calls {
+    #[inline(always)]
+    pub fn reset(&mut self) {
+        (self.running, self.base, self.depth, self.budget) = (0, 0, MAX_DEPTH, CALL_LIMIT);
+    }
+
+    #[inline(always)]
+    pub fn current(&mut self) -> Option<&mut Call> {
+        self.stack.get_mut(self.running.wrapping_sub(1))
+    }
+
+    /// Starts a call in a frame at `base`, unless that is one too many or too deep.
+    #[inline(always)]
+    pub fn push(
+        &mut self,
+        (next, fail): (u32, u32),
+        base: usize,
+        depth: u8,
+        shortest: bool,
+    ) -> Option<()> {
+        let left = self.depth.min(depth).checked_sub(1)?;
+        self.budget = self.budget.checked_sub(1)?;
+        *self.stack.get_mut(self.running)? = Call {
+            next,
+            fail,
+            caller_base: self.base as u16,
+            caller_depth: self.depth,
+            shortest,
+            best: 0,
+        };
+        (self.running, self.base, self.depth) = (self.running + 1, base, left);
+        Some(())
+    }
+
+    #[inline(always)]
+    pub fn pop(&mut self) -> Option<Call> {
+        let call = *self.current()?;
+        (self.running, self.base, self.depth) =
+            (self.running - 1, call.caller_base.into(), call.caller_depth);
+        Some(call)
     }
 }
 
@@ -76,8 +151,10 @@ impl Slots {
 pub struct State {
     /// The root, then the instructions captured beneath it: one entry for each group of slots.
     pub mis: Box<[Captured; GROUPS]>,
+    /// The root again, where no table can overwrite it.
+    pub(super) root: Inst,
     pub(super) slots: Slots,
-    pub(super) calls: [Call; MAX_DEPTH as usize + 1],
+    pub(super) calls: Calls,
     pub(super) plans: Vec<Plan>,
     pub(super) saved: Vec<Operand>,
     pub(super) values: Vec<u128>,
@@ -94,6 +171,7 @@ impl Default for State {
     fn default() -> Self {
         State {
             mis: boxed(Captured { inst: Inst::NONE, via: 0 }),
+            root: Inst::NONE,
             slots: Slots(boxed(Default::default())),
             calls: Default::default(),
             plans: Vec::new(),
@@ -106,27 +184,27 @@ impl Default for State {
     }
 }
 
+/// Which entry of `State.mis` belongs to a slot.
+#[inline(always)]
+pub(super) fn group_of(slot: usize) -> usize {
+    slot / GROUP as usize % GROUPS
+}
+
 impl State {
     /// The instruction of a slot's group.
     #[inline(always)]
     pub(super) fn mi(&self, slot: usize) -> Captured {
-        self.mis[slot / GROUP as usize % GROUPS]
+        self.mis[group_of(slot)]
     }
+}
 
-    #[inline(always)]
-    pub(super) fn set_mi(&mut self, slot: usize, captured: Captured) {
-        self.mis[slot / GROUP as usize % GROUPS] = captured;
-    }
-
-    /// Fills a group from the operand pool. Slots past the instruction's end hold nothing of use.
-    #[inline(always)]
-    pub(super) fn capture(&mut self, function: &Function, to: usize, first: usize, mi: Captured) {
-        self.set_mi(to, mi);
-        let group = &mut self.slots.0[to / GROUP as usize % GROUPS];
-        match function.operands.get(first..first + GROUP as usize) {
-            Some(operands) => group.copy_from_slice(operands),
-            None => fill_short(group, function.operands.get(first..).unwrap_or_default()),
-        }
+/// Fills a group from the operand pool. Slots past the instruction's end hold nothing of use.
+#[inline(always)]
+pub(super) fn fill_group(frame: &mut Frame, to: u8, operands: &[Operand], first: usize) {
+    let group = &mut frame[usize::from(to / GROUP * GROUP)..][..GROUP.into()];
+    match operands.get(first..first + GROUP as usize) {
+        Some(operands) => group.copy_from_slice(operands),
+        None => fill_short(group, operands.get(first..).unwrap_or_default()),
     }
 }
 

@@ -19,13 +19,20 @@ pub(super) struct Site {
 }
 
 impl State {
-    /// Ends a case: its results go to the head of its frame, where the caller reads them.
-    #[inline(always)]
-    pub(super) fn hand_back(&mut self, table: &Table, id: u32, base: usize) {
-        let template = &table.templates[id as usize];
-        let plan = if template.deferred { self.plan(table, id, base) } else { 0 };
-        self.slots.set(base + frame::PLAN as usize, Operand::int(plan as i32));
-        self.copy_results(table, template, base, base);
+    /// Ends a case that has something to build, or offers it to a call that wants the shortest.
+    #[inline(never)]
+    pub(super) fn offer(&mut self, table: &Table, id: u32) {
+        let base = self.calls.base;
+        let plan = self.plan(table, id, base);
+        let cost = |plan: u32| self.plans[plan as usize - 1].cost;
+        let Some(call) = self.calls.current() else { return };
+        if call.best == 0 || cost(plan) < cost(call.best) {
+            call.best = plan;
+        }
+        if !call.shortest {
+            self.slots.set(base + frame::PLAN as usize, Operand::int(plan as i32));
+            self.copy_results(table, &table.templates[id as usize], base, base);
+        }
     }
 
     #[inline(always)]
@@ -33,12 +40,13 @@ impl State {
         for (slot, arg) in
             (to + frame::RESULTS as usize..).zip(&table.args[template.results.range()])
         {
-            self.slots.set(slot, self.arg(arg, from));
+            let value = arg.value(self.slots.frame_for_args(from));
+            self.slots.set(slot, value);
         }
     }
 
     /// Saves a case's frame, and gives one more than the index of its plan.
-    #[inline(never)]
+    #[inline(always)]
     fn plan(&mut self, table: &Table, id: u32, base: usize) -> u32 {
         let template = &table.templates[id as usize];
         let cost = |step: &Step| match *step {
@@ -54,23 +62,13 @@ impl State {
             self.saved.clear();
         }
         self.plans.push(Plan { template: id, saved: self.saved.len() as u32, cost });
-        self.saved.extend((base..base + template.slots as usize).map(|slot| self.slots.get(slot)));
+        self.saved.extend_from_slice(&self.slots.frame(base)[..template.slots.into()]);
         self.plans.len() as u32
     }
 
     fn plan_in(&self, frame: usize) -> Option<Plan> {
         let number = self.slots.get(frame + frame::PLAN as usize).number()?;
         self.plans.get((number as usize).wrapping_sub(1)).copied()
-    }
-
-    /// Makes a case its macro's choice, unless an earlier one builds no more instructions.
-    #[inline(never)]
-    pub(super) fn keep_if_shorter(&mut self, table: &Table, id: u32, base: usize, call: usize) {
-        let plan = self.plan(table, id, base);
-        let best = &mut self.calls[call & frame::MAX_DEPTH as usize].best;
-        if *best == 0 || self.plans[plan as usize - 1].cost < self.plans[*best as usize - 1].cost {
-            *best = plan;
-        }
     }
 
     /// Runs a rule's template and erases the root.
@@ -113,6 +111,9 @@ impl State {
         for step in &table.steps[template.steps.range()] {
             match *step {
                 Step::Inst { .. } => self.build_inst(target, function, site, step),
+                Step::Temp { to, class } => {
+                    self.slots.set(at(to), Operand::reg(function.add_class_reg(target, class)))
+                }
                 Step::Replace { def, from, selects } => {
                     self.replace(
                         target,
@@ -157,18 +158,20 @@ impl State {
     }
 
     /// Brings back a plan's frame at `base`, with the arguments that matching did not have.
+    #[inline(always)]
     fn restore(&mut self, table: &Table, plan: Plan, args: Span, caller: usize, base: usize) {
         let slots = table.templates[plan.template as usize].slots as usize;
-        for (slot, &value) in (base..).zip(&self.saved[plan.saved as usize..][..slots]) {
-            self.slots.set(slot, value);
-        }
+        self.slots.frame(base)[..slots]
+            .copy_from_slice(&self.saved[plan.saved as usize..][..slots]);
         let places = [frame::SUBJECT as usize].into_iter().chain(frame::RESULTS as usize + 1..);
         for (slot, arg) in places.zip(&table.args[args.range()]) {
-            self.slots.set(base + slot, self.arg(arg, caller));
+            let value = arg.value(self.slots.frame_for_args(caller));
+            self.slots.set(base + slot, value);
         }
     }
 
     /// Runs a step that only fills a slot.
+    #[inline(never)]
     fn make_operand(
         &mut self,
         context: &mut Context,
@@ -180,7 +183,7 @@ impl State {
         let slot = |slot: u8| self.slots.get(base + slot as usize);
         Some(match *step {
             Step::TempUnlessGiven { to, .. } if slot(to).as_reg().is_some() => return None,
-            Step::Temp { to, class } | Step::TempUnlessGiven { to, class } => {
+            Step::TempUnlessGiven { to, class } => {
                 (to, Operand::reg(function.add_class_reg(target, class)))
             }
             Step::LiveIn { to, reg: phys, class } => {

@@ -117,8 +117,9 @@ impl Access {
     /// The sizes in bytes that have an id of their own. All others share one.
     pub const SIZES: [u32; 7] = [1, 2, 4, 8, 16, 32, 64];
 
-    /// The id of an access of so many bits.
+    /// The id of an access of so many bits, which takes whole bytes.
     pub const fn new(bits: u32, ordering: Ordering) -> Access {
+        let bits = bits.div_ceil(8).saturating_mul(8);
         let own = bits.is_power_of_two() && bits >= 8 && bits <= 512;
         let size = if own { bits.trailing_zeros() as u8 - 3 } else { 7 };
         Access(ordering as u8 * 8 + size)

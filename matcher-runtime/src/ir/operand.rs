@@ -118,18 +118,24 @@ pub enum OperandValue {
 
 /// An operand.
 ///
-/// From the low end: a tag byte, a byte of register flags, and 48 bits of payload. Numbers fill
-/// the payload. Everything else has an index in the top half, and below it a register has its
+/// From the top: a tag byte, a byte of register flags, and 48 bits of payload. Numbers fill the
+/// payload. Everything else has an index in the low half, and above it a register has its
 /// subregister and tie and a symbol its target flag.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Operand(pub u64);
 
-/// The tags. Those up to `INTRINSIC` hold a number.
+impl Default for Operand {
+    fn default() -> Operand {
+        Operand::int(0)
+    }
+}
+
+/// The tags. Those from `IMM` to `INTRINSIC` hold a number.
 pub(crate) mod tag {
-    pub const IMM: u8 = 0;
-    pub const PREDICATE: u8 = 1;
-    pub const INTRINSIC: u8 = 2;
-    pub const REG: u8 = 3;
+    pub const REG: u8 = 0;
+    pub const IMM: u8 = 1;
+    pub const PREDICATE: u8 = 2;
+    pub const INTRINSIC: u8 = 3;
     pub const PHYS: u8 = 4;
     pub const NO_REG: u8 = 5;
     pub const CONSTANT: u8 = 6;
@@ -149,11 +155,11 @@ impl Operand {
     pub const NO_REG: Operand = Operand::pack(tag::NO_REG, 0, 0);
 
     pub(crate) const fn pack(tag: u8, aux: u16, index: u32) -> Operand {
-        Operand(tag as u64 | (aux as u64) << 16 | (index as u64) << 32)
+        Operand((tag as u64) << 56 | (aux as u64) << 32 | index as u64)
     }
 
     const fn pack_number(tag: u8, number: i64) -> Operand {
-        Operand(tag as u64 | (number as u64) << 16)
+        Operand((tag as u64) << 56 | (number as u64) << 16 >> 16)
     }
 
     /// A use of a virtual register.
@@ -212,24 +218,31 @@ impl Operand {
     }
 
     pub(crate) const fn tag(self) -> u8 {
-        self.0 as u8
+        (self.0 >> 56) as u8
     }
 
     pub(crate) const fn aux(self) -> u16 {
-        (self.0 >> 16) as u16
+        (self.0 >> 32) as u16
     }
 
     pub(crate) const fn index(self) -> u32 {
-        (self.0 >> 32) as u32
+        self.0 as u32
     }
 
-    pub(crate) const fn with_index(self, index: u32) -> Operand {
-        Operand(self.0 & 0xffff_ffff | (index as u64) << 32)
+    /// The index of a virtual register, and for anything else a number past every index: one
+    /// comparison with an array's length then checks both.
+    #[inline(always)]
+    pub(crate) fn reg_key(self) -> usize {
+        usize::try_from(self.0 & 0xff00_0000_ffff_ffff).unwrap_or(usize::MAX)
     }
 
     /// The number in a small immediate, a predicate or an intrinsic.
     pub(crate) const fn number(self) -> Option<i64> {
-        if self.tag() <= tag::INTRINSIC { Some(self.0 as i64 >> 16) } else { None }
+        if matches!(self.tag(), tag::IMM..=tag::INTRINSIC) {
+            Some((self.0 as i64) << 16 >> 16)
+        } else {
+            None
+        }
     }
 
     /// The virtual register, if this is one.
@@ -249,7 +262,7 @@ impl Operand {
 
     /// The register flags; empty for other operands.
     pub const fn flags(self) -> RegFlags {
-        RegFlags((self.0 >> 8) as u8)
+        RegFlags((self.0 >> 48) as u8)
     }
 
     /// Whether this defines a register.
@@ -259,7 +272,7 @@ impl Operand {
 
     /// The same register with these flags in place of its own.
     pub const fn with_flags(self, flags: RegFlags) -> Operand {
-        Operand(self.0 & !0xff00 | (flags.0 as u64) << 8)
+        Operand(self.0 & !(0xff << 48) | (flags.0 as u64) << 48)
     }
 
     /// The subregister of a register operand: 0 for the whole, then the target's from 1.
@@ -269,7 +282,7 @@ impl Operand {
 
     /// The same register operand, naming a part of the register.
     pub const fn with_subreg(self, subreg: u8) -> Operand {
-        Operand(self.0 & !0xff_0000 | (subreg as u64) << 16)
+        Operand(self.0 & !(0xff << 32) | (subreg as u64) << 32)
     }
 
     /// The def operand that a use in inline assembly is tied to.
@@ -279,7 +292,7 @@ impl Operand {
 
     /// The same register operand, tied to a def among the first 255 operands.
     pub const fn with_tied_def(self, def: u8) -> Operand {
-        Operand(self.0 & !0xff00_0000 | (def.wrapping_add(1) as u64) << 24)
+        Operand(self.0 & !(0xff << 40) | (def.wrapping_add(1) as u64) << 40)
     }
 
     /// The same symbol operand with another target flag.

@@ -4,18 +4,21 @@
 //! its def: a def that all of them have folded is dead by the time it is reached.
 
 mod clean_up;
+mod dead;
 mod error;
 mod live_ins;
 pub(crate) mod order;
+mod phis;
 mod physical;
 
 pub use error::{Cause, SelectError};
 
 use crate::edit::debug::Deferred;
 use crate::exec::{Context, Declined, State};
-use crate::ir::{Block, Effects, Function, Inst, InstData, Operand, opcode, tag};
+use crate::ir::{Block, Effects, Function, Inst, Operand, opcode, tag};
 use crate::table::{Action, Dispatch};
 use crate::{Observer, Target};
+use alloc::vec::Vec;
 
 /// Gets an instruction that no rule selects, untouched. To select it, it builds target instructions
 /// just before it, erases it and returns `true`. It must leave the instructions above alone.
@@ -27,6 +30,8 @@ pub struct Selector {
     state: State,
     order: order::PostOrder,
     debug: Deferred,
+    /// The instructions that keep their operands, and among those a virtual register that is read.
+    kept: Vec<Inst>,
     backup: Option<Function>,
 }
 
@@ -81,11 +86,21 @@ impl Selector {
         let arguments = function.live_ins.len();
         self.order.compute(function);
         clean_up::empty_unreachable(target, function, &self.order)?;
-        let result = (0..self.order.blocks().len()).try_for_each(|position| {
-            self.select_block(context, function, self.order.blocks()[position], observer, fallback)
-        });
-        self.state.rename_replaced(function);
-        result?;
+        self.kept.clear();
+        let first_new = function.operands.len();
+        for position in 0..self.order.blocks().len() {
+            if let Err(error) = self.select_block(
+                context,
+                function,
+                self.order.blocks()[position],
+                observer,
+                fallback,
+            ) {
+                self.state.rename_replaced(function);
+                return Err(error);
+            }
+        }
+        self.state.aliases.sweep(function, first_new, &self.kept);
         live_ins::add_copies(function, arguments);
         self.debug.settle(function);
         clean_up::run_finishing_hooks(context, function);
@@ -93,6 +108,7 @@ impl Selector {
         Ok(())
     }
 
+    #[inline(always)]
     fn select_block(
         &mut self,
         context: &mut Context,
@@ -103,21 +119,22 @@ impl Selector {
     ) -> Result<(), SelectError> {
         let target = context.target;
         let mut live = physical::Live::at_end(target, function, block);
-        let mut above = function.inst(function.end(block)).prev;
-        loop {
+        let end = function.end(block);
+        let mut above = function.inst(end).prev;
+        while above != end {
             let inst = above;
-            let data = *function.inst(inst);
+            let data = function.inst(inst);
             above = data.prev;
             let dispatch = target.dispatch(data.opcode);
-            if is_dead(function, &data, dispatch) {
-                self.erase_dead(function, inst, &data);
+            if dead::is_dead(function, data, dispatch) {
+                self.erase_dead(function, inst);
                 continue;
             }
-            let fail = |cause| SelectError { inst: Some(inst), cause };
-            if dispatch.select != 0
-                && (dispatch.action == Action::Match || defines_virtual(function, inst))
+            let (below, fail) = (data.next, |cause| SelectError { inst: Some(inst), cause });
+            if (dispatch.action == Action::Match
+                || dispatch.select != 0 && rules_may_take(function, inst))
                 && let Some(position) =
-                    self.state.run(context, function, inst, dispatch.select, observer)
+                    self.state.run(context, function, inst, context.entry(dispatch), observer)
             {
                 if dispatch.action == Action::Copy {
                     live.pass(target, function, inst);
@@ -125,11 +142,10 @@ impl Selector {
                 let declined =
                     |Declined(reason)| fail(Cause::Declined(target.table().str(reason).into()));
                 self.state.build(context, function, inst, position).map_err(declined)?;
-                live.protect(target, function, above, data.next).map_err(fail)?;
+                live.protect(target, function, above, below).map_err(fail)?;
                 continue;
             }
             match dispatch.action {
-                Action::End => return Ok(()),
                 Action::Copy
                     if dispatch.select != 0 && physical::bridge(target, function, inst) =>
                 {
@@ -140,46 +156,28 @@ impl Selector {
                 }
                 Action::Keep => {
                     live.pass(target, function, inst);
-                    note_effects(function, inst, dispatch);
-                    class_results(target, function, inst).map_err(fail)?;
+                    self.keep(target, function, inst, dispatch).map_err(fail)?;
                 }
                 Action::Phi => {
+                    self.bridge_inputs(context, function, inst, observer).map_err(fail)?;
                     class_results(target, function, inst).map_err(fail)?;
                     function.insts[inst.0 as usize].opcode = opcode::PHI;
+                    self.kept.push(inst);
                 }
-                Action::Debug => self.debug.watch(inst),
+                Action::Debug => {
+                    self.kept.push(inst);
+                    self.debug.watch(inst);
+                }
                 Action::Erase => function.erase(inst),
                 Action::Match if fallback(function, inst) => {
+                    self.kept.push(inst);
                     self.state.forget_barriers();
-                    live.protect(target, function, above, data.next).map_err(fail)?;
+                    live.protect(target, function, above, below).map_err(fail)?;
                 }
                 Action::Match => return Err(fail(Cause::NoRule)),
             }
         }
-    }
-
-    #[inline(always)]
-    fn erase_dead(&mut self, function: &mut Function, inst: Inst, data: &InstData) {
-        for index in data.operand_range() {
-            let operand = function.operands[index];
-            let Some(mut reg) = operand.as_reg() else { continue };
-            if operand.is_def() {
-                function.reg_mut(operand).into_iter().for_each(|reg| reg.def = Inst::NONE);
-                continue;
-            }
-            // Only a phi can read a register that was replaced before the phi was reached.
-            if matches!(data.opcode, opcode::G_PHI | opcode::PHI) {
-                reg = self.state.aliases.resolve(reg);
-            }
-            if let Some(reg) = function.regs.get_mut(reg.0 as usize) {
-                reg.uses = reg.uses.wrapping_sub(1);
-            }
-        }
-        if function.has_debug {
-            self.debug.removing(function, inst);
-        }
-        function.unlink(inst);
-        function.insts[inst.0 as usize].opcode = opcode::ERASED;
+        Ok(())
     }
 
     /// Removes a copy or hint if its two registers can be one, and otherwise leaves a `COPY`.
@@ -193,6 +191,9 @@ impl Selector {
     ) -> Result<(), Cause> {
         let &[def, source, ..] = function.operands(inst) else { return Err(Cause::NoRule) };
         let (old, new) = (function.reg_of(def), function.reg_of(source));
+        if new.is_some() {
+            self.kept.push(inst);
+        }
         if let (Some(old), Some(new)) = (old, new) {
             let alike = old.ty == new.ty && old.ty != crate::ir::Type::NONE;
             let same_class = old.class == new.class && old.class().is_some();
@@ -212,29 +213,45 @@ impl Selector {
         }
         class_result(target, function, def)
     }
-}
 
-#[inline(always)]
-fn is_dead(function: &Function, data: &InstData, dispatch: &Dispatch) -> bool {
-    let unused = |&operand: &Operand| function.reg_of(operand).is_some_and(|reg| reg.uses == 0);
-    if dispatch.effects.intersects(Effects::IMMOVABLE) {
-        return false;
+    /// Takes in an instruction that arrived selected.
+    #[inline(always)]
+    fn keep(
+        &mut self,
+        target: &Target,
+        function: &mut Function,
+        inst: Inst,
+        dispatch: &Dispatch,
+    ) -> Result<(), Cause> {
+        const ALIGNS_STACK: i64 = 2;
+        let (opcode, operands) = (function.opcode(inst), function.operands(inst));
+        let tags = operands
+            .iter()
+            .fold(0u32, |tags, operand| tags | 1u32.wrapping_shl(operand.tag().into()));
+        let is_asm = matches!(opcode, opcode::INLINEASM | opcode::INLINEASM_BR);
+        let calls = if is_asm {
+            operands
+                .get(1)
+                .and_then(|info| info.number())
+                .is_some_and(|info| info & ALIGNS_STACK != 0)
+        } else if opcode.0 >= crate::ir::FOREIGN {
+            tags & 1 << tag::REG_MASK != 0
+        } else {
+            dispatch.effects & (Effects::CALL | Effects::RETURN) == Effects::CALL
+        };
+        function.properties.has_calls |= calls;
+        function.properties.has_inline_asm |= is_asm;
+        if tags & 1 << tag::REG == 0 {
+            return Ok(());
+        }
+        self.kept.push(inst);
+        class_results(target, function, inst)
     }
-    if !function.operands.get(data.first as usize).is_some_and(unused) || data.defs() == 0 {
-        return false;
-    }
-    let operands = &function.operands[data.operand_range()];
-    let needed = |operand: &Operand| {
-        let dead =
-            operand.flags().contains(crate::ir::RegFlags::LAST) && operand.as_phys().is_some();
-        operand.is_def() && !unused(operand) && !dead
-    };
-    let ordered = || function.memory_runs[data.memory as usize].ordered;
-    !operands.iter().skip(1).any(needed) && !(dispatch.effects.contains(Effects::LOAD) && ordered())
 }
 
 /// Whether rules may take a copy or phi: it defines a virtual register, and names no subregister.
-fn defines_virtual(function: &Function, inst: Inst) -> bool {
+#[inline(always)]
+fn rules_may_take(function: &Function, inst: Inst) -> bool {
     matches!(function.operands(inst), [def, input, ..] if def.as_reg().is_some() && def.subreg() | input.subreg() == 0)
 }
 
@@ -254,22 +271,4 @@ fn class_result(target: &Target, function: &mut Function, def: Operand) -> Resul
         reg.class = class.filter(|class| class.index().is_some()).ok_or(Cause::NoClass)?;
     }
     Ok(())
-}
-
-/// Records what the frame must know of an instruction that arrived selected.
-#[inline(always)]
-fn note_effects(function: &mut Function, inst: Inst, dispatch: &Dispatch) {
-    const ALIGNS_STACK: i64 = 2;
-    let operands = function.operands(inst);
-    let opcode = function.opcode(inst);
-    let is_asm = matches!(opcode, opcode::INLINEASM | opcode::INLINEASM_BR);
-    let calls = if is_asm {
-        operands.get(1).and_then(|info| info.number()).is_some_and(|info| info & ALIGNS_STACK != 0)
-    } else if opcode.0 >= crate::ir::FOREIGN {
-        operands.iter().any(|operand| operand.tag() == tag::REG_MASK)
-    } else {
-        dispatch.effects & (Effects::CALL | Effects::RETURN) == Effects::CALL
-    };
-    function.properties.has_calls |= calls;
-    function.properties.has_inline_asm |= is_asm;
 }

@@ -18,6 +18,11 @@ impl Live {
         Live(regs.filter_map(|&reg| target.register(reg)).fold(0, |live, row| live | row.bit))
     }
 
+    /// Every register, for a place where nothing is known.
+    pub fn all(target: &Target) -> Live {
+        Live(target.table().clobbered)
+    }
+
     /// Moves up past an instruction that names physical registers of its own accord.
     #[inline(always)]
     pub fn pass(&mut self, target: &Target, function: &Function, inst: Inst) {

@@ -41,8 +41,6 @@ pub enum Action {
     Erase,
     /// It only informs a debugger.
     Debug,
-    /// It is the head of the block.
-    End,
 }
 
 /// How the drivers treat one opcode.
@@ -50,12 +48,14 @@ pub enum Action {
 pub struct Dispatch {
     /// What the selector does.
     pub action: Action,
-    /// [`Opcode::may_be_constant`], worked out beforehand.
-    pub may_be_constant: bool,
     /// What the instruction does.
     pub effects: Effects,
     /// Where its selection rules start in `code`; 0, which is `Fail`, if it has none.
     pub select: u32,
+    /// Where the same rules start with the tests of `features` left out, as the base has them.
+    pub usual: u32,
+    /// The features that must be as in the base for `usual` to serve.
+    pub features: u64,
     /// Where its combine rules start.
     pub combine: u32,
 }
@@ -72,14 +72,14 @@ pub enum Op {
     Fail,
     /// The features in mask `need` are on and those in mask `without` are off.
     Features { need: u16, without: u16, fail: u32 },
-    /// A register's kind is in mask `set`.
-    Kind { slot: u8, set: u16, fail: u32 },
-    /// Three registers, not all different, have kinds in mask `set`.
-    Kinds { slots: [u8; 3], set: u16, fail: u32 },
+    /// A register's kind is in a set.
+    Kind { slot: u8, set: u64, fail: u32 },
+    /// Three registers, not all different, have kinds in a set.
+    Kinds { slots: [u8; 3], set: u64, fail: u32 },
     /// Jumps by `jumps[kind - first]`.
     SwitchKind { slot: u8, first: u8, len: u8, jumps: u32, fail: u32 },
-    /// The instruction's access is in mask `set`.
-    Access { mi: u8, set: u16, fail: u32 },
+    /// The instruction's access is in a set.
+    Access { mi: u8, set: u64, fail: u32 },
     /// Jumps by `jumps[access - first]`.
     SwitchAccess { mi: u8, first: u8, len: u8, jumps: u32, fail: u32 },
     /// Jumps by `jumps[number - first]`, for predicates and other small numbers.
@@ -87,7 +87,13 @@ pub enum Op {
     /// Jumps by the case for the number in a slot.
     SwitchNumber { slot: u8, len: u16, cases: u32, fail: u32 },
     /// The number in a slot lies in a range.
-    Range { slot: u8, range: u32, fail: u32 },
+    Range { slot: u8, low: i32, high: i32, fail: u32 },
+    /// The same for an entry of `ranges`, which may need 64 bits.
+    WideRange { slot: u8, range: u32, fail: u32 },
+    /// The number in a slot is `first` plus the position of a bit of `set`.
+    Among { slot: u8, first: i16, set: u64, fail: u32 },
+    /// Puts `jumps[values + number - first]` in a slot, as a signed immediate.
+    LookUp { from: u8, to: u8, len: u8, first: i16, values: u32 },
     /// Captures a register's def, which has this opcode.
     Def { from: u8, to: u8, opcode: Opcode, fail: u32 },
     /// Captures a register's def and jumps by the case for its opcode.
@@ -97,7 +103,7 @@ pub enum Op {
     /// Fetches the integer constant or splat in a register.
     Constant { from: u8, to: u8, fail: u32 },
     /// `Constant`, then `Range`.
-    ConstantIn { from: u8, to: u8, range: u32, fail: u32 },
+    ConstantIn { from: u8, to: u8, low: i32, high: i32, fail: u32 },
     /// Fetches the floating-point constant or splat in a register.
     FloatConstant { from: u8, to: u8, fail: u32 },
     /// The instruction has so many defs, and `min..=max` operands in all.
@@ -130,20 +136,33 @@ pub enum Op {
     BitsClear { slot: u8, mask: i32, fail: u32 },
     /// Puts the low 64 bits of a number, shifted right arithmetically, in a slot as an immediate.
     Shift { from: u8, to: u8, shift: u8 },
-    /// Runs a fragment or macro on slot `from`, in a frame that starts at slot `frame`.
-    Call { from: u8, frame: u8, sub: u32, fail: u32 },
+    /// Runs the fragment or macro at `entry` on slot `from`, in a frame that starts at slot `frame`.
+    /// At most `depth` calls may be under way from this one down, itself included. With `shortest`
+    /// it takes the case that builds the fewest instructions, not the first that applies.
+    Call { from: u8, frame: u8, depth: u8, shortest: bool, sub: u16, entry: u32, fail: u32 },
     /// Asks a predicate hook about the operands in a run of `args`.
     Predicate { len: u8, hook: u16, args: u32, fail: u32 },
     /// Asks a pattern hook about slot `from`. Its results go where a fragment's would.
     Pattern { from: u8, frame: u8, results: u8, hook: u16, fail: u32 },
-    /// A case of a fragment or macro applies. One that wants the shortest goes on at `fail`.
+    /// A case of a fragment applies that has nothing to build. Its results are a run of `args`.
+    Give { len: u8, args: u32 },
+    /// Any other case applies. A call that wants the shortest goes on at `fail`.
     Yield { template: u32, fail: u32 },
     /// A rule applies.
     Accept { template: u32 },
     /// A rule applies that turns the root into one instruction, keeping its memory operands.
     /// `flags` is as in [`Step::Inst`]. `release` has a bit for each of the root's slots that
-    /// loses a use.
-    Build { len: u8, defs: u8, release: u8, opcode: Opcode, flags: u16, args: u32 },
+    /// loses a use. With `unless_planned`, the next operation builds the rule instead if some case
+    /// has left anything to build.
+    Build {
+        unless_planned: bool,
+        len: u8,
+        defs: u8,
+        release: u8,
+        opcode: Opcode,
+        flags: u16,
+        args: u32,
+    },
 }
 
 /// What an expression reads from a slot. Instruction properties read the slot's group.
@@ -223,19 +242,6 @@ impl Input {
     }
 }
 
-/// A fragment or macro.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Sub {
-    /// The name.
-    pub name: Span,
-    /// Where its cases start in `code`.
-    pub entry: u32,
-    /// How many calls may be under way from this one down, itself included.
-    pub depth: u8,
-    /// Whether to take the case that builds the fewest instructions, not the first that applies.
-    pub shortest: bool,
-}
-
 /// What a rule or case builds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Template {
@@ -245,8 +251,6 @@ pub struct Template {
     pub results: Span,
     /// The slots in use, rounded up to whole groups.
     pub slots: u16,
-    /// Whether the case must be run again at build time, as a macro's always must.
-    pub deferred: bool,
 }
 
 /// An operand of a step.
@@ -263,7 +267,7 @@ pub struct Arg {
 }
 
 impl Arg {
-    /// In place of a slot: there is none.
+    /// In place of a slot: there is none. While operands are made, this slot holds no bits.
     pub const LITERAL: u8 = 255;
 }
 
@@ -286,7 +290,16 @@ pub enum MemoryOf {
 pub enum Step {
     /// Builds an instruction. The low half of mask `flags` says which flags to take from the root,
     /// or from the def of slot `flags_of` unless that is [`Arg::LITERAL`]; the high half is set.
-    Inst { opcode: Opcode, defs: u8, flags_of: u8, flags: u16, args: Span, memory: MemoryOf },
+    /// With `spreads`, its last operand from a slot is a `Rest`.
+    Inst {
+        opcode: Opcode,
+        spreads: bool,
+        defs: u8,
+        flags_of: u8,
+        flags: u16,
+        args: Span,
+        memory: MemoryOf,
+    },
     /// Makes a register of a class.
     Temp { to: u8, class: Class },
     /// Makes a register of a class unless the slot holds one.

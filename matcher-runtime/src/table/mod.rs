@@ -8,9 +8,7 @@ mod code;
 mod describe;
 mod validate;
 
-pub use code::{
-    Action, Arg, Case, Dispatch, Input, MemoryOf, Op, Property, Step, Sub, Template, frame,
-};
+pub use code::{Action, Arg, Case, Dispatch, Input, MemoryOf, Op, Property, Step, Template, frame};
 pub use describe::{
     ClassRow, FeatureRow, HookKind, HookRow, IntrinsicRow, KindRow, OpcodeRow, OperandRow,
     PointerRow, RegisterRow, RuleRow, SubregRow, Upper,
@@ -60,14 +58,13 @@ macro_rules! table_arrays {
             expansions: u32, "For each expansion, its entry in `rules`.";
             dispatch: Dispatch, "What the drivers do with each opcode, shared or not.";
             code: Op, "The decision graph.";
-            jumps: u32, "The targets of dense switches.";
+            jumps: u32, "The targets of dense switches, and the values of look-ups.";
             cases: Case, "The cases of sparse switches, each run sorted by value.";
-            masks: u64, "Sets of kinds, accesses, features and flags.";
+            masks: u64, "Sets of features and flags.";
             ranges: (i64, i64), "Inclusive ranges of immediates.";
             exprs: Span, "The expressions, as runs of `nodes`.";
             nodes: Node, "The operations of expressions.";
             constants: u128, "The constants of expressions.";
-            subs: Sub, "The fragments and macros.";
             templates: Template, "What matches build.";
             steps: Step, "The steps of templates.";
             args: Arg, "The operands of steps.";
@@ -111,6 +108,6 @@ impl Table {
         macro_rules! sum {
             ($($array:ident)*) => { 0 $(+ size_of_val(&*self.$array))* };
         }
-        sum!(dispatch code jumps cases masks ranges exprs nodes constants subs templates steps args meet)
+        sum!(dispatch code jumps cases masks ranges exprs nodes constants templates steps args meet)
     }
 }

@@ -102,16 +102,14 @@ impl Table {
         if self.code.first() != Some(&Op::Fail) {
             return Err(Invalid { array: "code", row: 0 });
         }
-        // The driver's walk ends at a block's head and nowhere else, and never changes that record.
         for (row, dispatch) in self.dispatch.iter().enumerate() {
             let opcode = Opcode(row as u16);
-            let is_head = opcode == opcode::BLOCK_HEAD;
-            let has_rules = dispatch.select != 0 || dispatch.combine != 0;
-            let valid = (dispatch.action == Action::End) == is_head
-                && (dispatch.action == Action::Debug) == opcode.is_debug()
+
+            let has_rules = dispatch.select | dispatch.usual | dispatch.combine != 0;
+            let valid = (dispatch.action == Action::Debug) == opcode.is_debug()
                 && opcode.shared().is_none_or(|shared| shared.effects == dispatch.effects)
                 && (!has_rules || row >= opcode::COPY.0.into() && !opcode.is_debug())
-                && has(&self.code, dispatch.select.max(dispatch.combine));
+                && has(&self.code, dispatch.select.max(dispatch.usual).max(dispatch.combine));
             if !valid {
                 return Err(Invalid { array: "dispatch", row });
             }
@@ -122,11 +120,6 @@ impl Table {
         each("exprs", &self.exprs, |&span| {
             within(span, &self.nodes)
                 && crate::expr::validate(&self.nodes[span.range()], &self.constants).is_ok()
-        })?;
-        each("subs", &self.subs, |sub| {
-            self.is_name(sub.name)
-                && has(&self.code, sub.entry)
-                && (1..=frame::MAX_DEPTH).contains(&sub.depth)
         })?;
         each("templates", &self.templates, |template| {
             within(template.steps, &self.steps)
@@ -166,9 +159,6 @@ impl Table {
             Op::Features { need, without, fail } => {
                 has(&self.masks, need.max(without)) && test(fail)
             }
-            Op::Kind { set, fail, .. }
-            | Op::Kinds { set, fail, .. }
-            | Op::Access { set, fail, .. } => has(&self.masks, set) && test(fail),
             Op::SwitchKind { len, jumps, fail, .. }
             | Op::SwitchAccess { len, jumps, fail, .. }
             | Op::SwitchSmall { len, jumps, fail, .. } => dense(jumps, len) && jump(fail),
@@ -176,10 +166,18 @@ impl Table {
                 sparse(Span(cases, len.into())) && jump(fail)
             }
             Op::SwitchDef { len, cases, fail, .. } => sparse(Span(cases, len.into())) && jump(fail),
-            Op::Range { range, fail, .. } | Op::ConstantIn { range, fail, .. } => {
-                has(&self.ranges, range) && test(fail)
+            Op::LookUp { len, values, .. } => {
+                within(Span(values, len.into()), &self.jumps) && jump(1)
             }
-            Op::Def { fail, .. }
+            Op::Give { len, args } => within(Span(args, len.into()), &self.args),
+            Op::WideRange { range, fail, .. } => has(&self.ranges, range) && test(fail),
+            Op::Kind { fail, .. }
+            | Op::Kinds { fail, .. }
+            | Op::Access { fail, .. }
+            | Op::Range { fail, .. }
+            | Op::Among { fail, .. }
+            | Op::ConstantIn { fail, .. }
+            | Op::Def { fail, .. }
             | Op::Constant { fail, .. }
             | Op::FloatConstant { fail, .. }
             | Op::BitsClear { fail, .. }
@@ -197,15 +195,18 @@ impl Table {
             }
             Op::Guard { expr, fail } => has(&self.exprs, expr) && test(fail),
             Op::Compute { expr, .. } => has(&self.exprs, expr) && jump(1),
-            Op::Call { sub, fail, .. } => has(&self.subs, sub) && test(fail),
+            Op::Call { depth, entry, fail, .. } => {
+                has(&self.code, entry) && (1..=frame::MAX_DEPTH).contains(&depth) && test(fail)
+            }
             Op::Predicate { len, hook, args, fail } => {
                 has(&self.hooks, hook) && within(Span(args, len.into()), &self.args) && test(fail)
             }
             Op::Pattern { hook, fail, .. } => has(&self.hooks, hook) && test(fail),
             Op::Yield { template, fail } => has(&self.templates, template) && jump(fail),
             Op::Accept { template } => has(&self.templates, template),
-            Op::Build { len, defs, opcode, flags, args, .. } => {
-                defs <= len
+            Op::Build { unless_planned, len, defs, opcode, flags, args, .. } => {
+                (!unless_planned || jump(1))
+                    && defs <= len
                     && self.is_buildable(opcode)
                     && has(&self.masks, flags)
                     && within(Span(args, len.into()), &self.args)
@@ -245,8 +246,11 @@ impl Table {
         let valid = match (arg.slot, bits.tag()) {
             (Arg::LITERAL, tag::PHYS) => has(&self.registers, bits.index()),
             (Arg::LITERAL, tag::SUBREG_INDEX) => bits.index() as usize <= self.subregs.len(),
-            (Arg::LITERAL, own) => own <= tag::INTRINSIC || own == tag::NO_REG,
-            _ => bits.0 & !0xff_ff00 == 0 && usize::from(bits.subreg()) <= self.subregs.len(),
+            (Arg::LITERAL, own) => bits.number().is_some() || own == tag::NO_REG,
+            _ => {
+                bits.with_flags(Default::default()).with_subreg(0).0 == 0
+                    && usize::from(bits.subreg()) <= self.subregs.len()
+            }
         };
         valid && self.is_class(arg.class)
     }

@@ -329,6 +329,7 @@ impl Lowerer {
             sub.types = self.names.type_list(types)?;
             rule::kinds_of_types(&self.model, &sub.types, types.span)?;
         }
+        room(self.model.subs.len(), u16::MAX.into(), "fragments and macros", name.span)?;
         self.names.callables.declare(name, Callable::Sub(self.model.subs.len()))?;
         self.model.subs.push(sub);
         Ok(())

@@ -101,7 +101,13 @@ impl Lowerer {
             Some(test) if range == (i64::MIN, i64::MAX) => test.clone(),
             _ => range_test(range, test.as_ref()),
         };
-        self.model.immediates.push(Immediate { name, range, dense: test.is_none(), test: whole });
+        self.model.immediates.push(Immediate {
+            name,
+            range,
+            dense: test.is_none(),
+            condition: test,
+            test: whole,
+        });
         Ok(())
     }
 
@@ -117,6 +123,7 @@ impl Lowerer {
                 name: name.into(),
                 range,
                 dense: true,
+                condition: None,
                 test: range_test(range, None),
             });
             self.model.immediates.len() - 1

@@ -138,6 +138,7 @@ impl Commuter<'_> {
                             inst.result,
                             inst.inputs.len(),
                             inst.all_same,
+                            inst.local,
                             inst.access,
                             inst.flags,
                             inst.not_flags,

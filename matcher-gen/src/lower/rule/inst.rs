@@ -7,8 +7,8 @@ use crate::model::{Form, InstPattern, Pattern, Sort, VarId};
 use crate::source::{Diagnostic, Term};
 use matcher_runtime::ir::{Effects, Flags, Opcode, Relation, Role, Shape, Variadic, opcode};
 
-const OPTIONS: [&str; 9] =
-    ["size", "order", "align", "space", "flags", "not_flags", "results", "result", "as"];
+const OPTIONS: [&str; 10] =
+    ["size", "order", "align", "space", "flags", "not_flags", "results", "result", "as", "local"];
 
 /// The two sides of a `COPY` need not have one type.
 const COPY: Shape = Shape {
@@ -98,6 +98,7 @@ impl<'l> Builder<'l> {
             all_same: None,
             access: None,
             bytes: None,
+            local: options.flag("local", false)?,
             flags: flag_list(options.list("flags"))?,
             not_flags: flag_list(options.list("not_flags"))?,
         };

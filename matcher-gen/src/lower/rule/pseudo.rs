@@ -44,6 +44,23 @@ impl Builder<'_> {
         }
     }
 
+    /// `class(value)`: a new register is made in the class, if it can be.
+    pub(super) fn in_class(&mut self, operand: Operand, class: Class) -> Checked<Operand> {
+        let model = self.model;
+        match operand.value {
+            Value::Register(_) => return self.copy_of(operand, Some(class)),
+            Value::Var(var) => match self.sort_mut(var) {
+                Sort::Temp(own) if model.meet(*own, class) == Class::CLASH => {
+                    return self.copy_of(Operand { class: Class::ANY, ..operand }, Some(class));
+                }
+                Sort::Temp(own) => *own = model.meet(*own, class),
+                _ => {}
+            },
+            _ => {}
+        }
+        Ok(operand)
+    }
+
     /// Copies a value into a new register.
     pub(super) fn copy_of(&mut self, operand: Operand, class: Option<Class>) -> Checked<Operand> {
         let span = operand.span;

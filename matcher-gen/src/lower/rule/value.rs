@@ -89,11 +89,7 @@ impl Builder<'_> {
                             inner,
                             &Want::register(class, "a value with a class round it"),
                         )?;
-                        return if matches!(operand.value, Value::Register(_)) {
-                            self.copy_of(operand, Some(class))
-                        } else {
-                            Ok(operand)
-                        };
+                        return self.in_class(operand, class);
                     }
                     _ if head.starts_with(char::is_uppercase)
                         || want.kind.imm.is_none()

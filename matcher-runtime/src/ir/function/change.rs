@@ -14,6 +14,16 @@ fn append<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Run {
     Run { start, len: items.len() as u32 }
 }
 
+#[inline(always)]
+fn uncount_operand(regs: &mut [RegData], inst: Inst, opcode: Opcode, operand: Operand) {
+    let Some(reg) = regs.get_mut(operand.reg_key()) else { return };
+    if !operand.is_def() {
+        reg.uses = reg.uses.wrapping_sub(u32::from(!opcode.is_debug()));
+    } else if reg.def == inst {
+        reg.def = Inst::NONE;
+    }
+}
+
 impl Function {
     /// Adds an empty block at the end of the layout.
     pub fn add_block(&mut self) -> Block {
@@ -67,6 +77,7 @@ impl Function {
     }
 
     /// Makes a virtual register of a class, with no type.
+    #[inline]
     pub fn add_class_reg(&mut self, target: &Target, class: Class) -> Reg {
         self.push_reg(RegData::of_class(class, target.bank_of(class)))
     }
@@ -168,24 +179,25 @@ impl Function {
     }
 
     /// Removes an instruction. Its opcode becomes [`opcode::ERASED`]. Debug values are left alone.
-    #[inline]
+    #[inline(always)]
     pub fn erase(&mut self, inst: Inst) {
-        let data = *self.inst(inst);
-        if data.opcode == opcode::ERASED {
+        let data = &mut self.insts[inst.0 as usize];
+        let (opcode, range) =
+            (core::mem::replace(&mut data.opcode, opcode::ERASED), data.operand_range());
+        if opcode == opcode::ERASED {
             return;
         }
-        for index in data.operand_range() {
-            self.uncount_operand(inst, data.opcode, self.operands[index]);
+        for &operand in &self.operands[range] {
+            uncount_operand(&mut self.regs, inst, opcode, operand);
         }
         self.unlink(inst);
-        self.insts[inst.0 as usize].opcode = opcode::ERASED;
     }
 
     /// Replaces one operand with another of the same direction.
     pub fn set_operand(&mut self, inst: Inst, index: usize, operand: Operand) {
         let data = *self.inst(inst);
         let old = core::mem::replace(&mut self.operands[data.operand_range()][index], operand);
-        self.uncount_operand(inst, data.opcode, old);
+        uncount_operand(&mut self.regs, inst, data.opcode, old);
         self.count_operand(inst, data.opcode, operand);
     }
 
@@ -206,18 +218,8 @@ impl Function {
     }
 
     #[inline(always)]
-    fn uncount_operand(&mut self, inst: Inst, opcode: Opcode, operand: Operand) {
-        let Some(reg) = self.reg_mut(operand) else { return };
-        if !operand.is_def() {
-            reg.uses = reg.uses.wrapping_sub(u32::from(!opcode.is_debug()));
-        } else if reg.def == inst {
-            reg.def = Inst::NONE;
-        }
-    }
-
-    #[inline(always)]
     pub(crate) fn reg_mut(&mut self, operand: Operand) -> Option<&mut RegData> {
-        self.regs.get_mut(operand.as_reg()?.0 as usize)
+        self.regs.get_mut(operand.reg_key())
     }
 
     /// Replaces an instruction's flags.

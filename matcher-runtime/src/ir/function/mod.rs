@@ -282,7 +282,7 @@ impl Function {
     /// The record of an operand that is a virtual register.
     #[inline(always)]
     pub fn reg_of(&self, operand: Operand) -> Option<&RegData> {
-        self.regs.get(operand.as_reg()?.0 as usize)
+        self.regs.get(operand.reg_key())
     }
 
     /// Every virtual register ever made, in use or not.

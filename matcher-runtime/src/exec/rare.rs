@@ -1,0 +1,173 @@
+//! The operations that most matches do without. Keeping them out of the main loop keeps its
+//! registers for the others.
+
+use super::constant::{chain_of_copies, float_constant, int_constant, through_copies};
+use super::state::{fill_group, group_of};
+use super::{Captured, Context, State};
+use crate::ir::{Function, Inst, InstData, Operand, tag};
+use crate::table::{Op, Span, Table, frame};
+
+fn test(holds: bool, fail: u32) -> u32 {
+    if holds { 1 } else { fail }
+}
+
+impl State {
+    /// Runs an operation that the main loop has stopped at, and says how far to jump.
+    #[inline(never)]
+    pub(super) fn run_rare(
+        &mut self,
+        context: &mut Context,
+        function: &mut Function,
+        op: &Op,
+    ) -> u32 {
+        let (target, base) = (context.target, self.calls.base);
+        let at = |slot: u8| base + slot as usize;
+        let slot = |slot: u8| self.slots.get(at(slot));
+        let data = |mi: u8| function.insts.get(self.mi(at(mi)).inst.0 as usize).copied();
+        match *op {
+            Op::Constant { from, to, fail } => {
+                let constant = int_constant(target, function, slot(from));
+                self.bind(at(to), constant.map(|value| function.imm(value)), fail)
+            }
+            Op::ConstantIn { from, to, low, high, fail } => {
+                let constant = int_constant(target, function, slot(from))
+                    .and_then(|value| value.try_into().ok());
+                self.bind(
+                    at(to),
+                    constant.filter(|value| (low..=high).contains(value)).map(Operand::int),
+                    fail,
+                )
+            }
+            Op::WideRange { slot: own, range, fail } => {
+                let (low, high) = target.table().ranges[range as usize];
+                test(
+                    function
+                        .number(slot(own))
+                        .is_some_and(|number| (low.into()..=high.into()).contains(&number)),
+                    fail,
+                )
+            }
+            Op::BitsClear { slot: own, mask, fail } => test(
+                function
+                    .number(slot(own))
+                    .is_some_and(|number| number as i64 & i64::from(mask) == 0),
+                fail,
+            ),
+            Op::Shift { from, to, shift } => {
+                let number = function.number(slot(from)).unwrap_or(0) as i64;
+                self.bind(at(to), Some(function.imm(number.wrapping_shr(shift.into()).into())), 0)
+            }
+            Op::Guard { expr, fail } => test(self.eval(target, function, base, expr) != 0, fail),
+            Op::Compute { to, expr } => {
+                let value = self.eval(target, function, base, expr) as i64;
+                self.bind(at(to), Some(function.imm(value.into())), 0)
+            }
+            Op::Through { from, to } => {
+                let (mut last, mut via) = (slot(from), at(from) as u16);
+                for source in chain_of_copies(function, last).skip(1) {
+                    if function.reg_of(last).is_none_or(|reg| reg.uses != 1) {
+                        via = Captured::SHARED;
+                    }
+                    last = source;
+                }
+                self.mis[group_of(at(to))] = Captured { inst: Inst::NONE, via };
+                self.bind(at(to), Some(last), 0)
+            }
+            Op::FloatConstant { from, to, fail } => {
+                self.bind(at(to), float_constant(function, slot(from)), fail)
+            }
+            Op::Count { mi, defs, min, max, fail } => {
+                let fits =
+                    |data: InstData| data.defs() == defs.into() && (min..=max).contains(&data.len);
+                test(data(mi).is_some_and(fits), fail)
+            }
+            Op::MoreOperands { mi, to, index } => {
+                let first = data(mi).map_or(0, |data| data.first) as usize + index as usize;
+                let owner = self.mi(at(mi));
+                let via = if at(mi) == 0 { Captured::ROOT } else { owner.via };
+                self.mis[group_of(at(to))] = Captured { via, ..owner };
+                fill_group(self.slots.frame(base), to, &function.operands, first);
+                1
+            }
+            Op::Rest { mi, to, index } => {
+                let (first, len) = data(mi).map_or((0, 0), |data| (data.first, data.len));
+                let rest =
+                    Operand::pack(tag::REST, len.saturating_sub(index), first + u32::from(index));
+                self.bind(at(to), Some(rest), 0)
+            }
+            Op::AllSame { slot: rest, through, fail } => {
+                let source = |&operand: &Operand| {
+                    if through { through_copies(function, operand) } else { operand }
+                };
+                let mut operands = rest_of(function, slot(rest)).iter().map(source);
+                let first = operands.next().unwrap_or_default();
+                test(operands.all(|other| function.same_operand(first, other)), fail)
+            }
+            Op::Same { first, second, fail } => {
+                test(function.same_operand(slot(first), slot(second)), fail)
+            }
+            Op::Physical { slot: own, reg, fail } => test(slot(own).as_phys() == Some(reg), fail),
+            Op::SymbolFlag { slot: own, flag, fail } => {
+                test(slot(own).tag() == tag::SYMBOL && slot(own).aux() == flag, fail)
+            }
+            Op::Flags { mi, present, flags, fail } => {
+                let wanted = if present { flags } else { 0 };
+                test(data(mi).is_some_and(|data| data.flags().0 & flags == wanted), fail)
+            }
+            Op::Foldable { mi, fail } => test(self.foldable(target, function, at(mi)), fail),
+            Op::SameBlock { mi, fail } => {
+                let block = function.inst(self.root).block;
+                test(data(mi).is_some_and(|data| data.block == block), fail)
+            }
+            Op::Predicate { len, hook, args, fail } => {
+                self.gather_hook_args(target.table(), Span(args, len.into()), base);
+                let hooks = context.hooks.as_mut();
+                test(
+                    hooks.is_some_and(|hooks| hooks.predicate(hook, function, &self.hook_args)),
+                    fail,
+                )
+            }
+            Op::Pattern { from, frame, results, hook, fail } => {
+                let subject = slot(from);
+                self.hook_args.clear();
+                self.hook_args.resize(results.into(), Operand::NO_REG);
+                let hooks = context.hooks.as_mut();
+                let holds = hooks.is_some_and(|hooks| {
+                    hooks.pattern(hook, function, subject, &mut self.hook_args)
+                });
+                for (slot, &result) in (at(frame) + frame::RESULTS as usize..).zip(&self.hook_args)
+                {
+                    self.slots.set(slot, result);
+                }
+                test(holds, fail)
+            }
+            _ => unreachable!("the main loop runs the other operations"),
+        }
+    }
+
+    fn bind(&mut self, slot: usize, value: Option<Operand>, fail: u32) -> u32 {
+        let Some(value) = value else { return fail };
+        self.slots.set(slot, value);
+        1
+    }
+
+    /// Collects a hook's arguments. One marked as having uses stands for its slot's instruction.
+    pub(super) fn gather_hook_args(&mut self, table: &Table, args: Span, base: usize) {
+        self.hook_args.clear();
+        for arg in &table.args[args.range()] {
+            let inst = self.mi(base + arg.slot as usize).inst;
+            let value = if arg.uses == 0 {
+                arg.value(self.slots.frame_for_args(base))
+            } else {
+                Operand::int(inst.0 as i32)
+            };
+            self.hook_args.push(value);
+        }
+    }
+}
+
+/// The operands that a `Rest` slot stands for.
+pub(super) fn rest_of(function: &Function, rest: Operand) -> &[Operand] {
+    let first = rest.index() as usize;
+    function.operands.get(first..first + rest.aux() as usize).unwrap_or_default()
+}

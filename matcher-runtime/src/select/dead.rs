@@ -1,0 +1,67 @@
+//! Dead instructions, which include all those that their users have folded.
+
+use super::Selector;
+use crate::ir::{Effects, Function, Inst, InstData, Operand, RegFlags, opcode};
+use crate::table::Dispatch;
+
+fn is_unused(function: &Function, operand: Operand) -> bool {
+    function.reg_of(operand).is_some_and(|reg| reg.uses == 0)
+}
+
+/// A register that is read has a use, so a first operand without one is a result.
+#[inline(always)]
+pub(super) fn is_dead(function: &Function, data: &InstData, dispatch: &Dispatch) -> bool {
+    !dispatch.effects.intersects(Effects::IMMOVABLE)
+        && function
+            .operands
+            .get(data.first as usize)
+            .is_some_and(|&first| is_unused(function, first))
+        && (data.defs() == 1 && dispatch.only_defines()
+            || nothing_else_counts(function, data, dispatch))
+}
+
+#[inline(never)]
+fn nothing_else_counts(function: &Function, data: &InstData, dispatch: &Dispatch) -> bool {
+    let needed = |&operand: &Operand| {
+        let is_dead = operand.flags().contains(RegFlags::LAST) && operand.as_phys().is_some();
+        operand.is_def() && !is_unused(function, operand) && !is_dead
+    };
+    data.defs() != 0
+        && !function.operands[data.operand_range()].iter().any(needed)
+        && !(dispatch.effects.contains(Effects::LOAD)
+            && function.memory_runs[data.memory as usize].ordered)
+}
+
+impl Dispatch {
+    /// Whether it is generic and reads no memory: it has no implicit results and no access to keep.
+    #[inline(always)]
+    fn only_defines(&self) -> bool {
+        self.action == crate::table::Action::Match && !self.effects.contains(Effects::LOAD)
+    }
+}
+
+impl Selector {
+    #[inline(always)]
+    pub(super) fn erase_dead(&mut self, function: &mut Function, inst: Inst) {
+        if function.has_debug {
+            // Salvaging reads its input, which may yet be replaced.
+            self.kept.push(inst);
+            self.debug.removing(function, inst);
+        }
+        // Only a phi can read a register that was replaced before the phi was reached.
+        if matches!(function.opcode(inst), opcode::G_PHI | opcode::PHI) {
+            self.rename_inputs(function, inst);
+        }
+        function.erase(inst);
+    }
+
+    #[cold]
+    fn rename_inputs(&mut self, function: &mut Function, phi: Inst) {
+        let range = function.inst(phi).operand_range();
+        for operand in function.operands[range].iter_mut().filter(|operand| !operand.is_def()) {
+            *operand = operand
+                .as_reg()
+                .map_or(*operand, |reg| Operand::reg(self.state.aliases.resolve(reg)));
+        }
+    }
+}
