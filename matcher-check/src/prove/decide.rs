@@ -3,8 +3,9 @@
 use super::Verdict;
 use super::axioms::with_axioms;
 use super::instance::Stop;
+use super::lemma::{Lemma, conjectures};
 use super::refine::{Query, query};
-use super::sample::{Assignment, draw, evaluate, is_free};
+use super::sample::{Assignment, evaluate, is_free, samples};
 use super::slice::sliced;
 use super::smt::{Script, Theory, is_nonlinear, script};
 use super::solver::{Answer, Effort, Error, Solver};
@@ -17,8 +18,6 @@ use matcher_gen::model::Case;
 use matcher_gen::source::Diagnostic;
 use rustc_hash::FxHashMap;
 
-/// How many random inputs are tried before the solver is asked.
-const SAMPLES: u64 = 48;
 /// The most combinations of types, banks and sizes in one order of a case's operands.
 const MAX_TYPINGS: usize = 20_000;
 
@@ -61,7 +60,7 @@ pub fn case(case: &Case, semantics: &mut Semantics, solver: &mut Solver) -> Resu
                     match search(&mut query, solver)? {
                         Search::None => {}
                         Search::Found(inputs) => {
-                            let (fault, details) = query.describe(&inputs);
+                            let (fault, details) = query.report.describe(&query.terms, &inputs);
                             let fault = about(case.output_span, &format!("is wrong: {fault}"));
                             return Ok(Verdict::Refuted(
                                 details.into_iter().fold(fault, Diagnostic::help),
@@ -70,7 +69,7 @@ pub fn case(case: &Case, semantics: &mut Semantics, solver: &mut Solver) -> Resu
                         Search::GaveUp(why) => {
                             let why = about(rule.span, &format!("is not proved: {why}"));
                             verdict = verdict.worse(Verdict::Unknown(
-                                query.typing().into_iter().fold(why, Diagnostic::help),
+                                query.report.typing().into_iter().fold(why, Diagnostic::help),
                             ));
                         }
                     }
@@ -105,19 +104,10 @@ pub fn script_for(terms: &mut Terms, root: Id, theory: Theory) -> Script {
     script(&terms.program, root, theory)
 }
 
-/// Random inputs that make `root` true.
-fn samples(terms: &Terms, root: Id) -> impl Iterator<Item = Assignment> {
-    let order = terms.program.needed([root]);
-    (0..SAMPLES).filter_map(move |round| {
-        let inputs = draw(&terms.program, &order, round);
-        (evaluate(&terms.program, &order, &inputs)[root.index()] == 1).then_some(inputs)
-    })
-}
-
 fn satisfiable(terms: &mut Terms, root: Id, solver: &mut Solver) -> Result<Answer, Error> {
     if terms.as_constant(root) == Some(0) {
         return Ok(Answer::Unsat);
-    } else if samples(terms, root).next().is_some() {
+    } else if samples(&terms.program, root).next().is_some() {
         return Ok(Answer::Sat);
     }
     solver.check(&script_for(terms, root, Theory::Exact))
@@ -128,12 +118,26 @@ fn search(query: &mut Query, solver: &mut Solver) -> Result<Search, Error> {
     if query.terms.as_constant(root) == Some(0) {
         return Ok(Search::None);
     }
-    let suspects: Vec<_> = samples(&query.terms, root).take(4).collect();
+    let suspects: Vec<_> = samples(&query.terms.program, root).take(4).collect();
     for inputs in suspects {
         if is_confirmed(query, &inputs, solver)? {
             return Ok(Search::Found(inputs));
         }
     }
+    let mut root = root;
+    for Lemma { term, simple, mut claim } in conjectures(query) {
+        if let Search::None = search(&mut claim, solver)? {
+            root = query.terms.substitute(root, [(term, simple)].into_iter().collect());
+        }
+    }
+    if root != query.violation {
+        query.violation = query.terms.and(query.facts, root);
+    }
+    if query.terms.as_constant(root) == Some(0) { Ok(Search::None) } else { ask(query, solver) }
+}
+
+fn ask(query: &mut Query, solver: &mut Solver) -> Result<Search, Error> {
+    let root = query.violation;
     let is_float = |id: &Id| {
         query
             .terms

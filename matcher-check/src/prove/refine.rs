@@ -1,27 +1,16 @@
 //! States that a case's output refines its pattern, as a term that is true where it does not.
 
-use super::effects::{Comparison, Side};
+use super::effects::Side;
 use super::instance::{Built, Held, Instance, Stop};
-use super::sample::{Assignment, evaluate, is_free};
+use super::report::Report;
+use super::sample::is_free;
 use super::typing::Choices;
 use crate::semantics::terms::Terms;
 use crate::semantics::{Semantics, Subject};
 use matcher_gen::expr::{Definition, Id, Operator};
-use matcher_gen::model::{Case, Operand, Owner, Pattern, Sort, VarId};
-use matcher_runtime::expr::signed;
-use matcher_runtime::ir::{Class, Ordering, Predicate, Role};
+use matcher_gen::model::{Case, Operand, Owner, Pattern, VarId};
+use matcher_runtime::ir::Class;
 use matcher_runtime::table::Upper;
-
-/// How a counterexample shows a value.
-#[derive(Clone, Copy)]
-enum Style {
-    Bits,
-    Number,
-    Predicate,
-    Ordering,
-    /// Only the name, and only if the value is true.
-    Mention,
-}
 
 pub struct Query {
     pub terms: Terms,
@@ -33,10 +22,7 @@ pub struct Query {
     /// The rule applies, and is wrong for each of the likely values of `choices`.
     pub violation: Id,
     pub immediates: Vec<Id>,
-    faults: Vec<(String, Id)>,
-    comparisons: Vec<Comparison>,
-    shown: Vec<(String, Style, Id)>,
-    types: Vec<String>,
+    pub report: Report,
 }
 
 /// The query for one order of a case's operands, at the typing that `choices` gives.
@@ -219,108 +205,31 @@ impl Instance<'_, '_> {
             violation = self.terms.and(violation, still_wrong);
         }
         let violation = self.with_equalities(violation);
-        let (shown, types) = self.named_values();
-        let choices = open.into_iter().map(|(_, id)| id).collect();
-        let Instance { terms, effects, immediates, .. } = self;
+        let (report, choices) = (self.report(), open.into_iter().map(|(_, id)| id).collect());
         Query {
-            terms,
+            terms: self.terms,
             facts,
             wrong,
             choices,
             violation,
-            immediates,
-            faults: effects.faults,
-            comparisons: effects.comparisons,
-            shown,
-            types,
+            immediates: self.immediates,
+            report,
         }
-    }
-
-    /// What a counterexample lists, and the types of the named registers.
-    fn named_values(&self) -> (Vec<(String, Style, Id)>, Vec<String>) {
-        let (mut shown, mut types) = (Vec::new(), Vec::new());
-        for (var, declared) in (0..).map(VarId).zip(&self.case.vars) {
-            shown.extend(
-                self.accesses
-                    .get(&var)
-                    .map(|access| ("ordering".into(), Style::Ordering, access.ordering)),
-            );
-            let (Some(name), Some(held)) = (&declared.name, self.held.get(&var)) else { continue };
-            let style = match declared.sort {
-                Sort::Temp(_) | Sort::GenericTemp { .. } => continue,
-                Sort::Imm { .. } | Sort::Wide(_) => Style::Number,
-                Sort::Operand(Role::IntPredicate | Role::FloatPredicate) => Style::Predicate,
-                Sort::Reg { group, .. } => {
-                    types.extend(self.types.get(&group).map(|ty| format!("{name}: {ty}")));
-                    Style::Bits
-                }
-                _ => Style::Bits,
-            };
-            shown.push((name.to_string(), style, *self.registers.get(&var).unwrap_or(&held.value)));
-            shown.push((format!("{name} is poison"), Style::Mention, held.poison));
-        }
-        shown.extend(
-            self.effects
-                .source
-                .loads
-                .iter()
-                .map(|load| ("the value loaded".into(), Style::Bits, load.value)),
-        );
-        for &(_, flag, value) in &self.open_flags {
-            shown.extend(flag.iter_names().map(|(name, _)| {
-                (format!("{} is set", name.to_lowercase()), Style::Mention, value)
-            }));
-        }
-        (shown, types)
     }
 }
 
 impl Query {
-    /// The types of the named registers, if there are any.
-    pub fn typing(&self) -> Option<String> {
-        (!self.types.is_empty()).then(|| format!("types: {}", self.types.join(", ")))
-    }
-
-    /// What goes wrong on `inputs`, and the details.
-    pub fn describe(&self, inputs: &Assignment) -> (String, Vec<String>) {
-        let compared = self
-            .comparisons
-            .iter()
-            .flat_map(|comparison| [comparison.expected, comparison.found, comparison.fails]);
-        let roots =
-            self.shown.iter().map(|shown| shown.2).chain(self.faults.iter().map(|fault| fault.1));
-        let order = self.terms.program.needed(roots.chain(compared));
-        let values = evaluate(&self.terms.program, &order, inputs);
-        let bits = |id: Id| match self.terms.width(id) {
-            1 => values[id.index()].to_string(),
-            _ => format!("{:#x}", values[id.index()]),
-        };
-        let shown = self.shown.iter().filter_map(|(name, style, id)| {
-            let value = values[id.index()];
-            let text = match style {
-                Style::Mention => return (value == 1).then(|| name.clone()),
-                Style::Bits => bits(*id),
-                Style::Number => signed(value, self.terms.width(*id)).to_string(),
-                Style::Predicate => Predicate(value as u8).name().to_owned(),
-                Style::Ordering => {
-                    Ordering::ALL.get(value as usize).filter(|_| value != 0)?.name().to_owned()
-                }
-            };
-            Some(format!("{name} = {text}"))
-        });
-        let shown: Vec<_> = shown.collect();
-        let mut details = Vec::from_iter(self.typing());
-        details.extend((!shown.is_empty()).then(|| format!("inputs: {}", shown.join(", "))));
-        let fault = self
-            .faults
-            .iter()
-            .find(|fault| values[fault.1.index()] == 1)
-            .map(|fault| fault.0.clone());
-        let differing =
-            self.comparisons.iter().find(|comparison| values[comparison.fails.index()] == 1);
-        let differing = differing.map(|Comparison { what, expected, found, .. }| {
-            format!("{what} is {}, and should be {}", bits(*found), bits(*expected))
-        });
-        (fault.or(differing).unwrap_or_default(), details)
+    /// That `wrong` is false wherever `facts` is true.
+    pub fn claim(mut terms: Terms, facts: Id, wrong: Id, immediates: Vec<Id>) -> Self {
+        let violation = terms.and(facts, wrong);
+        Self {
+            terms,
+            facts,
+            wrong,
+            choices: Vec::new(),
+            violation,
+            immediates,
+            report: Report::default(),
+        }
     }
 }

@@ -5,6 +5,9 @@ use matcher_gen::expr::{Definition, Id, Primitive, Program};
 use matcher_runtime::expr::mask;
 use rustc_hash::FxHashMap;
 
+/// How many random inputs are tried before the solver is asked.
+const SAMPLES: u64 = 48;
+
 /// Values for unknowns. One that is missing is zero.
 pub type Assignment = FxHashMap<Id, u128>;
 
@@ -65,4 +68,13 @@ pub fn draw(program: &Program, order: &[Id], round: u64) -> Assignment {
         (id, previous & mask(width))
     };
     free.map(draw_one).collect()
+}
+
+/// Random inputs that make `root` true.
+pub fn samples(program: &Program, root: Id) -> impl Iterator<Item = Assignment> {
+    let order = program.needed([root]);
+    (0..SAMPLES).filter_map(move |round| {
+        let inputs = draw(program, &order, round);
+        (evaluate(program, &order, &inputs)[root.index()] == 1).then_some(inputs)
+    })
 }

@@ -1,7 +1,7 @@
 //! Puts behaviours together into one program.
 
 use super::float;
-use matcher_gen::expr::{Call, Definition, Graph, Id, Primitive, Program};
+use matcher_gen::expr::{Call, Definition, Float, Graph, Id, Primitive, Program};
 use matcher_gen::semantics::{Behaviour, Port};
 use rustc_hash::FxHashMap;
 
@@ -115,7 +115,14 @@ impl Terms {
     }
 
     /// The result of a floating-point operation or an opaque function.
-    pub fn pure(&mut self, primitive: Primitive, arguments: Vec<Id>, width: u32) -> Id {
+    pub fn pure(&mut self, primitive: Primitive, mut arguments: Vec<Id>, width: u32) -> Id {
+        // Once a float is integral, the mode of a second rounding has nothing left to decide.
+        if let Primitive::Float(Float::Round | Float::ToSigned | Float::ToUnsigned) = primitive
+            && let Some(inner) = self.program.call_of(arguments[0])
+            && inner.primitive == Primitive::Float(Float::Round)
+        {
+            arguments = inner.arguments.clone();
+        }
         let constants: Option<Vec<_>> = arguments.iter().map(|&id| self.as_constant(id)).collect();
         if let (Primitive::Float(operation), Some(values)) = (&primitive, constants) {
             let value = float::apply(*operation, width, self.width(arguments[0]), &values);

@@ -136,8 +136,23 @@ fn floats() {
         ("Rule(r, G_FMA(a, G_FNEG(b), c), FMSUB(@))", "a, b, c", "a, c, b", "the result is"),
         ("Rule(r, @(a, b), FMIN(a, b))", "G_FMINNUM", "G_FMINIMUM", "the result is"),
         ("Rule(r, s64(@(a)), FCVT(a, 1))", "G_FPTOSI", "G_FPTOSI_SAT", "the result is"),
+        ("Rule(r, s64(G_FPTOSI(G_FFLOOR(a))), FCVT(a, @))", "2", "1", "the result is"),
         ("Rule(r, s8(G_FPTOUI(a)), FCVT(a, @))", "1", "0", "the result is"),
     ]);
+}
+
+#[test]
+fn shifts_by_varying_amounts() {
+    let rule = r#"Rule(r, G_SHL(G_SHL(s64(a), Imm(m, 0..=63)), Imm(n, 0..=63)), SLLI(a, "(m + n) & 63"), {if: "@"})"#;
+    check_pairs(&[(rule, "m + n < 64", "m + n < 64 || m == 41 && n == 29", "m = 41, n = 29")]);
+}
+
+#[test]
+fn an_encoding_is_not_taken_on_the_word_of_samples() {
+    let rule = r#"Inst(ADD_SLOT, {d: gpr}, {a: gpr, n: 0..=63}, {sem: "a + n * 3"}),
+        Rule(r, G_ADD(s64(a), Imm(c, 0..=4000)), ADD_SLOT(a, "find(0..40, |i| c == 3 * i)"),
+          {if: "urem(c, 3) == 0 && (c < 120 || c == @)"})"#;
+    check_pairs(&[(rule, "120", "3003", "c = 3003")]);
 }
 
 #[test]
