@@ -47,7 +47,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let model = args.rules.model()?;
     let compiled = matcher_gen::compile(&model)?;
     let rules = chosen_rules(&model, &args.rule)?;
-    let options = Options { seed: args.seed, cases: args.cases, rules };
+    let options = Options { seed: args.seed, cases: args.cases, rules, brief: false };
     let threads = JobsArgs { jobs: args.jobs }.count();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
     let style = ProgressStyle::with_template("fuzzing {wide_bar} {pos}/{len} cases, {elapsed}");

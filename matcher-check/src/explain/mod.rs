@@ -102,7 +102,7 @@ impl<'a> Explainer<'a> {
     ) -> (Option<Match>, Vec<Family>) {
         let mut families = Vec::new();
         for &case in self.reference.candidates(rules, function.opcode(inst)) {
-            match self.reference.at(function, self.features, inst).try_case(case) {
+            match self.reference.at(function, self.features, inst).thorough().try_case(case) {
                 Ok(winner) => return (Some(winner), families),
                 Err(miss) => gather(self.reference.model, &mut families, miss),
             }
@@ -121,6 +121,7 @@ impl<'a> Explainer<'a> {
             let _ = self
                 .reference
                 .at(function, self.features, inst)
+                .thorough()
                 .watch(&mut watcher)
                 .try_case(winner.case);
             for (_, call) in &winner.calls {

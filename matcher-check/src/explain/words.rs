@@ -188,7 +188,8 @@ impl Wording<'_> {
             Reason::Fold(inst, obstacle) => {
                 let because = match obstacle {
                     Obstacle::OtherBlock => "it is in another block".into(),
-                    Obstacle::Ordered => "it is volatile or atomic".into(),
+                    Obstacle::Ordered => "it is atomic, or its access is unknown".into(),
+                    Obstacle::TooFar => "it is volatile, and too far above".into(),
                     Obstacle::Shared => "its value has another user".into(),
                     Obstacle::Barrier(other) => format!("a {} lies between", self.opcode(other)),
                 };

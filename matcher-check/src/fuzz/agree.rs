@@ -95,9 +95,9 @@ impl<'a> Agreement<'a> {
         let model = self.reference.model;
         binding.slots.iter().find_map(|&(var, slot)| {
             let expected = plain.bound[var.0 as usize];
-            let found = Bound::of(function, slots[usize::from(slot)]);
             let comparable = matches!(expected, Bound::Operand(_) | Bound::Number(_));
-            (comparable && !expected.same(found, function)).then(|| {
+            let found = comparable.then(|| Bound::of(function, slots[usize::from(slot)]))?;
+            (!expected.same(found, function)).then(|| {
                 let var = model.cases[plain.case].var(var);
                 let name = var.name.as_deref().unwrap_or(model.sources.snippet(var.span));
                 let [found, expected] = [found, expected].map(|b| show_bound(model, function, b));

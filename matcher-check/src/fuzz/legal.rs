@@ -26,6 +26,22 @@ pub(super) fn range(model: &Model, sketch: &Sketch, line: &Line, index: usize) -
     }
 }
 
+/// Whether a sketch keeps what LLVM asks and the verifier does not: an amount has as many lanes as
+/// what it shifts, and a mask is as wide as its pointer.
+pub(super) fn is_legal(model: &Model, sketch: &Sketch) -> bool {
+    sketch.lines.iter().all(|line| {
+        let mut types = line.args.iter().filter_map(|arg| Some(sketch.form(arg.reg()?).0));
+        let Some(first) = types.next() else { return true };
+        match line.opcode {
+            G_PTRMASK => types.all(|ty| model.bits(ty) == model.bits(first)),
+            opcode if (G_SHL..=G_CTPOP).contains(&opcode) || is_float(opcode) => {
+                types.all(|ty| ty.lanes() == first.lanes())
+            }
+            _ => true,
+        }
+    })
+}
+
 /// What a line does: for an intrinsic, what its declaration says.
 pub(super) fn effects(model: &Model, line: &Line) -> Effects {
     match line.args.get(line.defs) {

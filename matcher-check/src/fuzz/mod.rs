@@ -37,6 +37,7 @@ pub use report::{Failure, Fault, Report};
 use crate::reference::Reference;
 use matcher_gen::Compiled;
 use matcher_gen::model::Model;
+use matcher_runtime::{Features, ir::Function};
 use sketch::Sketch;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -51,10 +52,11 @@ const DEFAULT_CASES_EACH: u64 = 200;
 const BATCH: u64 = 256;
 /// How many drawings the search gives an expansion, and then all those of a rule that has not fired.
 const DRAWINGS_EACH: usize = 32;
+const DRAWINGS_IF_BRIEF: usize = 4;
 const DRAWINGS_FOR_HARD_RULE: usize = 2000;
 /// How many sets of arguments a case is evaluated on, and one that is being shrunk.
 const ROUNDS: usize = 1;
-const ROUNDS_TO_SHRINK: usize = 64;
+const ROUNDS_TO_SHRINK: usize = 24;
 
 /// What to fuzz. The same options give the same report, on any number of threads.
 #[derive(Clone, Debug, Default)]
@@ -65,6 +67,13 @@ pub struct Options {
     pub cases: Option<u64>,
     /// The rules to make functions from, as indices into [`Model::rules`]; all if empty.
     pub rules: Vec<usize>,
+    /// Spend little on the search for code that satisfies guards, though fewer rules may then fire.
+    pub brief: bool,
+}
+
+/// How many functions are made for so many expansions, unless the options say.
+pub(crate) fn default_cases(expansions: usize) -> u64 {
+    DEFAULT_CASES.max(expansions as u64 * DEFAULT_CASES_EACH)
 }
 
 /// A fuzzer for one target. It runs on rayon's current pool.
@@ -97,12 +106,15 @@ impl<'a> Fuzzer<'a> {
         };
         let rules = fuzzer.rules().into_iter().map(|rule| &model.rules[rule]);
         let cases: Vec<_> = rules.flat_map(|rule| rule.cases.iter().copied()).collect();
-        let mut goals = fuzzer.seek(&cases, |_| DRAWINGS_EACH);
+        let brief = fuzzer.options.brief;
+        let mut goals =
+            fuzzer.seek(&cases, |_| if brief { DRAWINGS_IF_BRIEF } else { DRAWINGS_EACH });
         let mut witnessed = vec![false; model.rules.len()];
         for goal in goals.values().filter(|goal| !goal.witnesses.is_empty()) {
             witnessed[model.cases[goal.case].rule] = true;
         }
-        let hard = cases.iter().copied().filter(|&case| !witnessed[model.cases[case].rule]);
+        let hard =
+            cases.iter().copied().filter(|&case| !brief && !witnessed[model.cases[case].rule]);
         let share =
             |case: usize| DRAWINGS_FOR_HARD_RULE / model.rules[model.cases[case].rule].cases.len();
         goals.extend(fuzzer.seek(&hard.collect::<Vec<_>>(), share));
@@ -152,9 +164,10 @@ impl<'a> Fuzzer<'a> {
 
     /// How many functions a run makes.
     pub fn cases(&self) -> u64 {
-        let goals = self.witnesses.goals.len() as u64;
-        let default = DEFAULT_CASES.max(goals * DEFAULT_CASES_EACH);
-        if goals == 0 { 0 } else { self.options.cases.unwrap_or(default) }
+        match self.witnesses.goals.len() {
+            0 => 0,
+            goals => self.options.cases.unwrap_or(default_cases(goals)),
+        }
     }
 
     /// Makes and checks all the functions.
@@ -227,11 +240,9 @@ impl<'a> Fuzzer<'a> {
         (witness.cloned().or_else(|| self.make(goal, dice)), dice.word())
     }
 
-    /// Makes and checks one function by the choices in `script`, for a coverage-guided fuzzer.
-    pub fn run_script(&self, script: &[u8]) -> Option<Failure> {
-        let dice = &mut Dice::scripted(script);
-        let sketch = self.make(dice.choose(self.witnesses.goals.iter())?, dice)?;
-        self.shrunk(&mut Rig::new(self), sketch, dice.word(), 0)
+    /// Tools for checking one function at a time.
+    pub fn runner(&'a self) -> Runner<'a> {
+        Runner { fuzzer: self, rig: Rig::new(self) }
     }
 
     fn make(&self, goal: &Goal, dice: &mut Dice) -> Option<Sketch> {
@@ -269,5 +280,30 @@ impl<'a> Fuzzer<'a> {
         let (function, output) = (rig.source.clone(), rig.result.clone());
         let (features, rules, applied) = (sketch.features, sketch.rules(), rig.fired.clone());
         Some(Failure { fault, message, case, applied, rules, features, function, output })
+    }
+}
+
+/// Makes functions by given dice, which lets a coverage-guided fuzzer steer.
+pub struct Runner<'a> {
+    fuzzer: &'a Fuzzer<'a>,
+    rig: Rig<'a>,
+}
+
+impl Runner<'_> {
+    fn sketch(&self, dice: &mut Dice) -> Option<Sketch> {
+        self.fuzzer.make(dice.choose(self.fuzzer.witnesses.goals.iter())?, dice)
+    }
+
+    /// Makes and checks a function.
+    pub fn check(&mut self, dice: &mut Dice) -> Option<Failure> {
+        let sketch = self.sketch(dice)?;
+        self.fuzzer.shrunk(&mut self.rig, sketch, dice.word(), 0)
+    }
+
+    /// Makes a function and the features for it, unless the choices give an invalid one.
+    pub fn function(&mut self, dice: &mut Dice) -> Option<(Function, Features)> {
+        let sketch = self.sketch(dice)?;
+        let valid = self.rig.try_out(&sketch, 0, 0) != Verdict::Invalid;
+        valid.then(|| (self.rig.source.clone(), sketch.features))
     }
 }

@@ -2,15 +2,16 @@
 
 use super::agree::Agreement;
 use super::execute::{Comparison, Machine};
+use super::legal::is_legal;
 use super::sketch::Sketch;
 use super::{Fault, Fuzzer};
 use crate::reference::Reference;
-use matcher_gen::model::Model;
+use matcher_gen::model::{Memory, Model, Owner, Step};
 use matcher_runtime::exec::{RuleSet, State};
-use matcher_runtime::ir::{Function, Inst, Operand, OperandValue, opcode};
+use matcher_runtime::ir::{Function, Inst, Operand, OperandValue};
 use matcher_runtime::select::Cause;
 use matcher_runtime::verify::Verifier;
-use matcher_runtime::{Context, Hooks, Observer, Selector, Target};
+use matcher_runtime::{Context, Hooks, Observer, SelectError, Selector, Target};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// How a trial ends.
@@ -63,6 +64,7 @@ pub(super) struct Rig<'a> {
     /// The function before and after.
     pub source: Function,
     pub result: Function,
+    spare: Function,
     /// The cases that applied in the last trial, the most suspect first.
     pub fired: Vec<usize>,
 }
@@ -81,6 +83,7 @@ impl<'a> Rig<'a> {
             machine: Machine::new(reference.model),
             source: Function::new(),
             result: Function::new(),
+            spare: Function::new(),
             fired: Vec::new(),
         }
     }
@@ -94,7 +97,9 @@ impl<'a> Rig<'a> {
     pub fn try_out(&mut self, sketch: &Sketch, seed: u64, rounds: usize) -> Verdict {
         self.fired.clear();
         self.build(sketch);
-        if self.verifier.generic(self.target, &self.source).is_err() {
+        if self.verifier.generic(self.target, &self.source).is_err()
+            || !is_legal(self.model, sketch)
+        {
             return Verdict::Invalid;
         }
         let checks = AssertUnwindSafe(|| self.check(sketch, seed, rounds));
@@ -113,7 +118,7 @@ impl<'a> Rig<'a> {
         let compiled = self.fuzzer.compiled;
         let mut agreement =
             Agreement::new(self.reference, compiled, sketch.rules(), sketch.features);
-        let done = self.transform(sketch, &mut agreement);
+        let done = self.transform(sketch, Some(&mut agreement));
         agreement.settle(&self.result);
         self.fired = agreement.fired;
         agreement.dispute.map_or(Ok(()), |text| Err(Verdict::Failed(Fault::Disagreement, text)))?;
@@ -122,12 +127,17 @@ impl<'a> Rig<'a> {
         let verified = verify(&mut self.verifier, self.target, &self.result);
         verified.map_err(|fault| Verdict::Failed(Fault::InvalidCode, fault.to_string()))?;
         self.check_immediates().map_err(|text| Verdict::Failed(Fault::InvalidCode, text))?;
+        let rounds = if self.fired.iter().any(|&case| self.is_on_trust(case)) { 0 } else { rounds };
         let evaluated = match self.machine.compare(&self.source, &self.result, seed, rounds) {
             Comparison::Differ(text) => return Err(Verdict::Failed(Fault::WrongResult, text)),
             comparison => comparison == Comparison::Alike,
         };
+        if !self.is_repeated(sketch, true) {
+            let text = "the code differs when no observer watches";
+            return Err(Verdict::Failed(Fault::Disagreement, text.into()));
+        }
         if sketch.lines.iter().any(|line| line.opcode.is_debug())
-            && !self.same_without_debug(sketch)
+            && !self.is_repeated(sketch, false)
         {
             let text = "the code differs when the debug instructions are left out";
             return Err(Verdict::Failed(Fault::DebugChangesCode, text.into()));
@@ -136,25 +146,32 @@ impl<'a> Rig<'a> {
     }
 
     /// Selects `result`, or tries the combine rules once on each of its instructions.
-    fn transform(&mut self, sketch: &Sketch, observer: &mut impl Observer) -> Option<()> {
+    fn transform(&mut self, sketch: &Sketch, mut watcher: Option<&mut Agreement>) -> Option<()> {
         let (function, mut hooks) = (&mut self.result, NoHooks::default());
-        let context = Context::new(self.target).with_features(sketch.features);
-        let context = &mut context.with_hooks(&mut hooks);
+        let mut context = Context::new(self.target).with_features(sketch.features);
+        if !self.model.hooks.is_empty() {
+            context = context.with_hooks(&mut hooks);
+        }
+        let (context, state) = (&mut context, &mut self.state);
         if sketch.combines {
             for inst in function.all_insts().collect::<Vec<_>>() {
-                self.state.reset();
-                let found = self.state.find(context, function, inst, RuleSet::Combine, observer);
-                found.map_or(Ok(()), |found| self.state.apply(context, function, found)).ok()?;
-                self.state.rename_replaced(function);
+                state.reset();
+                let found = match watcher.as_deref_mut() {
+                    Some(watcher) => state.find(context, function, inst, RuleSet::Combine, watcher),
+                    None => state.find(context, function, inst, RuleSet::Combine, &mut ()),
+                };
+                found.map_or(Ok(()), |found| state.apply(context, function, found)).ok()?;
+                state.rename_replaced(function);
             }
-        } else if let Err(error) =
-            self.selector.select_with(context, function, observer, &mut |_, _| false)
-        {
-            // The driver does not ask about an opcode for which the table has no rules at all.
-            if let (Some(inst), Cause::NoRule) = (error.inst, error.cause) {
-                observer.root(function, inst);
+        } else if let Some(watcher) = watcher {
+            let done = self.selector.select_with(context, function, watcher, &mut |_, _| false);
+            // The driver need not ask about an opcode for which the table has no rules at all.
+            if let Err(SelectError { inst: Some(inst), cause: Cause::NoRule }) = done {
+                watcher.root(function, inst);
             }
-            return None;
+            done.ok()?;
+        } else {
+            self.selector.select(context, function).ok()?;
         }
         (!hooks.rendered).then_some(())
     }
@@ -177,24 +194,40 @@ impl<'a> Rig<'a> {
         Ok(())
     }
 
-    fn same_without_debug(&mut self, sketch: &Sketch) -> bool {
-        let mut with_debug = std::mem::take(&mut self.result);
-        sketch.build(self.target, &mut self.result, false);
-        let same = self.transform(sketch, &mut ()).is_some()
-            && code(&with_debug).eq(code(&self.result))
-            && (self.result.all_insts().flat_map(|inst| self.result.defs(inst))).all(|&def| {
-                self.result.reg_of(def).map(|reg| reg.class())
-                    == with_debug.reg_of(def).map(|reg| reg.class())
-            });
-        std::mem::swap(&mut self.result, &mut with_debug);
-        same
+    /// Whether a case reads constant memory in a macro with no contract: nothing says what is there.
+    fn is_on_trust(&self, case: usize) -> bool {
+        let case = &self.model.cases[case];
+        let reads = |step: &Step| matches!(step, Step::Inst(inst) if matches!(inst.memory, Memory::Constant(..)));
+        matches!(case.owner, Owner::Sub(sub) if self.model.subs[sub].contract.is_none())
+            && case.steps.iter().any(reads)
+    }
+
+    /// Whether a run with no observer gives the same code as the first.
+    fn is_repeated(&mut self, sketch: &Sketch, with_debug: bool) -> bool {
+        std::mem::swap(&mut self.result, &mut self.spare);
+        sketch.build(self.target, &mut self.result, with_debug);
+        let done = self.transform(sketch, None).is_some();
+        std::mem::swap(&mut self.result, &mut self.spare);
+        done && same_code(&self.result, &self.spare)
     }
 }
 
-fn code(function: &Function) -> impl Iterator<Item = impl PartialEq> {
-    let insts = function.all_insts().filter(|&inst| function.opcode(inst) != opcode::DBG_VALUE);
-    insts.map(|inst| {
-        let flags = function.inst(inst).flags();
-        (function.opcode(inst), flags, function.operands(inst), function.memory(inst))
-    })
+/// Whether two functions are the same, debug instructions aside.
+fn same_code(one: &Function, other: &Function) -> bool {
+    fn code(function: &Function) -> impl Iterator<Item = Inst> {
+        function.all_insts().filter(|&inst| !function.opcode(inst).is_debug())
+    }
+    fn operands(function: &Function, inst: Inst) -> impl Iterator<Item = impl PartialEq> {
+        function.operands(inst).iter().map(|&operand| {
+            let register = function.reg_of(operand).map(|reg| (reg.class(), operand.subreg()));
+            (function.value(operand), operand.flags(), register)
+        })
+    }
+    let head = |function: &Function, inst| (function.opcode(inst), function.inst(inst).flags());
+    code(one).count() == code(other).count()
+        && code(one).zip(code(other)).all(|(own, its)| {
+            head(one, own) == head(other, its)
+                && one.memory(own) == other.memory(its)
+                && operands(one, own).eq(operands(other, its))
+        })
 }

@@ -15,9 +15,8 @@ use matcher_runtime::expr::{self, Node, signed};
 use matcher_runtime::table::{Input, Property};
 use rustc_hash::FxHashMap;
 
-/// How many witnesses a case gets, and for how many of them the edges are sought.
-const WANTED: usize = 4;
-const WITH_EDGES: usize = 2;
+/// How many witnesses a case gets. The edges are sought for the first.
+const WANTED: usize = 3;
 /// How many changes are tried on one drawing.
 const CHANGES: usize = 24;
 
@@ -95,7 +94,10 @@ impl Callers {
     pub fn path(&self, model: &Model, case: usize, dice: &mut Dice) -> Option<Vec<usize>> {
         let mut path = vec![case];
         while let Owner::Sub(sub) = model.cases[path[0]].owner {
-            path.insert(0, dice.pick(&self.0[sub]).filter(|caller| !path.contains(caller))?);
+            // A small caller has few conditions of its own to meet.
+            let callers = (0..dice.of([1, 4])).filter_map(|_| dice.pick(&self.0[sub]));
+            let caller = callers.min_by_key(|&caller| model.cases[caller].vars.len());
+            path.insert(0, caller.filter(|caller| !path.contains(caller))?);
         }
         Some(path)
     }
@@ -185,7 +187,7 @@ pub(super) fn seek(
             Verdict::Invalid => {}
             Verdict::Unselectable => unselectable = Some(found),
             _ => {
-                if goal.witnesses.len() < WITH_EDGES {
+                if goal.witnesses.is_empty() {
                     seeker.add_edges(&found, &mut edges);
                 }
                 goal.witnesses.push(found);
@@ -277,7 +279,11 @@ impl Seeker<'_, '_> {
                         edge.lines[at].args[index] = Arg::Number(value);
                         (low..=high).contains(&value) && self.score(&edge) == FIRES
                     };
-                    let last = furthest(start, direction, &mut fires);
+                    let end = if direction > 0 { high } else { low };
+                    let last = match fires(end) {
+                        true => end,
+                        false => furthest(start, direction, &mut fires),
+                    };
                     edge.lines[at].args[index] = Arg::Number(last);
                     if edge != *witness && !edges.contains(&edge) {
                         edges.push(edge);

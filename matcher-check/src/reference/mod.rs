@@ -8,6 +8,7 @@ mod look_through;
 mod outcome;
 mod pattern;
 mod read;
+mod sieve;
 
 pub use outcome::{Bound, Match, Miss, Obstacle, Reason};
 
@@ -18,6 +19,7 @@ use matcher_runtime::ir::{Function, Inst, Opcode, Operand};
 use matcher_runtime::table::frame::MAX_DEPTH;
 use matcher_runtime::{Features, Target};
 use rustc_hash::FxHashMap;
+use sieve::{Glance, Sieve};
 
 /// How many fragment and macro calls one search may make, as in the interpreter.
 const CALL_LIMIT: u32 = 1 << 16;
@@ -30,6 +32,8 @@ pub struct Reference<'a> {
     pub target: &'a Target,
     /// The selection cases and the combine cases for each opcode, best first.
     by_root: [FxHashMap<Opcode, Vec<usize>>; 2],
+    /// For each case, those of its variants.
+    sieves: Vec<Vec<Sieve>>,
 }
 
 impl<'a> Reference<'a> {
@@ -44,7 +48,10 @@ impl<'a> Reference<'a> {
             }
             cases
         });
-        Self { model, target, by_root }
+        let sieves = model.cases.iter().map(|case| {
+            case.variants.iter().map(|pattern| Sieve::new(model, case, pattern)).collect()
+        });
+        Self { model, target, by_root, sieves: sieves.collect() }
     }
 
     /// The cases whose root may have this opcode, in the order in which they are tried.
@@ -55,7 +62,16 @@ impl<'a> Reference<'a> {
     /// Starts a search at the instruction `root`.
     pub fn at<'s>(&'s self, function: &'s Function, features: Features, root: Inst) -> Search<'s> {
         let (model, calls) = (self.model, CALL_LIMIT);
-        Search { reference: self, model, function, features, root, calls, watcher: None }
+        Search {
+            reference: self,
+            model,
+            function,
+            features,
+            root,
+            calls,
+            watcher: None,
+            memory: Some(Vec::new()),
+        }
     }
 }
 
@@ -68,7 +84,12 @@ pub struct Search<'a> {
     root: Inst,
     calls: u32,
     watcher: Option<&'a mut dyn FnMut(&Miss)>,
+    /// What fragments have given so far, unless the search is thorough.
+    memory: Option<Vec<(FragmentCall, Option<Match>)>>,
 }
+
+/// A fragment, its register, whether that is shared, and the depth that is left.
+type FragmentCall = (usize, Operand, bool, u8);
 
 /// What a case is tried on.
 #[derive(Clone, Copy)]
@@ -103,11 +124,17 @@ impl<'a> Search<'a> {
         Self { watcher: Some(watcher), ..self }
     }
 
+    /// Tries even the hopeless cases of fragments and macros, for the sake of their misses.
+    pub fn thorough(self) -> Self {
+        Self { memory: None, ..self }
+    }
+
     /// The first rule that applies.
     pub fn winner(&mut self, rules: RuleSet) -> Option<Match> {
         let cases = self.reference.candidates(rules, self.function.opcode(self.root));
+        let glance = sieve::glance(self.function, self.function.operands(self.root));
         cases.iter().find_map(|&case| {
-            self.has_features(&self.model.cases[case]).then(|| self.try_case(case).ok())?
+            self.has_hope(case, Some(&glance)).then(|| self.try_case(case).ok())?
         })
     }
 
@@ -118,8 +145,11 @@ impl<'a> Search<'a> {
         self.try_on(case, Subject::Root, MAX_DEPTH)
     }
 
-    fn has_features(&self, case: &Case) -> bool {
-        case.needs & !self.features.0 == 0 && case.without & self.features.0 == 0
+    fn has_hope(&self, case: usize, glance: Option<&Glance>) -> bool {
+        let (sieves, case) = (&self.reference.sieves[case], &self.model.cases[case]);
+        glance.is_none_or(|glance| sieves.iter().any(|sieve| sieve.passes(glance)))
+            && case.needs & !self.features.0 == 0
+            && case.without & self.features.0 == 0
     }
 
     fn try_on(&mut self, case: usize, subject: Subject, depth: u8) -> Result<Match, Miss> {
@@ -188,7 +218,7 @@ impl<'a> Search<'a> {
         attempt.require(off | on == 0, span, || Reason::Features { off, on })
     }
 
-    /// Runs a fragment or macro: its first case that applies, or its shortest.
+    /// Runs a fragment or macro.
     fn call(
         &mut self,
         caller: &mut Attempt,
@@ -196,13 +226,37 @@ impl<'a> Search<'a> {
         subject: Subject,
         span: Span,
     ) -> Result<Match, (Span, Reason)> {
-        let (model, sub) = (self.model, &self.model.subs[index]);
         caller.require(caller.depth != 0 && self.calls != 0, span, || Reason::TooDeep(index))?;
         self.calls -= 1;
-        let depth = caller.depth.min(sub.depth) - 1;
+        let depth = caller.depth.min(self.model.subs[index].depth) - 1;
+        let no_case = |nearest: Option<Miss>| {
+            (span, Reason::NoCase { sub: index, nearest: nearest.map(Box::new) })
+        };
+        let (Subject::Register(operand, shared), Some(memory)) = (subject, &self.memory) else {
+            return self.best_case(index, subject, depth, None).map_err(no_case);
+        };
+        let call = (index, operand, shared, depth);
+        if let Some((_, found)) = memory.iter().find(|(known, _)| *known == call) {
+            return found.clone().ok_or_else(|| no_case(None));
+        }
+        let glance = sieve::glance(self.function, &[operand]);
+        let found = self.best_case(index, subject, depth, Some(&glance));
+        self.memory.get_or_insert_default().push((call, found.as_ref().ok().cloned()));
+        found.map_err(no_case)
+    }
+
+    /// The first case that applies, or the shortest; or else the nearest miss.
+    fn best_case(
+        &mut self,
+        index: usize,
+        subject: Subject,
+        depth: u8,
+        glance: Option<&Glance>,
+    ) -> Result<Match, Option<Miss>> {
+        let (model, sub) = (self.model, &self.model.subs[index]);
         let (mut best, mut nearest) = (None::<Match>, None::<Miss>);
         for &case in &sub.cases {
-            if self.watcher.is_none() && !self.has_features(&model.cases[case]) {
+            if self.memory.is_some() && !self.has_hope(case, glance) {
                 continue;
             }
             match self.try_on(case, subject, depth) {
@@ -216,6 +270,6 @@ impl<'a> Search<'a> {
                 _ => {}
             }
         }
-        best.ok_or_else(|| (span, Reason::NoCase { sub: index, nearest: nearest.map(Box::new) }))
+        best.ok_or(nearest)
     }
 }

@@ -144,10 +144,12 @@ pub enum Reason {
 pub enum Obstacle {
     /// It is not in the root's block.
     OtherBlock,
-    /// It is volatile or atomic.
+    /// It is atomic, or does not say what it accesses.
     Ordered,
+    /// It is volatile, and too many instructions lie between it and the root.
+    TooFar,
     /// It, or a value between it and the root, has another user.
     Shared,
-    /// This write, call or side effect lies between it and the root.
+    /// This write, call or side effect lies between it and the root; or, if it is volatile, this load.
     Barrier(Inst),
 }

@@ -8,6 +8,9 @@ use matcher_gen::model::{Form, InstPattern, Pattern, Sort, VarId};
 use matcher_gen::source::Span;
 use matcher_runtime::ir::{Access, Effects, Inst, Operand, OperandValue, Ordering};
 
+/// How many instructions may lie between a volatile load and the root that folds it.
+const VOLATILE_REACH: usize = 8;
+
 impl<'a> Search<'a> {
     pub(super) fn root_pattern(&mut self, attempt: &mut Attempt<'a>, pattern: &Pattern) -> Checked {
         let inst = pattern.inst().ok_or((pattern.span, Reason::Count(self.root)))?;
@@ -33,10 +36,7 @@ impl<'a> Search<'a> {
             (Sort::Reg { types, kinds, uses, .. }, Bound::Operand(operand)) => {
                 let reg = self.function.reg_of(operand).ok_or((span, Reason::Kind(var)))?;
                 let typed = types.is_empty() || types.contains(&reg.ty());
-                let banked = kinds.is_none_or(|kinds| {
-                    let mut rows = self.model.kinds_in(kinds);
-                    rows.any(|(_, row)| row.ty == reg.ty() && row.bank == reg.bank())
-                });
+                let banked = kinds.is_none_or(|kinds| kinds >> reg.kind().0 & 1 != 0);
                 attempt.require(typed && banked, span, || Reason::Kind(var))?;
                 let Some(uses) = *uses else { return Ok(()) };
                 attempt.require(reg.uses() == uses, span, || Reason::Uses(var))
@@ -132,7 +132,8 @@ impl<'a> Search<'a> {
         let uses: u32 = function.defs(inst).iter().map(|&def| self.uses(def)).sum();
         let shared = shared || uses != 1;
         self.instruction(attempt, pattern, span, inst, shared)?;
-        self.obstacle(inst, shared).map_or(Ok(()), |why| Err((span, Reason::Fold(inst, why))))
+        self.obstacle(inst, pattern.local, shared)
+            .map_or(Ok(()), |why| Err((span, Reason::Fold(inst, why))))
     }
 
     fn instruction(
@@ -206,26 +207,32 @@ impl<'a> Search<'a> {
     }
 
     /// What keeps a nested instruction from being computed at the root.
-    fn obstacle(&self, inst: Inst, shared: bool) -> Option<Obstacle> {
+    fn obstacle(&self, inst: Inst, local: bool, shared: bool) -> Option<Obstacle> {
         let function = self.function;
         let effects = |inst| self.reference.target.effects(function.opcode(inst));
         let elsewhere = function.inst(inst).block() != function.inst(self.root).block();
-        if elsewhere && effects(inst).intersects(Effects::LOAD | Effects::CONVERGENT) {
+        if elsewhere && (local || effects(inst).intersects(Effects::LOAD | Effects::CONVERGENT)) {
             return Some(Obstacle::OtherBlock);
         }
         if !effects(inst).contains(Effects::LOAD) {
             return None;
         }
-        let memory = function.memory(inst);
-        if memory.is_empty() || memory.iter().any(|access| access.is_ordered()) {
-            return Some(Obstacle::Ordered);
-        }
+        let volatile = match function.memory(inst) {
+            [only] if only.ordering == Ordering::NotAtomic => only.is_ordered(),
+            all if all.is_empty() || all.iter().any(|access| access.is_ordered()) => {
+                return Some(Obstacle::Ordered);
+            }
+            _ => false,
+        };
         if shared {
             return Some(Obstacle::Shared);
         }
-        std::iter::successors(function.next(inst), |&inst| function.next(inst))
-            .take_while(|&between| between != self.root)
-            .find(|&between| effects(between).intersects(Effects::BARRIER))
-            .map(Obstacle::Barrier)
+        let below = std::iter::successors(function.next(inst), |&inst| function.next(inst));
+        let between = below.take_while(|&other| other != self.root);
+        let between = between.filter(|&other| !function.opcode(other).is_debug());
+        let stops = if volatile { Effects::BARRIER | Effects::LOAD } else { Effects::BARRIER };
+        let barrier = between.clone().find(|&other| effects(other).intersects(stops));
+        let too_far = || (volatile && between.count() > VOLATILE_REACH).then_some(Obstacle::TooFar);
+        barrier.map(Obstacle::Barrier).or_else(too_far)
     }
 }
