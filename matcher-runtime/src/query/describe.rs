@@ -27,6 +27,17 @@ pub struct Described<'a> {
 }
 
 /// The operands of an instruction: results, explicit inputs, then implicit registers.
+///
+/// ```
+/// use matcher_runtime::ir::{Function, Inst};
+/// use matcher_runtime::{Target, query::describe};
+///
+/// /// The pairs of an input and a result that must get one register.
+/// fn ties(target: &Target, function: &Function, inst: Inst) -> Vec<(usize, usize)> {
+///     let operands = describe(target, function, inst).enumerate();
+///     operands.filter_map(|(index, operand)| Some((index, operand.tied_to?))).collect()
+/// }
+/// ```
 pub fn describe<'a>(
     target: &'a Target,
     function: &'a Function,

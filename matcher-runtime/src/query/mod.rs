@@ -42,6 +42,18 @@ impl<'a> Form<'a> {
 
 /// Answers whether a target can select an instruction, by running its table. It holds only scratch
 /// space: keep one and reuse it.
+///
+/// ```
+/// use matcher_runtime::ir::{Type, opcode::G_CTPOP};
+/// use matcher_runtime::query::{Form, Query};
+/// use matcher_runtime::{Context, Target};
+///
+/// /// Whether a legalizer may leave a 64-bit population count as it is.
+/// fn counts_bits(target: &Target) -> bool {
+///     let types = [Type::S64.into(), Type::S64.into()];
+///     Query::new().accepts(&mut Context::new(target), Form::new(G_CTPOP, &types)) == Ok(true)
+/// }
+/// ```
 #[derive(Clone, Default)]
 pub struct Query {
     state: State,
