@@ -45,19 +45,17 @@ impl From<(Type, Bank)> for Typed {
 /// ```
 /// use matcher_runtime::build::{BuildError, Builder};
 /// use matcher_runtime::ir::{Function, Type, opcode::G_ADD};
-/// # use matcher_runtime::{Target, ir::{Bank, Class}, table::{KindRow, Table, Upper::Zero}};
-/// # let kind = |ty| KindRow { ty, bank: Bank(1), class: Class::ANY, upper: Zero, boolean: Zero };
-/// # let kinds = vec![kind(Type::S32), kind(Type::S64)].into();
-/// # let target = Target::validated_at_build_time(Table { kinds, ..Table::default() });
 ///
-/// let mut function = Function::new();
-/// let mut build = Builder::new(&target, &mut function);
-/// let one = build.constant(Type::S32, 1)?;
-/// let two = build.binary(G_ADD, one, one)?;
-/// let wide = build.constant(Type::S64, 1)?;
-/// assert!(build.binary(G_ADD, two, wide).is_err());
-/// assert_eq!(function.all_insts().count(), 3);
-/// # Ok::<(), BuildError>(())
+/// /// Adds one to the first stack object.
+/// fn increment(target: &matcher_runtime::Target) -> Result<Function, BuildError> {
+///     let mut function = Function::new();
+///     let mut build = Builder::new(target, &mut function);
+///     let address = build.frame_index(Type::P0, 0)?;
+///     let (old, one) = (build.load(Type::S32, address)?, build.constant(Type::S32, 1)?);
+///     let new = build.binary(G_ADD, old, one)?;
+///     build.store(new, address)?;
+///     Ok(function)
+/// }
 /// ```
 pub struct Builder<'a> {
     target: &'a Target,
