@@ -145,7 +145,7 @@ fn no_call_makes_it_panic() {
             let results: Vec<_> =
                 (0..rng.u8(..3)).map(|_| build.reg(ty(&mut rng)).unwrap()).collect();
             let operand = |_| match rng.u8(..8) {
-                0 => Operand(rng.u64(..) & 0x3_0000_ff0f),
+                0 => Operand(rng.u64(..) & 0x0fff_0000_0000_0003),
                 1 => Operand::int(rng.i32(-1..65)),
                 _ => Operand::reg(Reg(rng.u32(..8))),
             };
