@@ -103,6 +103,9 @@ fn compile(model: &Model, subject: &Subject) -> Result<Arc<Behaviour>, Unmodelle
                 match own {
                     _ if !slots.all(|slot| fits(slot.total_bits())) => too_wide(),
                     Some(own) => declared(of_declared(model, own, signature), "semantics"),
+                    None if !generic::is_well_formed(opcode, signature) => {
+                        Err("has types that do not suit it".into())
+                    }
                     None => generic::behaviour(opcode, name, signature),
                 },
             )

@@ -1,7 +1,10 @@
 //! Runs instructions of a function, generic and selected.
 
-use matcher_check::semantics::{Datum, Event, Outcome, Semantics, State};
-use matcher_runtime::{ir::Ordering, mir};
+use matcher_check::semantics::{Datum, Event, Outcome, Semantics, Signature, Slot, State, Subject};
+use matcher_runtime::{
+    ir::{Ordering, opcode},
+    mir,
+};
 
 /// The outcome of the last instruction in `body`.
 fn run(body: &str) -> Outcome {
@@ -53,4 +56,16 @@ fn registers_overlap_and_copies_clear_nothing() {
     };
     assert_eq!(widened("FROM_ACC implicit $acc_low"), Datum::new(0xffff_ffff));
     assert_eq!(widened("COPY %0.low_word").undefined, 0xffff_ffff << 32);
+}
+
+#[test]
+fn lanes_that_disagree_have_no_behaviour() {
+    let (scalar, vector) = (Slot::plain(64), Slot { lanes: 4, ..Slot::plain(32) });
+    let signature =
+        Signature { results: vec![scalar], inputs: vec![scalar, vector], memory_bits: 0 };
+    let model = crate::model("");
+    let why = Semantics::new(&model)
+        .behaviour(Subject::Generic(opcode::G_SHL, None, signature))
+        .unwrap_err();
+    assert_eq!(why.0, "`G_SHL` has types that do not suit it");
 }

@@ -79,7 +79,11 @@ impl Compiler<'_> {
                 }
             }
         }
-        self.locate(ast, Err("this `match` needs a `_` arm".into()))
+        let message = match self.number(&subject) {
+            Some(number) => format!("no arm of this `match` takes {number}"),
+            None => "this `match` needs a `_` arm".into(),
+        };
+        self.locate(ast, Err(message))
     }
 
     fn matches(&mut self, subject: &Value, pattern: &Ast) -> Located<Id> {

@@ -1,0 +1,57 @@
+//! `gisel verify` as a user calls it. These tests need z3.
+#![cfg(feature = "cli")]
+
+use serde_json::{Value, json};
+use std::{fs, process::Command};
+
+const RULES: &str = r#"[
+  Target(tiny, {triples: ["tiny"], pointer: 32}), Bank(gprb), Class(gpr, gprb, 32), Values(gprb, s32, gpr),
+  Inst(SUB, {d: gpr}, {a: gpr, b: gpr}, {sem: "a - b"}),
+  Inst(MUL, {d: gpr}, {a: gpr, b: gpr}),
+  Rule(right, G_SUB(a, b), SUB(a, b)),
+  Rule(wrong, G_XOR(a, b), SUB(a, b)),
+  Rule(silent, G_MUL(a, b), MUL(a, b)),
+]"#;
+
+/// The exit status, all that was printed, and the statistics.
+fn verify(arguments: &[&str]) -> (i32, String, Option<Value>) {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("target.ron"), RULES).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gisel"));
+    command.args(["verify", "--rules", ".", "--no-cache", "--stats", "stats.json"]).args(arguments);
+    let output = command.env("NO_COLOR", "1").current_dir(&folder).output().unwrap();
+    let stats = fs::read(folder.path().join("stats.json")).ok();
+    let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    (
+        output.status.code().unwrap(),
+        printed,
+        stats.map(|stats| serde_json::from_slice(&stats).unwrap()),
+    )
+}
+
+#[test]
+fn a_refuted_rule_fails_the_run_and_is_counted() {
+    let (status, printed, stats) = verify(&[]);
+    assert_eq!(status, 1);
+    for part in ["`wrong` is wrong", "target.ron:6:28", "inputs: a = ", "`MUL` has no semantics"] {
+        assert!(printed.contains(part), "{printed}");
+    }
+    let counts =
+        json!({"rules": 3, "proved": 1, "refuted": 1, "unknown": 0, "vacuous": 0, "unmodelled": 1});
+    assert_eq!(stats, Some(counts));
+}
+
+#[test]
+fn an_unmodelled_rule_fails_only_a_strict_run() {
+    assert_eq!(verify(&["--rule", "right", "--rule", "silent"]).0, 0);
+    assert_eq!(verify(&["--rule", "silent", "--strict"]).0, 1);
+}
+
+#[test]
+fn a_misspelt_rule_is_a_wrong_call() {
+    let (status, printed, stats) = verify(&["--rule", "rigth"]);
+    assert!(
+        status == 2 && printed.contains("did you mean `right`") && stats.is_none(),
+        "{printed}"
+    );
+}
