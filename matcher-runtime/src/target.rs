@@ -37,6 +37,7 @@ const FOREIGN: Dispatch = Dispatch {
     action: Action::Keep,
 
     effects: Effects::SIDE_EFFECT,
+    reads_physical: false,
     select: 0,
     usual: 0,
     features: 0,

@@ -106,7 +106,15 @@ fn dispatch(model: &Model, own: Opcode) -> Dispatch {
         _ if model.is_generic(own) => Action::Match,
         _ => Action::Keep,
     };
-    Dispatch { action, effects: model.effects(own), select: 0, usual: 0, features: 0, combine: 0 }
+    Dispatch {
+        action,
+        effects: model.effects(own),
+        reads_physical: false,
+        select: 0,
+        usual: 0,
+        features: 0,
+        combine: 0,
+    }
 }
 
 fn inst_row(inst: &InstDecl, pools: &mut Pools, operands: &mut Runs<OperandRow>) -> OpcodeRow {

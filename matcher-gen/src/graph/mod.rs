@@ -15,7 +15,7 @@ mod template;
 
 pub(crate) mod tree;
 
-use crate::model::{Model, Step, VarId};
+use crate::model::{Form, Model, Pattern, Step, VarId};
 use crate::source::{Diagnostic, Span};
 use indexmap::IndexMap;
 use matcher_runtime::ir::Opcode;
@@ -92,6 +92,11 @@ pub fn compile(model: &Model, study: &mut Study) -> Result<Compiled, Vec<Diagnos
         model.subs.iter().map(|sub| compiler.entries(&sub.cases, true, study)).collect();
     for (opcode, cases) in by_root(model, &model.select_order) {
         let dispatch = &mut table.dispatch.to_mut()[opcode.0 as usize];
+        let is_physical = |input: &Pattern| matches!(input.form, Form::Physical(_));
+        dispatch.reads_physical = cases
+            .iter()
+            .filter_map(|&case| model.cases[case].root())
+            .any(|root| root.inputs.iter().any(is_physical));
         Entries { general: dispatch.select, usual: dispatch.usual, features: dispatch.features } =
             compiler.entries(&cases, true, study);
     }

@@ -131,12 +131,11 @@ impl Writer<'_, '_> {
     /// whenever its fragments have nothing to build.
     fn in_place(&mut self) -> Option<Op> {
         let (last, before) = self.steps.split_last()?;
-        let &Step::Inst {
-            opcode, spreads: false, defs, flags_of: Arg::LITERAL, flags, memory, ..
-        } = last
+        let &Step::Inst { opcode, spreads: false, defs, flags_of: Arg::LITERAL, memory, .. } = last
         else {
             return None;
         };
+        let Some(model::Step::Inst(built)) = self.case.steps.last() else { return None };
         let unless_planned = !before.is_empty();
         let (root, model) = (self.case.variants[self.rule.variant].inst()?, self.model);
         let may_have_memory =
@@ -148,6 +147,7 @@ impl Writer<'_, '_> {
                 .is_some_and(|shape| shape.variadic == Variadic::No)
             && root.results.len() + root.inputs.len() <= frame::GROUP.into()
             && root.results.len() == defs.into()
+            && Flags::NOFPEXCEPT.contains(built.flags)
             && before.iter().all(|step| matches!(step, Step::Expand { args: Span(_, 0), .. }))
             && !model.effects(opcode).contains(Effects::CALL);
         if !is_plain {
@@ -165,11 +165,11 @@ impl Writer<'_, '_> {
         }
         Some(Op::Build {
             unless_planned,
+            quiet: !built.flags.is_empty(),
             len: args.len() as u8,
-            defs,
             release,
             opcode,
-            flags,
+            keep: built.keep.0,
             args: self.filler.pools.args.add(args).0,
         })
     }

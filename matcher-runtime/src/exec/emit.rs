@@ -7,7 +7,7 @@ use super::{Context, Declined, State};
 use crate::Target;
 use crate::ir::{
     Class, Effects, Flags, Function, Inst, InstData, MemFlags, MemOperand, Operand, RegFlags, Run,
-    tag,
+    View, tag,
 };
 use crate::table::{Arg, MemoryOf, Op, Span, Step, Table};
 use alloc::vec::Vec;
@@ -18,25 +18,56 @@ fn flags_of(target: &Target, mask: u16, inherited: Flags) -> Flags {
 }
 
 /// Adds operands to the pool, counting the uses of registers and narrowing their classes. Says
-/// whether some register may need a copy instead.
+/// whether some register may need a copy instead, or does nothing if the pool has no room.
 #[inline(always)]
-fn add_operands(table: &Table, function: &mut Function, frame: &Frame, args: &[Arg]) -> bool {
-    let (regs, meet, ids) = (&mut function.regs[..], &table.meet[..], table.class_ids());
+fn add_operands(table: &Table, view: &mut View, frame: &Frame, args: &[Arg]) -> Option<bool> {
+    let places = view.operands.get_mut(*view.filled..)?.get_mut(..args.len())?;
+    *view.filled += args.len();
+    let (meet, ids) = (&table.meet[..], table.class_ids());
     let mut clash = false;
-    function.operands.extend(args.iter().map(|arg| {
+    for (place, arg) in places.iter_mut().zip(args) {
         let operand = arg.value(frame);
-        if let Some(reg) = regs.get_mut(operand.reg_key()) {
+        *place = operand;
+        if let Some(reg) = view.regs.get_mut(operand.reg_key()) {
             reg.uses = reg.uses.wrapping_add(arg.uses.into());
             match meet.get(usize::from(reg.class.0) * ids + usize::from(arg.class.0)) {
                 None | Some(&Class::CLASH) => clash = note_clash(),
                 Some(&class) => reg.class = class,
             }
-        } else if operand.tag() == tag::PHYS && arg.slot != Arg::LITERAL {
+        } else if arg.class != Class::ANY && operand.tag() == tag::PHYS {
             clash = note_clash();
         }
-        operand
-    }));
-    clash
+    }
+    Some(clash)
+}
+
+/// Runs the `Build` at a position. The result is that of `add_operands`.
+#[inline(always)]
+pub(crate) fn build_in_place(
+    table: &Table,
+    view: &mut View,
+    state: &mut State,
+    root: Inst,
+    position: u32,
+) -> Option<bool> {
+    let Op::Build { quiet, len, release, opcode, keep, args, .. } = table.code[position as usize]
+    else {
+        return None;
+    };
+    let (first, frame) = (*view.filled as u32, state.slots.frame_for_args(0));
+    let clash = add_operands(table, view, frame, &table.args[Span(args, len.into()).range()])?;
+    let mut released = release;
+    while released != 0 {
+        if let Some(reg) = view.regs.get_mut(frame[released.trailing_zeros() as usize].reg_key()) {
+            reg.uses = reg.uses.wrapping_sub(1);
+        }
+        released &= released - 1;
+    }
+    let data = &mut view.insts[root.0 as usize];
+    let flags = Flags(data.flags().0 & keep | u32::from(quiet) * Flags::NOFPEXCEPT.0);
+    data.flags_and_defs = InstData::pack(flags, len.min(data.defs() as u8));
+    (data.opcode, data.first, data.len) = (opcode, first, len.into());
+    Some(clash)
 }
 
 /// Keeps the rare way out of the loop's straight line.
@@ -60,7 +91,9 @@ fn spread_rest(function: &mut Function, first: usize) {
     for &operand in &rest {
         function.reg_mut(operand).into_iter().for_each(|reg| reg.uses = reg.uses.wrapping_add(1));
     }
-    function.operands.splice(first + at..=first + at, rest);
+    let operands = [&rest, &function.operands[first + at + 1..]].concat();
+    function.operands.truncate(first + at);
+    function.operands.extend_from_slice(&operands);
 }
 
 /// Routes each register that is outside its operand's class through a copy.
@@ -113,27 +146,32 @@ impl State {
                 Op::Accept { template } => self.build_template(context, function, root, template),
                 _ => Ok(()),
             },
-            Op::Build { len, defs, release, opcode, flags, args, .. } => {
-                let args = &table.args[Span(args, len.into()).range()];
-                let (first, frame) = (function.operands.len() as u32, self.slots.frame_for_args(0));
-                let clash = add_operands(table, function, frame, args);
-                let mut released = release;
-                while released != 0 {
-                    if let Some(reg) = function.reg_mut(frame[released.trailing_zeros() as usize]) {
-                        reg.uses = reg.uses.wrapping_sub(1);
-                    }
-                    released &= released - 1;
-                }
-                let data = &mut function.insts[root.0 as usize];
-                data.flags_and_defs = InstData::pack(flags_of(target, flags, data.flags()), defs);
-                (data.opcode, data.first, data.len) = (opcode, first, len.into());
-                if clash {
-                    copy_clashes(target, function, root, args);
+            Op::Build { len, .. } => {
+                function.operands.reserve(len.into());
+                if build_in_place(table, &mut function.view(), self, root, position) == Some(true) {
+                    State::mend_clashes(target, function, root, position);
                 }
                 Ok(())
             }
             Op::Accept { template } => self.build_template(context, function, root, template),
             _ => Ok(()),
+        }
+    }
+
+    /// Adds the copies that the `Build` at a position turned out to need.
+    pub(crate) fn mend_clashes(
+        target: &Target,
+        function: &mut Function,
+        root: Inst,
+        position: u32,
+    ) {
+        if let Op::Build { len, args, .. } = target.table().code[position as usize] {
+            copy_clashes(
+                target,
+                function,
+                root,
+                &target.table().args[Span(args, len.into()).range()],
+            );
         }
     }
 
@@ -153,8 +191,13 @@ impl State {
         let args = &target.table().args[args.range()];
         let inst = Inst(function.insts.len() as u32);
         let first = function.operands.len();
-        let clash =
-            add_operands(target.table(), function, self.slots.frame_for_args(site.base), args);
+        function.operands.reserve(args.len());
+        let clash = add_operands(
+            target.table(),
+            &mut function.view(),
+            self.slots.frame_for_args(site.base),
+            args,
+        ) == Some(true);
         for operand in function.operands[first..].iter().take(defs.into()) {
             function.regs.get_mut(operand.reg_key()).into_iter().for_each(|reg| reg.def = inst);
         }

@@ -1,9 +1,9 @@
 //! Walks the decision graph.
 
-use super::state::{fill_group, group_of};
+use super::state::{CALL_LIMIT, fill_group, group_of};
 use super::{Captured, Context, State};
 use crate::Observer;
-use crate::ir::{Access, Function, Inst, Operand, opcode};
+use crate::ir::{Access, Arrays, Function, Inst, Operand, opcode, tag};
 use crate::table::{Case, Op, Span, Table, frame};
 
 /// How far a test sends the walk.
@@ -44,7 +44,63 @@ fn in_range(operand: Operand, low: i64, high: i64) -> bool {
     operand.number().is_some_and(|number| low <= number && number <= high)
 }
 
+/// Whether the main loop would stop at once at an operation, of those that often follow a rare one.
+fn is_rare(op: &Op) -> bool {
+    matches!(
+        op,
+        Op::Guard { .. }
+            | Op::Compute { .. }
+            | Op::Yield { .. }
+            | Op::Accept { .. }
+            | Op::Build { .. }
+    )
+}
+
+/// Where the main loop stopped.
+pub(crate) enum Ended {
+    /// At a `Build`.
+    InPlace(u32),
+    /// At another operation that ends a match, or at one that it cannot run.
+    At(u32),
+}
+
+/// An observer with the function that it is to be shown.
+pub(crate) trait Watch {
+    fn step(&mut self, _position: u32) {}
+    fn call(&mut self, _frame: u8) {}
+    fn gave(&mut self, _position: u32, _slots: &[Operand]) {}
+    fn back(&mut self) {}
+}
+
+impl Watch for () {}
+
+impl<O: Observer> Watch for (&mut O, &Function) {
+    fn step(&mut self, position: u32) {
+        self.0.step(position);
+    }
+
+    fn call(&mut self, frame: u8) {
+        self.0.call(frame);
+    }
+
+    fn gave(&mut self, position: u32, slots: &[Operand]) {
+        self.0.matched(self.1, position, slots);
+    }
+
+    fn back(&mut self) {
+        self.0.back();
+    }
+}
+
 impl State {
+    /// Captures a root, whose operands start at `first`.
+    #[inline(always)]
+    pub(crate) fn start(&mut self, operands: &[Operand], root: Inst, first: u32) {
+        self.mis[0].inst = root;
+        self.calls.budget = CALL_LIMIT;
+        fill_group(self.slots.frame(0), 0, operands, first as usize);
+    }
+
     /// The position of the `Accept` or `Build` that ends the walk from `entry`, if one does.
     #[inline(always)]
     pub(crate) fn run(
@@ -55,21 +111,37 @@ impl State {
         entry: u32,
         observer: &mut impl Observer,
     ) -> Option<u32> {
-        let table = context.target.table();
         observer.root(function, root);
-        (self.root, self.mis[0].inst) = (root, root);
-        fill_group(self.slots.frame(0), 0, &function.operands, function.inst(root).first as usize);
-        self.plans.clear();
         self.calls.reset();
-        let mut position = entry;
+        self.start(&function.operands, root, function.inst(root).first);
+        let (Ended::At(position) | Ended::InPlace(position)) =
+            self.walk_on(context, function, entry, observer);
+        self.resume(context, function, root, position, observer)
+    }
+
+    /// Finishes a walk that the main loop has left at `position`.
+    #[inline(always)]
+    pub(crate) fn resume(
+        &mut self,
+        context: &mut Context,
+        function: &mut Function,
+        root: Inst,
+        mut position: u32,
+        observer: &mut impl Observer,
+    ) -> Option<u32> {
+        let table = context.target.table();
+        self.root = root;
+        self.plans.clear();
         loop {
-            position = self.walk(table, function, context.features.0, position, observer);
             match table.code[position as usize] {
                 Op::Accept { .. } | Op::Build { .. } if self.calls.base == 0 => {
                     observer.matched(function, position, self.slots.frame(0));
                     return Some(position);
                 }
-                Op::Fail | Op::Accept { .. } | Op::Build { .. } | Op::Give { .. } => return None,
+                Op::Fail | Op::Accept { .. } | Op::Build { .. } | Op::Give { .. } => {
+                    self.calls.reset();
+                    return None;
+                }
                 Op::Yield { template, fail } => {
                     observer.matched(function, position, self.slots.frame(self.calls.base));
                     self.offer(table, template);
@@ -82,24 +154,48 @@ impl State {
                 }
                 ref rare => position += self.run_rare(context, function, rare),
             }
+            // Rare operations come in runs, and the main loop takes a while to start.
+            if is_rare(&table.code[position as usize]) {
+                observer.step(position);
+            } else {
+                let (Ended::At(next) | Ended::InPlace(next)) =
+                    self.walk_on(context, function, position, observer);
+                position = next;
+            }
         }
     }
 
-    /// Runs the common operations, on the common kinds of operand, and gives the position of the
-    /// first that it cannot run. It calls nothing and changes no function, so that all it needs
-    /// stays in the processor's registers.
     #[inline(never)]
-    fn walk(
+    fn walk_on(
+        &mut self,
+        context: &Context,
+        function: &Function,
+        position: u32,
+        observer: &mut impl Observer,
+    ) -> Ended {
+        self.walk(
+            context.target.table(),
+            function.arrays(),
+            context.features.0,
+            position,
+            &mut (observer, function),
+        )
+    }
+
+    /// The main loop. It runs the common operations on the common kinds of operand, and calls
+    /// nothing, so that what it needs stays in the processor's registers.
+    #[inline(always)]
+    pub(crate) fn walk(
         &mut self,
         table: &Table,
-        function: &Function,
+        arrays: Arrays,
         features: u64,
         mut position: u32,
-        observer: &mut impl Observer,
-    ) -> u32 {
-        let State { slots, mis, calls, .. } = self;
-        let (code, regs, insts, operands) =
-            (&table.code[..], &function.regs[..], &function.insts[..], &function.operands[..]);
+        observer: &mut impl Watch,
+    ) -> Ended {
+        let (State { slots, mis, calls, .. }, Arrays { insts, regs, operands, memory_runs }) =
+            (self, arrays);
+        let code = &table.code[..];
         let mut frame = slots.frame(calls.base);
         loop {
             observer.step(position);
@@ -117,7 +213,7 @@ impl State {
                 ($mi:expr) => {{
                     let data =
                         insts.get(mis[group_of(calls.base + usize::from($mi))].inst.0 as usize);
-                    data.and_then(|data| function.memory_runs.get(data.memory as usize))
+                    data.and_then(|data| memory_runs.get(data.memory as usize))
                         .map_or(Access::NONE, |run| run.access)
                         .0
                 }};
@@ -147,7 +243,7 @@ impl State {
                             slot!($to) = value;
                             test($passes(value), $fail)
                         }
-                        _ if data.opcode.may_be_constant() => return position,
+                        _ if data.opcode.may_be_constant() => return Ended::At(position),
                         _ => $fail,
                     })
                 };
@@ -156,7 +252,7 @@ impl State {
                 ($slot:expr) => {
                     match slot!($slot).number() {
                         Some(number) => number,
-                        None => return position,
+                        None => return Ended::At(position),
                     }
                 };
             }
@@ -233,6 +329,9 @@ impl State {
                 Op::ConstantIn { from, to, low, high, fail } => {
                     constant!(from, to, fail, |value| in_range(value, low.into(), high.into()))
                 }
+                Op::SymbolFlag { slot, flag, fail } => {
+                    test(slot!(slot).tag() == tag::SYMBOL && slot!(slot).aux() == flag, fail)
+                }
                 Op::Uses { slot, count, fail } => {
                     test(regs.get(slot!(slot).reg_key()).is_some_and(|reg| reg.uses == count), fail)
                 }
@@ -261,8 +360,8 @@ impl State {
                     }
                 }
                 Op::Give { len, args } => {
-                    let Some(call) = calls.pop() else { return position };
-                    observer.matched(function, position, frame);
+                    let Some(call) = calls.pop() else { return Ended::At(position) };
+                    observer.gave(position, frame);
                     observer.back();
                     (slot!(frame::PLAN), slot!(crate::table::Arg::LITERAL)) =
                         (Operand::int(0), Operand(0));
@@ -273,7 +372,7 @@ impl State {
                     continue;
                 }
                 Op::Fail => {
-                    let Some(call) = calls.pop() else { return position };
+                    let Some(call) = calls.pop() else { return Ended::At(position) };
                     observer.back();
                     slot!(frame::PLAN) = Operand::int(call.best as i32);
                     (frame, position) = (
@@ -282,7 +381,8 @@ impl State {
                     );
                     continue;
                 }
-                _ => return position,
+                Op::Build { .. } => return Ended::InPlace(position),
+                _ => return Ended::At(position),
             };
         }
     }

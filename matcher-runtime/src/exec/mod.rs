@@ -14,6 +14,8 @@ mod state;
 mod template;
 
 pub use constant::{float_constant, int_constant, through_copies};
+pub(crate) use emit::build_in_place;
+pub(crate) use matcher::Ended;
 pub use state::{Captured, State};
 
 use crate::ir::{Function, Inst, Reg};
@@ -39,8 +41,7 @@ impl<'a> Context<'a> {
     /// Where an opcode's selection rules start, for the features that are on.
     #[inline(always)]
     pub(crate) fn entry(&self, dispatch: &Dispatch) -> u32 {
-        let unusual = (self.features.0 ^ self.target.table().base_features) & dispatch.features;
-        if unusual == 0 { dispatch.usual } else { dispatch.select }
+        dispatch.entry(self.features.0 ^ self.target.table().base_features)
     }
 
     /// The same with these features.
@@ -118,6 +119,7 @@ impl State {
     /// Forgets all that was learnt of a function. Call it before the next one.
     pub fn reset(&mut self) {
         self.aliases.clear();
+        self.calls.reset();
         self.forget_barriers();
     }
 

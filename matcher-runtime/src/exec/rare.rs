@@ -107,9 +107,6 @@ impl State {
                 test(function.same_operand(slot(first), slot(second)), fail)
             }
             Op::Physical { slot: own, reg, fail } => test(slot(own).as_phys() == Some(reg), fail),
-            Op::SymbolFlag { slot: own, flag, fail } => {
-                test(slot(own).tag() == tag::SYMBOL && slot(own).aux() == flag, fail)
-            }
             Op::Flags { mi, present, flags, fail } => {
                 let wanted = if present { flags } else { 0 };
                 test(data(mi).is_some_and(|data| data.flags().0 & flags == wanted), fail)

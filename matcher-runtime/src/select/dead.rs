@@ -1,35 +1,32 @@
 //! Dead instructions, which include all those that their users have folded.
 
 use super::Selector;
-use crate::ir::{Effects, Function, Inst, InstData, Operand, RegFlags, opcode};
+use crate::ir::{Arrays, Effects, Function, Inst, InstData, Opcode, Operand, RegFlags, opcode};
 use crate::table::Dispatch;
 
-fn is_unused(function: &Function, operand: Operand) -> bool {
-    function.reg_of(operand).is_some_and(|reg| reg.uses == 0)
+fn is_unused(arrays: Arrays, operand: Operand) -> bool {
+    arrays.regs.get(operand.reg_key()).is_some_and(|reg| reg.uses == 0)
 }
 
 /// A register that is read has a use, so a first operand without one is a result.
 #[inline(always)]
-pub(super) fn is_dead(function: &Function, data: &InstData, dispatch: &Dispatch) -> bool {
+pub(super) fn is_dead(arrays: Arrays, data: &InstData, dispatch: &Dispatch) -> bool {
     !dispatch.effects.intersects(Effects::IMMOVABLE)
-        && function
-            .operands
-            .get(data.first as usize)
-            .is_some_and(|&first| is_unused(function, first))
+        && arrays.operands.get(data.first as usize).is_some_and(|&first| is_unused(arrays, first))
         && (data.defs() == 1 && dispatch.only_defines()
-            || nothing_else_counts(function, data, dispatch))
+            || nothing_else_counts(arrays, data, dispatch))
 }
 
-#[inline(never)]
-fn nothing_else_counts(function: &Function, data: &InstData, dispatch: &Dispatch) -> bool {
+#[inline(always)]
+fn nothing_else_counts(arrays: Arrays, data: &InstData, dispatch: &Dispatch) -> bool {
     let needed = |&operand: &Operand| {
         let is_dead = operand.flags().contains(RegFlags::LAST) && operand.as_phys().is_some();
-        operand.is_def() && !is_unused(function, operand) && !is_dead
+        operand.is_def() && !is_unused(arrays, operand) && !is_dead
     };
     data.defs() != 0
-        && !function.operands[data.operand_range()].iter().any(needed)
+        && !arrays.operands[data.operand_range()].iter().any(needed)
         && !(dispatch.effects.contains(Effects::LOAD)
-            && function.memory_runs[data.memory as usize].ordered)
+            && arrays.memory_runs[data.memory as usize].ordered)
 }
 
 impl Dispatch {
@@ -40,8 +37,16 @@ impl Dispatch {
     }
 }
 
+/// Whether a debug value can outlive a dead instruction, by way of its input.
+pub(super) fn may_be_salvaged(opcode: Opcode) -> bool {
+    opcode.is_copy() || opcode == opcode::G_TRUNC
+}
+
+pub(super) fn is_phi(opcode: Opcode) -> bool {
+    matches!(opcode, opcode::G_PHI | opcode::PHI)
+}
+
 impl Selector {
-    #[inline(always)]
     pub(super) fn erase_dead(&mut self, function: &mut Function, inst: Inst) {
         if function.has_debug {
             // Salvaging reads its input, which may yet be replaced.
@@ -49,7 +54,7 @@ impl Selector {
             self.debug.removing(function, inst);
         }
         // Only a phi can read a register that was replaced before the phi was reached.
-        if matches!(function.opcode(inst), opcode::G_PHI | opcode::PHI) {
+        if is_phi(function.opcode(inst)) {
             self.rename_inputs(function, inst);
         }
         function.erase(inst);

@@ -8,17 +8,20 @@ mod dead;
 mod error;
 mod live_ins;
 pub(crate) mod order;
+mod passing;
 mod phis;
 mod physical;
+mod sprint;
 
 pub use error::{Cause, SelectError};
 
 use crate::edit::debug::Deferred;
 use crate::exec::{Context, Declined, State};
-use crate::ir::{Block, Effects, Function, Inst, Operand, opcode, tag};
-use crate::table::{Action, Dispatch};
+use crate::ir::{Function, Inst, Operand, RegData, opcode};
+use crate::table::Action;
 use crate::{Observer, Target};
 use alloc::vec::Vec;
+use sprint::{Cursor, Progress, Stop};
 
 /// Gets an instruction that no rule selects, untouched. To select it, it builds target instructions
 /// just before it, erases it and returns `true`. It must leave the instructions above alone.
@@ -69,11 +72,11 @@ impl Selector {
     }
 
     /// As [`Selector::select`], with an observer and a fallback.
-    pub fn select_with(
+    pub fn select_with<O: Observer>(
         &mut self,
         context: &mut Context,
         function: &mut Function,
-        observer: &mut impl Observer,
+        observer: &mut O,
         fallback: &mut Fallback,
     ) -> Result<(), SelectError> {
         let target = context.target;
@@ -88,16 +91,15 @@ impl Selector {
         clean_up::empty_unreachable(target, function, &self.order)?;
         self.kept.clear();
         let first_new = function.operands.len();
-        for position in 0..self.order.blocks().len() {
-            if let Err(error) = self.select_block(
-                context,
-                function,
-                self.order.blocks()[position],
-                observer,
-                fallback,
-            ) {
+        function.operands.reserve(first_new);
+        let mut cursor = Cursor::START;
+        let sprint = if O::WATCHES { Self::sprint::<true> } else { Self::sprint::<false> };
+        while let Some(stop) = sprint(self, target, context.features, function, &mut cursor) {
+            if let Err(cause) =
+                self.select_inst(context, function, &stop, &mut cursor, observer, fallback)
+            {
                 self.state.rename_replaced(function);
-                return Err(error);
+                return Err(SelectError { inst: Some(stop.inst), cause });
             }
         }
         self.state.aliases.sweep(function, first_new, &self.kept);
@@ -108,74 +110,78 @@ impl Selector {
         Ok(())
     }
 
+    /// Finishes an instruction of any sort.
     #[inline(always)]
-    fn select_block(
+    fn select_inst(
         &mut self,
         context: &mut Context,
         function: &mut Function,
-        block: Block,
+        &Stop { inst, ref progress }: &Stop,
+        cursor: &mut Cursor,
         observer: &mut impl Observer,
         fallback: &mut Fallback,
-    ) -> Result<(), SelectError> {
+    ) -> Result<(), Cause> {
         let target = context.target;
-        let mut live = physical::Live::at_end(target, function, block);
-        let end = function.end(block);
-        let mut above = function.inst(end).prev;
-        while above != end {
-            let inst = above;
-            let data = function.inst(inst);
-            above = data.prev;
-            let dispatch = target.dispatch(data.opcode);
-            if dead::is_dead(function, data, dispatch) {
+        let data = function.inst(inst);
+        let (dispatch, below, live) = (target.dispatch(data.opcode), data.next, &mut cursor.live);
+        let found = match *progress {
+            Progress::Matching(position) => {
+                self.state.resume(context, function, inst, position, observer)
+            }
+            Progress::Clashed(position) => {
+                State::mend_clashes(target, function, inst, position);
+                return Ok(());
+            }
+            Progress::Untouched if dead::is_dead(function.arrays(), data, dispatch) => {
                 self.erase_dead(function, inst);
-                continue;
+                return Ok(());
             }
-            let (below, fail) = (data.next, |cause| SelectError { inst: Some(inst), cause });
-            if (dispatch.action == Action::Match
-                || dispatch.select != 0 && rules_may_take(function, inst))
-                && let Some(position) =
-                    self.state.run(context, function, inst, context.entry(dispatch), observer)
+            Progress::Untouched
+                if dispatch.action == Action::Match
+                    || dispatch.select != 0 && rules_may_take(function, inst) =>
             {
-                if dispatch.action == Action::Copy {
-                    live.pass(target, function, inst);
-                }
-                let declined =
-                    |Declined(reason)| fail(Cause::Declined(target.table().str(reason).into()));
-                self.state.build(context, function, inst, position).map_err(declined)?;
-                live.protect(target, function, above, below).map_err(fail)?;
-                continue;
+                self.state.run(context, function, inst, context.entry(dispatch), observer)
             }
-            match dispatch.action {
-                Action::Copy
-                    if dispatch.select != 0 && physical::bridge(target, function, inst) =>
-                {
-                    above = inst
-                }
-                Action::Copy | Action::Hint => {
-                    self.select_copy(target, function, inst, &mut live).map_err(fail)?
-                }
-                Action::Keep => {
-                    live.pass(target, function, inst);
-                    self.keep(target, function, inst, dispatch).map_err(fail)?;
-                }
-                Action::Phi => {
-                    self.bridge_inputs(context, function, inst, observer).map_err(fail)?;
-                    class_results(target, function, inst).map_err(fail)?;
-                    function.insts[inst.0 as usize].opcode = opcode::PHI;
-                    self.kept.push(inst);
-                }
-                Action::Debug => {
-                    self.kept.push(inst);
-                    self.debug.watch(inst);
-                }
-                Action::Erase => function.erase(inst),
-                Action::Match if fallback(function, inst) => {
-                    self.kept.push(inst);
-                    self.state.forget_barriers();
-                    live.protect(target, function, above, below).map_err(fail)?;
-                }
-                Action::Match => return Err(fail(Cause::NoRule)),
+            Progress::Untouched => None,
+        };
+        if let Some(position) = found {
+            if dispatch.action == Action::Copy {
+                live.pass(target, function.operands(inst));
             }
+            let declined = |Declined(reason)| Cause::Declined(target.table().str(reason).into());
+            self.state.build(context, function, inst, position).map_err(declined)?;
+            return live.protect(target, function, cursor.above, below);
+        }
+        match dispatch.action {
+            Action::Copy if dispatch.select != 0 && physical::bridge(target, function, inst) => {
+                cursor.above = inst
+            }
+            Action::Copy | Action::Hint => self.select_copy(target, function, inst, live)?,
+            Action::Keep | Action::Debug => {
+                live.pass(target, function.operands(inst));
+                let operands = &function.operands[function.inst(inst).operand_range()];
+                passing::note(
+                    &mut function.properties,
+                    function.insts[inst.0 as usize].opcode,
+                    operands,
+                    dispatch,
+                );
+                self.kept.push(inst);
+                class_results(target, function, inst)?;
+            }
+            Action::Phi => {
+                self.bridge_inputs(context, function, inst, observer)?;
+                class_results(target, function, inst)?;
+                function.insts[inst.0 as usize].opcode = opcode::PHI;
+                self.kept.push(inst);
+            }
+            Action::Erase => function.erase(inst),
+            Action::Match if fallback(function, inst) => {
+                self.kept.push(inst);
+                self.state.forget_barriers();
+                live.protect(target, function, cursor.above, below)?;
+            }
+            Action::Match => return Err(Cause::NoRule),
         }
         Ok(())
     }
@@ -209,43 +215,9 @@ impl Selector {
                 (data.opcode, data.len) = (opcode::COPY, 2);
             }
         } else {
-            live.pass(target, function, inst);
+            live.pass(target, function.operands(inst));
         }
-        class_result(target, function, def)
-    }
-
-    /// Takes in an instruction that arrived selected.
-    #[inline(always)]
-    fn keep(
-        &mut self,
-        target: &Target,
-        function: &mut Function,
-        inst: Inst,
-        dispatch: &Dispatch,
-    ) -> Result<(), Cause> {
-        const ALIGNS_STACK: i64 = 2;
-        let (opcode, operands) = (function.opcode(inst), function.operands(inst));
-        let tags = operands
-            .iter()
-            .fold(0u32, |tags, operand| tags | 1u32.wrapping_shl(operand.tag().into()));
-        let is_asm = matches!(opcode, opcode::INLINEASM | opcode::INLINEASM_BR);
-        let calls = if is_asm {
-            operands
-                .get(1)
-                .and_then(|info| info.number())
-                .is_some_and(|info| info & ALIGNS_STACK != 0)
-        } else if opcode.0 >= crate::ir::FOREIGN {
-            tags & 1 << tag::REG_MASK != 0
-        } else {
-            dispatch.effects & (Effects::CALL | Effects::RETURN) == Effects::CALL
-        };
-        function.properties.has_calls |= calls;
-        function.properties.has_inline_asm |= is_asm;
-        if tags & 1 << tag::REG == 0 {
-            return Ok(());
-        }
-        self.kept.push(inst);
-        class_results(target, function, inst)
+        class_result(target, &mut function.regs, def)
     }
 }
 
@@ -260,13 +232,13 @@ fn class_results(target: &Target, function: &mut Function, inst: Inst) -> Result
     let data = *function.inst(inst);
     data.operand_range()
         .take(data.defs())
-        .try_for_each(|index| class_result(target, function, function.operands[index]))
+        .try_for_each(|index| class_result(target, &mut function.regs, function.operands[index]))
 }
 
 /// Gives a register that no user has narrowed the class of its type and bank.
 #[inline(always)]
-fn class_result(target: &Target, function: &mut Function, def: Operand) -> Result<(), Cause> {
-    if let Some(reg) = function.reg_mut(def).filter(|reg| reg.class().is_none()) {
+fn class_result(target: &Target, regs: &mut [RegData], def: Operand) -> Result<(), Cause> {
+    if let Some(reg) = regs.get_mut(def.reg_key()).filter(|reg| reg.class().is_none()) {
         let class = target.kind(reg.kind).map(|kind| kind.class);
         reg.class = class.filter(|class| class.index().is_some()).ok_or(Cause::NoClass)?;
     }

@@ -5,10 +5,17 @@ use crate::Observer;
 use crate::exec::{Context, RuleSet};
 use crate::ir::{Function, Inst, Operand, RegData, opcode};
 
+#[inline(always)]
+pub(super) fn in_one_bank(regs: &[RegData], operands: &[Operand]) -> bool {
+    let bank = |operand: &Operand| regs.get(operand.reg_key()).map(|reg| reg.bank);
+    operands
+        .split_first()
+        .is_none_or(|(def, inputs)| inputs.chunks_exact(2).all(|pair| bank(&pair[0]) == bank(def)))
+}
+
 impl Selector {
     /// Copies each input whose register differs from the phi's in both bank and width. The copy that
     /// register allocation would make of it is one that no machine has, so the rules must make it.
-    #[inline(always)]
     pub(super) fn bridge_inputs(
         &mut self,
         context: &mut Context,
@@ -20,12 +27,7 @@ impl Selector {
         let Some(&result) = operands.first().and_then(|&def| function.reg_of(def)) else {
             return Ok(());
         };
-        if operands
-            .iter()
-            .skip(1)
-            .step_by(2)
-            .all(|&input| function.reg_of(input).is_none_or(|reg| reg.bank == result.bank))
-        {
+        if in_one_bank(&function.regs, operands) {
             return Ok(());
         }
         (1..operands.len()).step_by(2).try_for_each(|index| {
@@ -74,6 +76,7 @@ impl Selector {
             self.state.apply(context, function, found).map_err(|_| Cause::NoRule)?;
             Live::all(target).protect(target, function, last_kept, below)?;
         }
-        class_result(target, function, seen).and_then(|()| class_result(target, function, moved))
+        class_result(target, &mut function.regs, seen)
+            .and_then(|()| class_result(target, &mut function.regs, moved))
     }
 }

@@ -2,20 +2,25 @@
 
 use super::Cause;
 use crate::Target;
-use crate::ir::{Block, Class, Effects, Function, Inst, Operand, PhysReg, RegFlags};
+use crate::ir::{Block, Class, Effects, Flow, Function, Inst, Operand, PhysReg, RegData, RegFlags};
 
 /// Of the registers that some rule overwrites, those that are live below the current instruction.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Live(u64);
 
 impl Live {
-    #[inline]
-    pub fn at_end(target: &Target, function: &Function, block: Block) -> Live {
+    pub const NONE: Live = Live(0);
+
+    #[inline(always)]
+    pub fn at_end(target: &Target, flow: &Flow, block: Block) -> Live {
         if target.table().clobbered == 0 {
-            return Live(0);
+            return Live::NONE;
         }
-        let regs =
-            function.successors(block).iter().flat_map(|&next| function.block_live_ins(next));
-        Live(regs.filter_map(|&reg| target.register(reg)).fold(0, |live, row| live | row.bit))
+        Live(
+            flow.live_out(block)
+                .filter_map(|reg| target.register(reg))
+                .fold(0, |live, row| live | row.bit),
+        )
     }
 
     /// Every register, for a place where nothing is known.
@@ -25,12 +30,12 @@ impl Live {
 
     /// Moves up past an instruction that names physical registers of its own accord.
     #[inline(always)]
-    pub fn pass(&mut self, target: &Target, function: &Function, inst: Inst) {
+    pub fn pass(&mut self, target: &Target, operands: &[Operand]) {
         if target.table().clobbered == 0 {
             return;
         }
         let (mut written, mut read) = (0, 0);
-        for operand in function.operands(inst) {
+        for operand in operands {
             let Some(row) = operand.as_phys().and_then(|reg| target.register(reg)) else {
                 continue;
             };
@@ -88,6 +93,19 @@ impl Live {
         }
         Ok(())
     }
+}
+
+/// Whether a declared physical register and a virtual one are in different banks.
+#[inline(always)]
+pub(super) fn crosses_banks(
+    target: &Target,
+    regs: &[RegData],
+    phys: Operand,
+    other: Operand,
+) -> bool {
+    let bank =
+        phys.as_phys().and_then(|phys| Some(target.class(target.register(phys)?.class)?.bank));
+    bank.is_some_and(|bank| regs.get(other.reg_key()).is_some_and(|reg| reg.bank != bank))
 }
 
 /// Splits a copy to or from a physical register of another bank and width, which no machine does in

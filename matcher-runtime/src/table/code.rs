@@ -48,6 +48,8 @@ pub enum Action {
 pub struct Dispatch {
     /// What the selector does.
     pub action: Action,
+    /// Whether some rule matches a physical register as its input.
+    pub reads_physical: bool,
     /// What the instruction does.
     pub effects: Effects,
     /// Where its selection rules start in `code`; 0, which is `Fail`, if it has none.
@@ -58,6 +60,14 @@ pub struct Dispatch {
     pub features: u64,
     /// Where its combine rules start.
     pub combine: u32,
+}
+
+impl Dispatch {
+    /// Where its selection rules start, given the features that are not as in the base.
+    #[inline(always)]
+    pub(crate) fn entry(&self, unusual: u64) -> u32 {
+        if unusual & self.features == 0 { self.usual } else { self.select }
+    }
 }
 
 /// A value and what it leads to.
@@ -151,16 +161,16 @@ pub enum Op {
     /// A rule applies.
     Accept { template: u32 },
     /// A rule applies that turns the root into one instruction, keeping its memory operands.
-    /// `flags` is as in [`Step::Inst`]. `release` has a bit for each of the root's slots that
+    /// It keeps the flags in `keep`, and gains `nofpexcept` if it is `quiet`. `release` has a bit for each of the root's slots that
     /// loses a use. With `unless_planned`, the next operation builds the rule instead if some case
     /// has left anything to build.
     Build {
         unless_planned: bool,
+        quiet: bool,
         len: u8,
-        defs: u8,
         release: u8,
         opcode: Opcode,
-        flags: u16,
+        keep: u32,
         args: u32,
     },
 }

@@ -204,11 +204,9 @@ impl Table {
             Op::Pattern { hook, fail, .. } => has(&self.hooks, hook) && test(fail),
             Op::Yield { template, fail } => has(&self.templates, template) && jump(fail),
             Op::Accept { template } => has(&self.templates, template),
-            Op::Build { unless_planned, len, defs, opcode, flags, args, .. } => {
+            Op::Build { unless_planned, len, opcode, args, .. } => {
                 (!unless_planned || jump(1))
-                    && defs <= len
                     && self.is_buildable(opcode)
-                    && has(&self.masks, flags)
                     && within(Span(args, len.into()), &self.args)
             }
         }

@@ -14,16 +14,6 @@ fn append<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Run {
     Run { start, len: items.len() as u32 }
 }
 
-#[inline(always)]
-fn uncount_operand(regs: &mut [RegData], inst: Inst, opcode: Opcode, operand: Operand) {
-    let Some(reg) = regs.get_mut(operand.reg_key()) else { return };
-    if !operand.is_def() {
-        reg.uses = reg.uses.wrapping_sub(u32::from(!opcode.is_debug()));
-    } else if reg.def == inst {
-        reg.def = Inst::NONE;
-    }
-}
-
 impl Function {
     /// Adds an empty block at the end of the layout.
     pub fn add_block(&mut self) -> Block {
@@ -162,18 +152,10 @@ impl Function {
         self.insts[position.0 as usize].prev = inst;
     }
 
-    /// Takes an instruction out of its block, and leaves its operands counted.
-    #[inline(always)]
-    pub(crate) fn unlink(&mut self, inst: Inst) {
-        let InstData { prev, next, .. } = *self.inst(inst);
-        self.insts[prev.0 as usize].next = next;
-        self.insts[next.0 as usize].prev = prev;
-    }
-
     /// Moves an instruction to just before `position`, in any block.
     pub fn move_before(&mut self, inst: Inst, position: Inst) {
         if inst != position {
-            self.unlink(inst);
+            self.view().unlink(inst);
             self.link(inst, position);
         }
     }
@@ -181,23 +163,17 @@ impl Function {
     /// Removes an instruction. Its opcode becomes [`opcode::ERASED`]. Debug values are left alone.
     #[inline(always)]
     pub fn erase(&mut self, inst: Inst) {
-        let data = &mut self.insts[inst.0 as usize];
-        let (opcode, range) =
-            (core::mem::replace(&mut data.opcode, opcode::ERASED), data.operand_range());
-        if opcode == opcode::ERASED {
-            return;
+        let opcode = self.opcode(inst);
+        if opcode != opcode::ERASED {
+            self.view().erase(inst, !opcode.is_debug());
         }
-        for &operand in &self.operands[range] {
-            uncount_operand(&mut self.regs, inst, opcode, operand);
-        }
-        self.unlink(inst);
     }
 
     /// Replaces one operand with another of the same direction.
     pub fn set_operand(&mut self, inst: Inst, index: usize, operand: Operand) {
         let data = *self.inst(inst);
         let old = core::mem::replace(&mut self.operands[data.operand_range()][index], operand);
-        uncount_operand(&mut self.regs, inst, data.opcode, old);
+        super::view::uncount_operand(&mut self.regs, inst, !data.opcode.is_debug(), old);
         self.count_operand(inst, data.opcode, operand);
     }
 

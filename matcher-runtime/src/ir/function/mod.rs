@@ -2,6 +2,9 @@
 
 mod change;
 mod pools;
+mod view;
+
+pub(crate) use view::{Arrays, Flow, View};
 
 use super::{
     Access, Constant, InstData, MemOperand, Opcode, Operand, PhysReg, Reg, RegData, Symbol,
@@ -93,7 +96,7 @@ pub(crate) struct MemoryRun {
 #[derive(Clone, Debug)]
 pub struct Function {
     pub(crate) insts: Vec<InstData>,
-    pub(crate) operands: Vec<Operand>,
+    pub(crate) operands: view::OperandPool,
     pub(crate) regs: Vec<RegData>,
     pub(crate) blocks: Vec<BlockData>,
     /// The last block in the layout, if there is any block.
@@ -132,7 +135,7 @@ impl Function {
         let no_memory = MemoryRun { operands: Run::default(), access: Access::NONE, ordered: true };
         Function {
             insts: Vec::new(),
-            operands: Vec::new(),
+            operands: Default::default(),
             regs: Vec::new(),
             blocks: Vec::new(),
             last_block: Block(0),
