@@ -164,7 +164,7 @@ impl Describer<'_> {
                 sparse(Span(cases, len.into()), &|number| number.to_string()),
                 fail,
             ),
-            Op::SwitchDef { from, to, len, cases, fail } => {
+            Op::SwitchDef { from, to, len, cases, fail, .. } => {
                 let name = |opcode: i32| self.model.opcode_name(Opcode(opcode as u16)).to_string();
                 (
                     format!("%{to}.. = the def of %{from}; switch on its opcode"),

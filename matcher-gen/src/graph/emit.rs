@@ -12,6 +12,9 @@ use crate::source::Diagnostic;
 use matcher_runtime::ir::{Class, Operand};
 use matcher_runtime::table::{Arg, Case, Op, frame};
 
+/// How many of a switch's other branches are compared with each, in search of an equal one.
+const MAX_TWINS: usize = 16;
+
 /// An operation's distance from the end of its entry's code.
 type Label = u32;
 
@@ -152,9 +155,17 @@ impl<'a, 'm> Emitter<'a, 'm> {
         let slot = filler.slot(subject);
         let fills = filler.ops;
         let to = example.finds().map_or(0, |def| slots.give_groups(def, 1));
-        let mut targets = Vec::new();
+        let (mut targets, mut written) = (Vec::new(), Vec::<(&Tree, Label)>::new());
         for (values, tree) in branches.iter().rev() {
-            let label = self.tree(tree, &slots, fail);
+            // Types often part ways for one rule and agree again for the rest.
+            let twin = written
+                .iter()
+                .rev()
+                .take(MAX_TWINS)
+                .find(|(other, _)| *other == tree)
+                .map(|&(_, label)| label);
+            let label = twin.unwrap_or_else(|| self.tree(tree, &slots, fail));
+            written.push((tree, label));
             match *values {
                 Values::One(value) => targets.push((value, label)),
                 Values::Mask(mask) => targets
@@ -191,6 +202,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
                 return Op::SwitchDef {
                     from: slot,
                     to,
+                    sieve: cases.iter().fold(0, |sieve, case| sieve | 1 << (case.0 % 32)),
                     len: cases.len() as u8,
                     cases: pools.cases.add(cases).0,
                     fail,

@@ -23,6 +23,7 @@ const MAX_GROWTH: f32 = 2.5;
 /// Alternatives, tried in order until one ends in a rule.
 pub type Tree<'r> = Vec<Node<'r>>;
 
+#[derive(PartialEq)]
 pub enum Node<'r> {
     /// This rule applies.
     Rule(usize),

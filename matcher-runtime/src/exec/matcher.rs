@@ -314,9 +314,13 @@ impl State {
                         fail
                     })
                 }
-                Op::SwitchDef { from, to, len, cases, fail } => {
+                Op::SwitchDef { from, to, len, sieve, cases, fail } => {
                     with_def!(from, fail, |inst, data| {
-                        match sparse(table, data.opcode.0.into(), Span(cases, len.into())) {
+                        let may_have_case = sieve.wrapping_shr(data.opcode.0.into()) & 1 != 0;
+                        match may_have_case
+                            .then(|| sparse(table, data.opcode.0.into(), Span(cases, len.into())))
+                            .flatten()
+                        {
                             Some(distance) => {
                                 capture!(inst, data, from, to);
                                 distance
@@ -331,6 +335,12 @@ impl State {
                 }
                 Op::SymbolFlag { slot, flag, fail } => {
                     test(slot!(slot).tag() == tag::SYMBOL && slot!(slot).aux() == flag, fail)
+                }
+                Op::SameBlock { mi, fail } => {
+                    let block = |slot| {
+                        insts.get(mis[group_of(slot)].inst.0 as usize).map(|data| data.block)
+                    };
+                    test(block(calls.base + usize::from(mi)) == block(0), fail)
                 }
                 Op::Uses { slot, count, fail } => {
                     test(regs.get(slot!(slot).reg_key()).is_some_and(|reg| reg.uses == count), fail)
@@ -381,8 +391,33 @@ impl State {
                     );
                     continue;
                 }
+                Op::Through { from, to } => {
+                    let operand = slot!(from);
+                    if with_def!(from, false, |_, data| data.opcode.is_copy()) {
+                        return Ended::At(position);
+                    }
+                    mis[group_of(calls.base + usize::from(to))] =
+                        Captured { inst: Inst::NONE, via: (calls.base + usize::from(from)) as u16 };
+                    slot!(to) = operand;
+                    1
+                }
                 Op::Build { .. } => return Ended::InPlace(position),
-                _ => return Ended::At(position),
+                // Named one by one, so that the jump through the table needs no check of its own.
+                Op::Accept { .. }
+                | Op::Yield { .. }
+                | Op::FloatConstant { .. }
+                | Op::Count { .. }
+                | Op::MoreOperands { .. }
+                | Op::Rest { .. }
+                | Op::AllSame { .. }
+                | Op::Same { .. }
+                | Op::Physical { .. }
+                | Op::Flags { .. }
+                | Op::Foldable { .. }
+                | Op::Guard { .. }
+                | Op::Compute { .. }
+                | Op::Predicate { .. }
+                | Op::Pattern { .. } => return Ended::At(position),
             };
         }
     }

@@ -112,10 +112,6 @@ impl State {
                 test(data(mi).is_some_and(|data| data.flags().0 & flags == wanted), fail)
             }
             Op::Foldable { mi, fail } => test(self.foldable(target, function, at(mi)), fail),
-            Op::SameBlock { mi, fail } => {
-                let block = function.inst(self.root).block;
-                test(data(mi).is_some_and(|data| data.block == block), fail)
-            }
             Op::Predicate { len, hook, args, fail } => {
                 self.gather_hook_args(target.table(), Span(args, len.into()), base);
                 let hooks = context.hooks.as_mut();

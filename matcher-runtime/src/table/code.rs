@@ -106,8 +106,9 @@ pub enum Op {
     LookUp { from: u8, to: u8, len: u8, first: i16, values: u32 },
     /// Captures a register's def, which has this opcode.
     Def { from: u8, to: u8, opcode: Opcode, fail: u32 },
-    /// Captures a register's def and jumps by the case for its opcode.
-    SwitchDef { from: u8, to: u8, len: u8, cases: u32, fail: u32 },
+    /// Captures a register's def and jumps by the case for its opcode. `sieve` has the bit of each
+    /// case's opcode modulo 32, which spares most misses the search.
+    SwitchDef { from: u8, to: u8, len: u8, sieve: u32, cases: u32, fail: u32 },
     /// Puts the register behind any copies and hints in the first slot of a new group.
     Through { from: u8, to: u8 },
     /// Fetches the integer constant or splat in a register.

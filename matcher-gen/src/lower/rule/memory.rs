@@ -59,6 +59,16 @@ impl Builder<'_> {
             .first()
             .is_some_and(|first| Some(first.var) == variants[0].inst().map(|root| root.var));
         matched.rotate_left(usize::from(stores_first));
+        let from_first_store =
+            built.iter().skip_while(|step| !accesses(step.opcode).contains(Effects::STORE));
+        if let Some(late) =
+            from_first_store.skip(1).find(|step| accesses(step.opcode).contains(Effects::LOAD))
+        {
+            return fault(
+                late.span,
+                "this reads memory after the output has written it, and the pattern reads first",
+            );
+        }
         for (direction, verb) in DIRECTIONS {
             let old: Vec<_> =
                 matched.iter().filter(|inst| accesses(inst.opcode).contains(direction)).collect();
