@@ -1,8 +1,10 @@
 //! Tests of the command, of MIR text and of the verifier.
 #![cfg(feature = "cli")]
 
+mod authoring;
 mod command;
 mod damage;
+mod folder;
 mod llvm;
 mod reading;
 mod refusals;

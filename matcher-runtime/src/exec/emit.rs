@@ -228,7 +228,10 @@ impl State {
     }
 
     fn def_in(&self, function: &Function, slot: usize) -> Option<Inst> {
-        function.reg_of(self.slots.get(slot))?.def()
+        function
+            .reg_of(self.slots.get(slot))?
+            .def()
+            .filter(|def| (def.0 as usize) < function.insts.len())
     }
 
     /// The run of memory operands for a new instruction.
