@@ -154,6 +154,22 @@ impl Instance<'_, '_> {
             beneath.find_map(|var| self.registers.get(var)).copied().unwrap_or(constants[0])
         };
         witnesses.push(choices.iter().map(first_register).collect());
+        // Where the pattern may go either of two ways, each way can need any of those values.
+        let is_way = |choice: &(usize, Id)| self.terms.width(choice.1) == 1;
+        if choices.iter().any(is_way) {
+            let with_way = |witness: &[Id], way| {
+                Vec::from_iter(
+                    choices
+                        .iter()
+                        .zip(witness)
+                        .map(|(choice, &value)| if is_way(choice) { way } else { value }),
+                )
+            };
+            witnesses = witnesses
+                .iter()
+                .flat_map(|witness| constants.map(|way| with_way(witness, way)))
+                .collect();
+        }
         witnesses
     }
 

@@ -135,6 +135,7 @@ fn floats() {
         ("Rule(r, G_FADD(a, b), FADD(b, a, @))", "7", "1", "the result is"),
         ("Rule(r, G_FMA(a, G_FNEG(b), c), FMSUB(@))", "a, b, c", "a, c, b", "the result is"),
         ("Rule(r, @(a, b), FMIN(a, b))", "G_FMINNUM", "G_FMINIMUM", "the result is"),
+        ("Rule(r, @(a, b), FMINNM(a, b))", "G_FMINNUM", "G_FMINIMUMNUM", "the result is"),
         ("Rule(r, s64(@(a)), FCVT(a, 1))", "G_FPTOSI", "G_FPTOSI_SAT", "the result is"),
         ("Rule(r, s64(G_FPTOSI(G_FFLOOR(a))), FCVT(a, @))", "2", "1", "the result is"),
         ("Rule(r, s8(G_FPTOUI(a)), FCVT(a, @))", "1", "0", "the result is"),
