@@ -184,6 +184,18 @@ impl Test {
         matches!(*self, Test::Among(_, first, set) if matches!(number.saturating_sub(first.into()), bit @ 0..64 if set >> bit & 1 != 0))
     }
 
+    /// One bit, which is the same for any two tests that can exclude each other; or none.
+    pub fn subject_bit(&self, places: &Places) -> u64 {
+        let (place, aspect) = match *self {
+            Test::Features { .. } => (PlaceId(0), 0),
+            Test::Kind(place, _) | Test::Access(place, _) => (place, 1),
+            Test::Number(place, ..) | Test::Among(place, ..) => (place, 2),
+            Test::Def(place, _) | Test::Found(place) => (places.source(place).unwrap_or(place), 3),
+            _ => return 0,
+        };
+        1 << (place.0.wrapping_mul(3).wrapping_add(aspect) % 64)
+    }
+
     /// Whether the two cannot both hold.
     pub fn excludes(&self, other: &Test, places: &Places) -> bool {
         match (self, other) {

@@ -17,6 +17,9 @@ use std::collections::VecDeque;
 const VOTERS: usize = 32;
 /// How many rules without a test may be passed over in search of more that have it.
 const MAX_PASSED: usize = 96;
+/// The same in a queue of more than `CROWD` rules, where each one passed costs far more time.
+const CROWD_PASSED: usize = 8;
+const CROWD: usize = 400;
 /// How many times over the copying may multiply the rules on the way down.
 const MAX_GROWTH: f32 = 2.5;
 
@@ -45,6 +48,18 @@ pub enum Values {
 struct Pending<'r> {
     rule: usize,
     tests: Vec<&'r Test>,
+    /// The bits of the subjects of those tests.
+    subjects: u64,
+}
+
+impl<'r> Pending<'r> {
+    fn new(rule: usize, tests: Vec<&'r Test>, places: &Places) -> Self {
+        Pending {
+            rule,
+            subjects: tests.iter().fold(0, |bits, test| bits | test.subject_bit(places)),
+            tests,
+        }
+    }
 }
 
 struct Builder<'r> {
@@ -56,7 +71,7 @@ pub fn build<'r>(places: &'r Places, rules: &'r [Rule]) -> Tree<'r> {
     let pending = rules
         .iter()
         .enumerate()
-        .map(|(rule, own)| Pending { rule, tests: own.tests.iter().collect() });
+        .map(|(rule, own)| Pending::new(rule, own.tests.iter().collect(), places));
     Builder { places, rules }.tree(pending.collect(), MAX_GROWTH)
 }
 
@@ -103,10 +118,11 @@ impl<'r> Builder<'r> {
     }
 
     fn exclusive(&self, first: &Pending, second: &Pending) -> bool {
-        first
-            .tests
-            .iter()
-            .any(|one| second.tests.iter().any(|other| one.excludes(other, self.places)))
+        let mut asked_of_both =
+            first.tests.iter().filter(|test| test.subject_bit(self.places) & second.subjects != 0);
+        first.subjects & second.subjects != 0
+            && asked_of_both
+                .any(|one| second.tests.iter().any(|other| one.excludes(other, self.places)))
     }
 
     /// The first rule's test that settles most for the rules after it; the earliest on a tie.
@@ -135,7 +151,7 @@ impl<'r> Builder<'r> {
         for rule in queue.iter() {
             positions.push(self.position_of(rule, test));
             passed += usize::from(positions[positions.len() - 1].is_none());
-            if passed == MAX_PASSED {
+            if passed == if queue.len() > CROWD { CROWD_PASSED } else { MAX_PASSED } {
                 break;
             }
         }
@@ -147,15 +163,15 @@ impl<'r> Builder<'r> {
             .collect()
     }
 
-    /// For each outcome of a test: what it makes sure of, and the candidates to try after it.
-    fn branches(&self, candidates: &[Candidate<'r>]) -> IndexMap<Test, Vec<usize>> {
+    /// For each outcome of a test: what it makes sure of, and the candidates that ask for it.
+    fn branches(&self, candidates: &[Candidate<'r>]) -> Branches {
         let tests =
             || candidates.iter().enumerate().filter_map(|(index, own)| Some((index, own.test()?)));
         let masks = partition(tests().filter_map(|(_, test)| match *test {
             Test::Kind(_, mask) | Test::Access(_, mask) => Some(mask),
             _ => None,
         }));
-        let mut branches = IndexMap::<Test, Vec<usize>>::new();
+        let mut branches = Branches::default();
         for (index, test) in tests() {
             let mut add = |outcome| branches.entry(outcome).or_default().push(index);
             let within = |own: u64| masks.iter().copied().filter(move |mask| mask & own != 0);
@@ -167,21 +183,39 @@ impl<'r> Builder<'r> {
                 _ => add(test.clone()),
             }
         }
+        branches
+    }
+
+    /// Copies into each branch the rules that it would otherwise overtake, and counts them. It gives
+    /// up once there are more than `allowed`.
+    fn add_copies(
+        &self,
+        candidates: &[Candidate<'r>],
+        branches: &mut Branches,
+        allowed: usize,
+    ) -> Option<usize> {
         let others: Vec<_> =
             (0..candidates.len()).filter(|&index| candidates[index].position.is_none()).collect();
-        for (outcome, kept) in &mut branches {
+        let mut copies = 0;
+        for (outcome, kept) in branches {
             for &other in others.iter().rev() {
                 let rule = &candidates[other].rule;
                 let after = kept.partition_point(|&index| index < other);
-                let overtaken = kept[after..]
-                    .iter()
-                    .any(|&later| !self.exclusive(rule, &candidates[later].rule));
-                if overtaken && !rule.tests.iter().any(|test| test.excludes(outcome, self.places)) {
+                if after < kept.len()
+                    && !rule.tests.iter().any(|test| test.excludes(outcome, self.places))
+                    && kept[after..]
+                        .iter()
+                        .any(|&later| !self.exclusive(rule, &candidates[later].rule))
+                {
                     kept.insert(after, other);
+                    copies += 1;
                 }
             }
+            if copies > allowed {
+                return None;
+            }
         }
-        branches
+        Some(copies)
     }
 
     /// Leaves out of an operation each rule that would overtake one that is not part of it.
@@ -210,14 +244,9 @@ impl<'r> Builder<'r> {
     ) -> Node<'r> {
         let mut candidates = self.candidates(example, queue);
         let mut branches = self.branches(&candidates);
-        let copies = branches
-            .values()
-            .flatten()
-            .filter(|&&index| candidates[index].position.is_none())
-            .count();
-        let factor = 1.0 + copies as f32 / candidates.len() as f32;
-        if factor <= growth {
-            growth /= factor;
+        let allowed = ((growth - 1.0) * candidates.len() as f32) as usize;
+        if let Some(copies) = self.add_copies(&candidates, &mut branches, allowed) {
+            growth /= 1.0 + copies as f32 / candidates.len() as f32;
         } else {
             self.hold_back(&mut candidates);
             branches = self.branches(&candidates);
@@ -248,6 +277,9 @@ impl<'r> Builder<'r> {
     }
 }
 
+/// The candidates to try after each outcome of a test.
+type Branches = IndexMap<Test, Vec<usize>, rustc_hash::FxBuildHasher>;
+
 /// A rule near the front of the queue, with the position of its form of the test being placed.
 struct Candidate<'r> {
     rule: Pending<'r>,
@@ -269,7 +301,7 @@ impl<'r> Candidate<'r> {
         tests
             .iter()
             .all(|test| !test.excludes(outcome, places))
-            .then_some(Pending { rule: self.rule.rule, tests })
+            .then(|| Pending::new(self.rule.rule, tests, places))
     }
 }
 

@@ -64,7 +64,7 @@ pub(crate) fn build_in_place(
         released &= released - 1;
     }
     let data = &mut view.insts[root.0 as usize];
-    let flags = Flags(data.flags().0 & keep | u32::from(quiet) * Flags::NOFPEXCEPT.0);
+    let flags = Flags(data.flags().0 & keep | (u32::from(quiet) * Flags::NOFPEXCEPT.0));
     data.flags_and_defs = InstData::pack(flags, len.min(data.defs() as u8));
     (data.opcode, data.first, data.len) = (opcode, first, len.into());
     Some(clash)

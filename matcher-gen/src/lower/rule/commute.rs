@@ -87,7 +87,7 @@ impl Commuter<'_> {
         let mut rows = vec![Vec::new()];
         for input in &inst.inputs {
             let forms = self.forms(input)?;
-            if rows.len() * forms.len() << usize::from(swaps) > MAX_VARIANTS {
+            if (rows.len() * forms.len()) << usize::from(swaps) > MAX_VARIANTS {
                 let message = format!(
                     "commutation gives this pattern more than {MAX_VARIANTS} forms; split it into fragments, or use `commute: false`"
                 );
