@@ -29,6 +29,23 @@
 
 pub use matcher_runtime::*;
 
+macro_rules! generic_rules {
+    ($($topic:ident)*) => {
+        &[$((
+            concat!("generic/", stringify!($topic), ".ron"),
+            include_str!(concat!("../tables/generic/", stringify!($topic), ".ron")),
+        )),*]
+    };
+}
+
+/// The path and text of each file of the generic combine rules.
+///
+/// A build script passes them to `matcher_gen::rust::Build::provide`, and its target can then say
+/// `Include("generic/combine.ron")`.
+pub static GENERIC_RULES: &[(&str, &str)] = generic_rules! {
+    combine identities folding regrouping strength casts shifts masks comparisons choices pointers floats
+};
+
 /// A target that is built in.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]

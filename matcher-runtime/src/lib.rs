@@ -25,6 +25,7 @@ pub mod table;
 mod target;
 pub mod verify;
 
+pub use combine::Combiner;
 pub use exec::Context;
 pub use hooks::{Hooks, Observer};
 pub use select::{SelectError, Selector};

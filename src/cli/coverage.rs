@@ -1,5 +1,6 @@
 //! `gisel coverage`.
 
+use crate::combine::Combining;
 use crate::options::{JobsArgs, MachineArgs, OutputArgs};
 use crate::pipeline::{Job, Pass, Settings};
 use crate::{failure::Failure, input::Input};
@@ -28,6 +29,9 @@ pub struct Args {
     /// The MIR files, all for one target
     #[arg(value_name = "IN.mir", required = true)]
     inputs: Vec<PathBuf>,
+    /// Count the combine rules instead, as `gisel combine` applies them
+    #[arg(long)]
+    combine: bool,
     /// The form of the result
     #[arg(long, default_value = "table")]
     format: Format,
@@ -66,15 +70,21 @@ pub fn run(args: Args) -> Result<(), Failure> {
                 format!("this file is for {}, and those before it for {}", model.name, first.name),
             ));
         }
-        for Counting(_, coverage) in
-            job.run(settings, || Counting(Selector::new(), Coverage::new(model, compiled)))?.passes
-        {
+        let coverage = || Coverage::new(model, compiled);
+        let counts: Vec<_> = if args.combine {
+            let outcome = job.run(settings, || Combining::new(coverage(), false))?;
+            outcome.passes.into_iter().map(|pass| pass.observer).collect()
+        } else {
+            let outcome = job.run(settings, || Counting(Selector::new(), coverage()))?;
+            outcome.passes.into_iter().map(|pass| pass.1).collect()
+        };
+        for coverage in counts {
             uses.iter_mut().zip(coverage.uses).for_each(|(total, own)| *total += own);
         }
     }
     let (model, uses) = counted.unwrap_or_default();
-    let mut rows: Vec<_> =
-        model.rules.iter().zip(uses).filter(|(rule, _)| rule.purpose != Purpose::Combine).collect();
+    let counts = |rule: &Rule| (rule.purpose == Purpose::Combine) == args.combine;
+    let mut rows: Vec<_> = model.rules.iter().zip(uses).filter(|(rule, _)| counts(rule)).collect();
     rows.sort_by_key(|&(rule, uses)| (uses, rule.span));
     let used = rows.iter().filter(|(_, uses)| *uses != 0).count();
     args.output.write_stats(&serde_json::json!({ "rules": rows.len(), "rules_used": used }))?;

@@ -1,6 +1,7 @@
 //! The `gisel` command.
 
 mod check;
+mod combine;
 mod compile;
 mod coverage;
 mod dump;
@@ -41,6 +42,8 @@ enum Command {
     Select(select::Args),
     /// Compile LLVM IR to an object file, with llc on either side of the selector
     Compile(compile::Args),
+    /// Apply the combine rules to every function in a MIR file
+    Combine(combine::Args),
     /// Report every fault in the rules
     Check(check::Args),
     /// Show the table as text or Graphviz, with each entry's rule
@@ -65,6 +68,7 @@ fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Select(args) => select::run(args),
         Command::Compile(args) => compile::run(args),
+        Command::Combine(args) => combine::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Check(args) => check::run(args),
         Command::Dump(args) => dump::run(args),

@@ -2,6 +2,7 @@
 #![cfg(feature = "cli")]
 
 mod authoring;
+mod combine;
 mod command;
 mod damage;
 mod folder;

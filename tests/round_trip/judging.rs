@@ -7,9 +7,9 @@ use std::fs;
 /// Runs `check` on the `overflow` program, with one more rule in front of riscv64's.
 fn with_rule(test: &str, rule: &str, check: impl Fn(&Selector, &Build) -> Result<()> + Sync) {
     let folder = tempfile::tempdir().unwrap();
-    let bundled = concat!(env!("CARGO_MANIFEST_DIR"), "/tables/riscv64");
-    std::os::unix::fs::symlink(bundled, folder.path().join("riscv64")).unwrap();
-    let rules = format!("[Include(\"riscv64/target.ron\"), {rule}]");
+    let bundled = concat!(env!("CARGO_MANIFEST_DIR"), "/tables");
+    std::os::unix::fs::symlink(bundled, folder.path().join("tables")).unwrap();
+    let rules = format!("[Include(\"tables/riscv64/target.ron\"), {rule}]");
     fs::write(folder.path().join("target.ron"), rules).unwrap();
     let selector = Selector { rules: Some(folder.path().into()), ..selector(test) };
     let suite = Suite::new(vec![Target::named("riscv64").unwrap()], "O2", "overflow").unwrap();

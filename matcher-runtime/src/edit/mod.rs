@@ -43,6 +43,6 @@ pub(crate) fn same_register(first: Operand, second: Operand) -> bool {
 }
 
 /// A register operand that names `reg` instead, and keeps its flags, subregister and tie.
-fn repoint(operand: Operand, reg: Operand) -> Operand {
+pub(crate) fn repoint(operand: Operand, reg: Operand) -> Operand {
     Operand::pack(reg.tag(), operand.aux(), reg.index()).with_flags(operand.flags())
 }

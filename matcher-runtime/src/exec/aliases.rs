@@ -17,7 +17,12 @@ impl Aliases {
     }
 
     pub fn clear(&mut self) {
-        self.pairs.drain(..).for_each(|(old, _)| self.steps[old.0 as usize] = 0);
+        self.truncate(0);
+    }
+
+    /// Forgets all but the first pairs. No chain through the others may have been resolved.
+    pub fn truncate(&mut self, pairs: usize) {
+        self.pairs.drain(pairs..).for_each(|(old, _)| self.steps[old.0 as usize] = 0);
     }
 
     /// The register that stands in the place of this one.

@@ -15,6 +15,8 @@ pub struct Header<'a> {
     pub selected: bool,
     /// It is marked `failedISel`, so its body may be half made.
     pub failed: bool,
+    /// Its `legalized` flag, if that is given.
+    pub legalized: Option<bool>,
     /// Where `legalized` or `regBankSelected` is given as false, if either is.
     pub not_ready: Option<Range<usize>>,
     /// The features that are on.
@@ -90,8 +92,15 @@ pub(super) fn read<'a>(text: &'a str, document: Document) -> Parsed<(Header<'a>,
                     "failedISel" => {
                         (header.failed, layout.failed) = (yaml::boolean(scalar)?, Some(span))
                     }
-                    _ if yaml::boolean(scalar)? => {}
-                    _ => header.not_ready = header.not_ready.or(Some(start..span.end)),
+                    _ => {
+                        let done = yaml::boolean(scalar)?;
+                        if key == "legalized" {
+                            header.legalized = Some(done);
+                        }
+                        if !done {
+                            header.not_ready = header.not_ready.or(Some(start..span.end));
+                        }
+                    }
                 }
             }
         }

@@ -10,7 +10,7 @@ fn is_unused(arrays: Arrays, operand: Operand) -> bool {
 
 /// A register that is read has a use, so a first operand without one is a result.
 #[inline(always)]
-pub(super) fn is_dead(arrays: Arrays, data: &InstData, dispatch: &Dispatch) -> bool {
+pub(crate) fn is_dead(arrays: Arrays, data: &InstData, dispatch: &Dispatch) -> bool {
     !dispatch.effects.intersects(Effects::IMMOVABLE)
         && arrays.operands.get(data.first as usize).is_some_and(|&first| is_unused(arrays, first))
         && (data.defs() == 1 && dispatch.only_defines()

@@ -4,7 +4,7 @@
 //! its def: a def that all of them have folded is dead by the time it is reached.
 
 mod clean_up;
-mod dead;
+pub(crate) mod dead;
 mod error;
 mod live_ins;
 pub(crate) mod order;

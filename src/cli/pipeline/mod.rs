@@ -5,8 +5,8 @@ mod worker;
 
 use crate::failure::{Failure, warn};
 use crate::{input::Input, options::MachineArgs, rules::Rules};
-use matcher_runtime::ir::Function;
-use matcher_runtime::mir::{File, Overrides, Reader};
+use matcher_runtime::ir::{Function, Inst};
+use matcher_runtime::mir::{File, Header, Overrides, Reader};
 use matcher_runtime::{Context, Features, SelectError, verify::Verifier};
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -19,6 +19,16 @@ pub trait Pass: Send {
     const NAME: &str;
     /// Whether functions must be legal and have their banks.
     const NEEDS_LEGAL: bool;
+    /// Whether its errors lie in the function, so that `--fallback` excuses them.
+    const MAY_FALL_BACK: bool = true;
+
+    /// Sees the header of the function that it is about to run on.
+    fn prepare(&mut self, _header: &Header, _function: &Function) {}
+
+    /// An instruction that llc cannot go on from, as this document has lost its state, and why.
+    fn lost_state(&self, _document: &str, _function: &Function) -> Option<(Inst, &'static str)> {
+        None
+    }
 
     fn run(&mut self, context: &mut Context, function: &mut Function) -> Result<(), SelectError>;
 }

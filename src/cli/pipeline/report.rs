@@ -57,7 +57,7 @@ pub(super) fn faults<P: Pass>(job: &Job, faults: Vec<Fault>, new_pass: impl Fn()
 fn refusal<P: Pass>(job: &Job, worker: &mut Worker<P>, document: Document) -> Option<Diagnostic> {
     let header = worker.reader.open(document).ok()?;
     worker.reader.read(&mut worker.function).ok()?;
-    let error = worker.run_pass(header.features).err()?;
+    let error = worker.run_pass(&header).err()?;
     let message = format!("cannot {} `{}`: {error}", P::NAME, header.name);
     let mut diagnostic = Diagnostic::new(span(span_of(&worker.reader, &error)), message);
     let (function, Some(inst)) = (&worker.function, error.inst) else { return Some(diagnostic) };

@@ -4,8 +4,8 @@ use super::{Job, Pass, Settings, Stats, report};
 use crate::input::span;
 use matcher_gen::source::Diagnostic;
 use matcher_runtime::ir::Function;
-use matcher_runtime::mir::{self, Document, Reader};
-use matcher_runtime::{Context, Features, SelectError, verify::Verifier};
+use matcher_runtime::mir::{self, Document, Header, Reader};
+use matcher_runtime::{Context, SelectError, verify::Verifier};
 use std::{borrow::Cow, fmt::Display, ops::Range, time::Instant};
 
 /// A function's text in the result, and any warning.
@@ -71,7 +71,7 @@ impl<'job, 'a, P: Pass> Worker<'job, 'a, P> {
             self.stats.parse += start.elapsed();
             return Ok((self.job.input.text.as_bytes()[document.span()].into(), None));
         }
-        if let Some(line) = header.not_ready.filter(|_| P::NEEDS_LEGAL) {
+        if let Some(line) = header.not_ready.clone().filter(|_| P::NEEDS_LEGAL) {
             let message = format!("`{}` must be legalized and have its banks first", header.name);
             let help =
                 "`llc -global-isel -stop-before=instruction-select` stops at the right point";
@@ -85,15 +85,27 @@ impl<'job, 'a, P: Pass> Worker<'job, 'a, P> {
         }
         verify(self.job, &self.reader, &mut self.verifier, &self.function)
             .map_err(Fault::Invalid)?;
+        let (input, mut warning) = (self.job.input, None);
+        if let Some((inst, why)) =
+            self.pass.lost_state(&input.text[document.span()], &self.function)
+        {
+            let bytes = self.reader.span_of(inst);
+            if self.settings.fallback {
+                return Ok(self.fall_back(header.name, bytes, &why));
+            }
+            let (place, name) = (input.location(bytes.start), header.name);
+            warning =
+                Some(format!("{place}: llc will miscompile `{name}` without --fallback: {why}"));
+        }
         let instructions = self.function.inst_limit() - self.function.blocks().len();
         let read = Instant::now();
-        let result = self.run_pass(header.features);
+        let result = self.run_pass(&header);
         let changed = Instant::now();
         self.stats.parse += read - start;
         self.stats.pass += changed - read;
         match result {
             Ok(()) => self.stats.instructions += instructions,
-            Err(error) if self.settings.fallback => {
+            Err(error) if self.settings.fallback && P::MAY_FALL_BACK => {
                 let bytes = report::span_of(&self.reader, &error);
                 return Ok(self.fall_back(header.name, bytes, &error));
             }
@@ -105,7 +117,7 @@ impl<'job, 'a, P: Pass> Worker<'job, 'a, P> {
         }
         let text = self.text.as_bytes().to_vec().into();
         self.stats.print += changed.elapsed();
-        Ok((text, None))
+        Ok((text, warning))
     }
 
     fn fall_back(&mut self, name: &str, bytes: Range<usize>, cause: &dyn Display) -> Done<'a> {
@@ -115,8 +127,9 @@ impl<'job, 'a, P: Pass> Worker<'job, 'a, P> {
         (text.into_bytes().into(), Some(report::fallback(self.job.input, name, bytes, cause)))
     }
 
-    pub fn run_pass(&mut self, features: Features) -> Result<(), SelectError> {
-        let mut context = Context::new(self.job.rules.target()).with_features(features);
+    pub fn run_pass(&mut self, header: &Header) -> Result<(), SelectError> {
+        self.pass.prepare(header, &self.function);
+        let mut context = Context::new(self.job.rules.target()).with_features(header.features);
         self.pass.run(&mut context, &mut self.function)
     }
 }

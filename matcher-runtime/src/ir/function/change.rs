@@ -169,6 +169,15 @@ impl Function {
         }
     }
 
+    /// Puts an erased instruction back, with the opcode that it had, before `position`.
+    pub(crate) fn revive(&mut self, inst: Inst, opcode: Opcode, position: Inst) {
+        self.insts[inst.0 as usize].opcode = opcode;
+        self.link(inst, position);
+        for index in self.inst(inst).operand_range() {
+            self.count_operand(inst, opcode, self.operands[index]);
+        }
+    }
+
     /// Replaces one operand with another of the same direction.
     pub fn set_operand(&mut self, inst: Inst, index: usize, operand: Operand) {
         let data = *self.inst(inst);
