@@ -118,7 +118,7 @@ impl<'a> Artist<'a, '_> {
         if let Some(arg) = frame.args[var.0 as usize] {
             return arg.reg();
         }
-        let Sort::Reg { group, .. } = frame.case.var(var).sort else { return None };
+        let Sort::Reg { group, ref types, .. } = frame.case.var(var).sort else { return None };
         let kin = frame.case.vars.iter().zip(&frame.args).find_map(|(var, arg)| match var.sort {
             Sort::Reg { group: other, .. } if other == group => {
                 Some(self.sketch.form((*arg)?.reg()?))
@@ -138,6 +138,11 @@ impl<'a> Artist<'a, '_> {
             // A bank is most likely to be served where the neighbours or the default put the type.
             let usual = forms.clone().find(|other| other.0 == form.0);
             form = forms.clone().find(|&other| Some(other) == kin.or(like)).or(usual)?;
+            // A constant may have any type, and is least likely to be invalid with its user's or as a lane.
+            if let (true, Some((ty, _))) = (types.is_empty() && kin.is_none(), like) {
+                let fitting = forms.filter(|other| other.0 == ty || other.0 == ty.element());
+                form = self.dice.choose(fitting).filter(|_| !self.dice.one_in(4)).unwrap_or(form);
+            }
         }
         let reg = self.sketch.add_reg(form);
         frame.args[var.0 as usize] = Some(Arg::Reg(reg));
@@ -343,7 +348,8 @@ impl<'a> Artist<'a, '_> {
             }
         }
         line.flags = pattern.flags;
-        if legal::effects(model, &line).intersects(Effects::LOAD | Effects::STORE) {
+        let accesses = legal::effects(model, &line).intersects(Effects::LOAD | Effects::STORE);
+        if accesses || pattern.access.is_some() {
             let allowed = (pattern.access.unwrap_or(!0), pattern.bytes);
             line.memory = Some(legal::access(model, &self.sketch, &line, allowed, self.dice)?);
         }

@@ -67,7 +67,7 @@ impl<'a> Machine<'a> {
             if self.run(result, true, dice).is_none() {
                 break;
             }
-            if let Err(mut text) = self.judge(source) {
+            if let Err(mut text) = self.judge(source, result.properties.selected) {
                 self.arguments.describe(self.model, source, &mut text);
                 return Comparison::Differ(text);
             }
@@ -132,7 +132,8 @@ impl<'a> Machine<'a> {
         Some(())
     }
 
-    fn judge(&self, source: &Function) -> Result<(), String> {
+    /// Conventions bind only selected code.
+    fn judge(&self, source: &Function, selected: bool) -> Result<(), String> {
         let [before, after] = &self.traces;
         if after.undefined {
             return Err("the output traps or is undefined".into());
@@ -141,6 +142,9 @@ impl<'a> Machine<'a> {
         same_loads(&before.loads, &after.loads)?;
         for (&(inst, wanted), &(_, found)) in before.outputs.iter().zip(&after.outputs) {
             let (name, wanted, bits) = match source.value(source.operands(inst)[0]) {
+                OperandValue::Reg(reg) if !selected => {
+                    (Ok(reg.0), wanted, self.model.bits(source.reg(reg).ty()))
+                }
                 OperandValue::Reg(reg) => {
                     let (held, bits) = arguments::held(self.model, source.reg(reg), wanted);
                     (Ok(reg.0), held, bits)

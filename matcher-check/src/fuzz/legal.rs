@@ -27,12 +27,17 @@ pub(super) fn range(model: &Model, sketch: &Sketch, line: &Line, index: usize) -
 }
 
 /// Whether a sketch keeps what LLVM asks and the verifier does not: an amount has as many lanes as
-/// what it shifts, and a mask is as wide as its pointer.
+/// what it shifts, an index is no vector, and a mask is as wide as its pointer.
 pub(super) fn is_legal(model: &Model, sketch: &Sketch) -> bool {
     sketch.lines.iter().all(|line| {
         let mut types = line.args.iter().filter_map(|arg| Some(sketch.form(arg.reg()?).0));
         let Some(first) = types.next() else { return true };
         match line.opcode {
+            G_INDEXED_LOAD | G_INDEXED_SEXTLOAD | G_INDEXED_ZEXTLOAD | G_INDEXED_STORE
+            | G_INSERT_VECTOR_ELT | G_EXTRACT_VECTOR_ELT | G_BRJT | G_BRCOND | G_DYN_STACKALLOC => {
+                !types.next_back().unwrap_or(first).is_vector()
+            }
+            G_PTR_ADD => types.all(|ty| ty.lanes() == first.lanes()),
             G_PTRMASK => types.all(|ty| model.bits(ty) == model.bits(first)),
             opcode if (G_SHL..=G_CTPOP).contains(&opcode) || is_float(opcode) => {
                 types.all(|ty| ty.lanes() == first.lanes())
@@ -59,13 +64,18 @@ pub(super) fn access(
     dice: &mut Dice,
 ) -> Option<MemOperand> {
     let effects = effects(model, line);
-    let (loads, stores) = (effects.contains(Effects::LOAD), effects.contains(Effects::STORE));
+    let loads = effects.contains(Effects::LOAD);
+    let stores = effects.contains(Effects::STORE) || !loads;
     let types = line.args.iter().filter_map(|arg| Some(sketch.form(arg.reg()?).0));
-    let value = types.clone().next().map_or(8, |ty| model.bits(ty)).next_multiple_of(8);
-    let extends = matches!(line.opcode, G_SEXTLOAD | G_ZEXTLOAD);
-    let sizes = [8, 16, 32, 64, 128, value, value].into_iter().filter(|&bits| {
-        bytes.is_none_or(|bytes| bytes * 8 == bits) && bits + u32::from(extends) <= value
-    });
+    let value = types.clone().nth(usize::from(line.opcode == G_INDEXED_STORE));
+    let value = value.map_or(8, |ty| model.bits(ty)).next_multiple_of(8);
+    let most = match line.opcode {
+        G_SEXTLOAD | G_ZEXTLOAD | G_INDEXED_SEXTLOAD | G_INDEXED_ZEXTLOAD => value - 1,
+        opcode if (G_LOAD..=G_ATOMICRMW_USUB_SAT).contains(&opcode) => value,
+        _ => u32::MAX,
+    };
+    let sizes = [8, 16, 32, 64, 128, value, value].into_iter();
+    let sizes = sizes.filter(|&bits| bits <= most && bytes.is_none_or(|bytes| bytes * 8 == bits));
     let orderings = Ordering::ALL.into_iter().filter(|ordering| match ordering {
         Ordering::NotAtomic | Ordering::Unordered => {
             !(G_ATOMIC_CMPXCHG_WITH_SUCCESS..=G_ATOMICRMW_USUB_SAT).contains(&line.opcode)

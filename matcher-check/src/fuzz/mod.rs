@@ -54,9 +54,8 @@ const BATCH: u64 = 256;
 const DRAWINGS_EACH: usize = 32;
 const DRAWINGS_IF_BRIEF: usize = 4;
 const DRAWINGS_FOR_HARD_RULE: usize = 2000;
-/// How many sets of arguments a case is evaluated on, and one that is being shrunk.
+/// How many sets of arguments a case is evaluated on.
 const ROUNDS: usize = 1;
-const ROUNDS_TO_SHRINK: usize = 24;
 
 /// What to fuzz. The same options give the same report, on any number of threads.
 #[derive(Clone, Debug, Default)]
@@ -91,7 +90,7 @@ struct Tally {
     counts: Vec<[u64; 2]>,
     evaluated: u64,
     /// For each rule and kind of fault, the first case that failed.
-    failed: BTreeMap<(usize, Fault), u64>,
+    failed: BTreeMap<(usize, Fault), Failure>,
 }
 
 impl<'a> Fuzzer<'a> {
@@ -194,19 +193,16 @@ impl<'a> Fuzzer<'a> {
             for (sum, [fired, evaluated]) in total.counts.iter_mut().zip(tally.counts) {
                 *sum = [sum[0] + fired, sum[1] + evaluated];
             }
-            for (key, number) in tally.failed {
-                total
-                    .failed
-                    .entry(key)
-                    .and_modify(|first| *first = number.min(*first))
-                    .or_insert(number);
+            for (key, failure) in tally.failed {
+                if total.failed.get(&key).is_none_or(|first| failure.case < first.case) {
+                    total.failed.insert(key, failure);
+                }
             }
         }
         let failed: Vec<_> = total.failed.into_values().collect();
         let shrunk = self.share(failed.len(), Vec::new, |rig, failures, index| {
-            let (sketch, seed) = self.numbered_case(failed[index]);
-            failures
-                .extend(sketch.and_then(|sketch| self.shrunk(rig, sketch, seed, failed[index])));
+            let (sketch, seed) = self.numbered_case(failed[index].case);
+            failures.extend(sketch.map(|sketch| rig.shrink(sketch, seed, failed[index].clone())));
         });
         let failures = shrunk.into_iter().flatten().collect();
         Report::new(model, &self.rules(), cases, total.evaluated, &total.counts, failures)
@@ -221,9 +217,12 @@ impl<'a> Fuzzer<'a> {
             let count = &mut tally.counts[case];
             *count = [count[0] + 1, count[1] + evaluated];
         }
-        if let Verdict::Failed(fault, _) = verdict {
+        if let Verdict::Failed(fault, message) = verdict {
             let rule = self.reference.model.cases[self.goal_of(number).case].rule;
-            tally.failed.entry((rule, fault)).or_insert(number);
+            tally
+                .failed
+                .entry((rule, fault))
+                .or_insert_with(|| rig.failure(&sketch, fault, message, number));
         }
     }
 
@@ -267,20 +266,6 @@ impl<'a> Fuzzer<'a> {
         }
         Some(sketch)
     }
-
-    /// Checks a sketch and, if it fails, shrinks it.
-    fn shrunk(&self, rig: &mut Rig, sketch: Sketch, seed: u64, case: u64) -> Option<Failure> {
-        let Verdict::Failed(fault, _) = rig.try_out(&sketch, seed, ROUNDS) else { return None };
-        let mut fails = |sketch: &Sketch| match rig.try_out(sketch, seed, ROUNDS_TO_SHRINK) {
-            Verdict::Failed(found, message) if found == fault => Some(message),
-            _ => None,
-        };
-        let sketch = shrink::shrink(self.reference.model, sketch, |sketch| fails(sketch).is_some());
-        let message = fails(&sketch)?;
-        let (function, output) = (rig.source.clone(), rig.result.clone());
-        let (features, rules, applied) = (sketch.features, sketch.rules(), rig.fired.clone());
-        Some(Failure { fault, message, case, applied, rules, features, function, output })
-    }
 }
 
 /// Makes functions by given dice, which lets a coverage-guided fuzzer steer.
@@ -297,7 +282,12 @@ impl Runner<'_> {
     /// Makes and checks a function.
     pub fn check(&mut self, dice: &mut Dice) -> Option<Failure> {
         let sketch = self.sketch(dice)?;
-        self.fuzzer.shrunk(&mut self.rig, sketch, dice.word(), 0)
+        let (rig, seed) = (&mut self.rig, dice.word());
+        let Verdict::Failed(fault, message) = rig.try_out(&sketch, seed, ROUNDS) else {
+            return None;
+        };
+        let failure = rig.failure(&sketch, fault, message, 0);
+        Some(rig.shrink(sketch, seed, failure))
     }
 
     /// Makes a function and the features for it, unless the choices give an invalid one.

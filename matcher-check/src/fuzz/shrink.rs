@@ -1,23 +1,39 @@
 //! Makes a failing function as small as it can be while it fails in the same way.
 
 use super::sketch::{Arg, Line, Sketch};
+use super::trial::{Rig, Verdict};
+use super::{Failure, Fault};
 use matcher_gen::model::Model;
 use matcher_runtime::ir::opcode::{BLOCK_HEAD, COPY, FAKE_USE};
 use matcher_runtime::ir::{Flags, Reg};
 
-/// Takes simpler sketches for as long as one `fails`.
-pub(super) fn shrink(
-    model: &Model,
-    mut sketch: Sketch,
-    mut fails: impl FnMut(&Sketch) -> bool,
-) -> Sketch {
-    sketch.root = 0;
-    loop {
-        let Some(simpler) = simpler(model, &sketch).into_iter().find(&mut fails) else {
-            let tidy = renumber(&sketch);
-            return if fails(&tidy) { tidy } else { sketch };
+/// How many sets of arguments a simpler function is evaluated on.
+const ROUNDS: usize = 24;
+
+impl Rig<'_> {
+    /// The record of the last trial, which failed.
+    pub fn failure(&self, sketch: &Sketch, fault: Fault, message: String, case: u64) -> Failure {
+        let (function, output) = (self.source.clone(), self.result.clone());
+        let (features, rules, applied) = (sketch.features, sketch.rules(), self.fired.clone());
+        Failure { fault, message, case, applied, rules, features, function, output }
+    }
+
+    /// Takes simpler sketches for as long as one fails. A failure that needs what earlier functions
+    /// left behind does not recur, and stays as it was found.
+    pub fn shrink(&mut self, mut sketch: Sketch, seed: u64, mut failure: Failure) -> Failure {
+        let model = self.model;
+        let mut fails = |sketch: &Sketch| match self.try_out(sketch, seed, ROUNDS) {
+            Verdict::Failed(fault, message) if fault == failure.fault => {
+                failure = self.failure(sketch, fault, message, failure.case);
+                true
+            }
+            _ => false,
         };
-        sketch = simpler;
+        while let Some(next) = simpler(model, &sketch).into_iter().find(&mut fails) {
+            sketch = next;
+        }
+        fails(&renumber(&sketch));
+        failure
     }
 }
 

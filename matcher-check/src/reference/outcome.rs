@@ -89,7 +89,7 @@ impl Match {
 pub struct Miss {
     /// An index into [`Model::cases`].
     pub case: usize,
-    /// How many conditions held before it.
+    /// A measure of how much held before it.
     pub progress: u32,
     /// The term that asks for it.
     pub span: Span,

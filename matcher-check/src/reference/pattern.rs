@@ -8,6 +8,8 @@ use matcher_gen::model::{Form, InstPattern, Pattern, Sort, VarId};
 use matcher_gen::source::Span;
 use matcher_runtime::ir::{Access, Effects, Inst, Operand, OperandValue, Ordering};
 
+/// What finding the right opcode or a constant adds to the progress: more than a type or bank does.
+const SHAPE: u32 = 8;
 /// How many instructions may lie between a volatile load and the root that folds it.
 const VOLATILE_REACH: usize = 8;
 
@@ -77,7 +79,7 @@ impl<'a> Search<'a> {
                     }
                 };
                 let constant = constant.ok_or((span, Reason::NotConstant { var, float }))?;
-                attempt.progress += 1;
+                attempt.progress += SHAPE;
                 return self.bind(attempt, value, constant, span);
             }
             Form::Through(ref inner) => {
@@ -128,7 +130,7 @@ impl<'a> Search<'a> {
         };
         let def = look_through::def(function, operand).filter(is_wanted);
         let inst = def.ok_or((span, Reason::Def { var, opcode, result }))?;
-        attempt.progress += 1;
+        attempt.progress += SHAPE;
         let uses: u32 = function.defs(inst).iter().map(|&def| self.uses(def)).sum();
         let shared = shared || uses != 1;
         self.instruction(attempt, pattern, span, inst, shared)?;
