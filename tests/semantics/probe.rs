@@ -243,8 +243,8 @@ fn check_observable(inst: &InstDecl, behaviour: &Behaviour) -> Result<(), Reason
         Err("it traps, or has another effect that is known only by name")
     } else if has(|primitive| matches!(primitive, Primitive::Opaque(_))) {
         Err("its result is known only by name")
-    } else if !behaviour.results.is_empty() && behaviour.order.is_empty() {
-        Err("its semantics leave all that it writes undefined")
+    } else if inst.name.starts_with("ADJCALLSTACK") {
+        Err("it only marks the set-up of a call")
     } else {
         Ok(())
     }
