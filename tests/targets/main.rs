@@ -1,0 +1,81 @@
+//! What every bundled target must pass: examples of its code, proofs and fuzzing.
+//!
+//! An example is `TARGET/NAME.mir`, and `NAME.selected` beside it is what it must give. After a
+//! change that is meant, run the test with `UPDATE_EXPECT=1`.
+
+use expect_test::expect_file;
+use harness::{Result, process};
+use serde_json::Value;
+use std::{fs, path::Path, process::Command};
+
+fn gisel(subcommand: &str, target: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gisel"));
+    command.args([subcommand, "--target", target]);
+    command
+}
+
+/// Runs a command, and gives its `--stats` and all that it printed.
+fn with_stats(command: &mut Command) -> Result<(impl Fn(&str) -> u64 + use<>, String)> {
+    let folder = tempfile::tempdir()?;
+    let file = folder.path().join("stats.json");
+    let output = command.arg("--stats").arg(&file).output()?;
+    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success(), "{command:?}: {}\n{printed}", output.status);
+    let stats: Value = serde_json::from_str(&process::read(&file)?)?;
+    Ok((move |key: &str| stats[key].as_u64().expect("a count"), printed))
+}
+
+fn check_examples(target: &str) -> Result<()> {
+    let mut count = 0;
+    for entry in
+        fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/targets").join(target))?
+    {
+        let input = entry?.path();
+        if input.extension().is_some_and(|extension| extension == "mir") {
+            let found = process::stdout(gisel("select", target).arg(&input))?;
+            expect_file![input.with_extension("selected")].assert_eq(&found);
+            count += 1;
+        }
+    }
+    assert!(count > 0, "{target} has no examples");
+    Ok(())
+}
+
+fn check_proofs(target: &str) -> Result<()> {
+    let (stat, printed) = with_stats(&mut gisel("verify", target))?;
+    assert_eq!(stat("refuted"), 0, "{printed}");
+    assert!(stat("proved") * 100 >= stat("rules") * 95, "{printed}");
+    Ok(())
+}
+
+fn check_fuzzing(target: &str) -> Result<()> {
+    let (stat, printed) = with_stats(&mut gisel("fuzz", target))?;
+    assert_eq!(stat("failures"), 0, "{printed}");
+    assert_eq!(stat("rules_fired"), stat("rules"), "{printed}");
+    Ok(())
+}
+
+macro_rules! targets {
+    ($($target:ident $feature:literal),*) => {$(
+        #[cfg(feature = $feature)]
+        mod $target {
+            #[test]
+            fn examples_select_as_expected() -> harness::Result<()> {
+                super::check_examples($feature)
+            }
+
+            #[test]
+            #[ignore = "needs z3"]
+            fn nearly_all_rules_are_proved_and_none_refuted() -> harness::Result<()> {
+                super::check_proofs($feature)
+            }
+
+            #[test]
+            fn fuzzing_fires_every_rule_and_finds_nothing() -> harness::Result<()> {
+                super::check_fuzzing($feature)
+            }
+        }
+    )*};
+}
+
+targets!(riscv64 "riscv64", aarch64 "aarch64", x86_64 "x86_64");
