@@ -288,44 +288,36 @@ impl Effects {
         }
     }
 
+    /// The effects of each name pair up in order. One with no partner must not happen.
     fn compare_named(&mut self, terms: &mut Terms) {
-        let [expected, found] = [&self.source, &self.target].map(|trace| {
-            Vec::from_iter(
-                trace
-                    .others
-                    .iter()
-                    .filter(|call| matches!(call.primitive, Primitive::Effect(_)))
-                    .cloned(),
-            )
+        let [expected, mut open] = [&self.source, &self.target].map(|trace| {
+            let named = trace.others.iter().filter_map(|call| match &call.primitive {
+                Primitive::Effect(name) => {
+                    Some((name.clone(), call.condition, call.arguments.clone()))
+                }
+                _ => None,
+            });
+            Vec::from_iter(named)
         });
-        let shape = |call: &Request| {
-            (
-                call.primitive.clone(),
-                Vec::from_iter(call.arguments.iter().map(|&id| terms.width(id))),
-            )
-        };
-        let alike = expected.iter().map(shape).eq(found.iter().map(shape));
         let always = terms.boolean(true);
-        if !alike {
-            return self.faults.push(("its named effects are not its pattern's".into(), always));
-        }
-        for (expected, found) in expected.iter().zip(&found) {
-            self.compare(
-                terms,
-                "whether the effect happens".into(),
-                expected.condition,
-                found.condition,
-                always,
-            );
-            for (&wanted, &given) in expected.arguments.iter().zip(&found.arguments) {
-                self.compare(
-                    terms,
-                    "an argument of the effect".into(),
-                    wanted,
-                    given,
-                    expected.condition,
-                );
+        for (name, condition, arguments) in expected {
+            let widths = |ids: &[Id]| Vec::from_iter(ids.iter().map(|&id| terms.width(id)));
+            let Some(partner) = open
+                .iter()
+                .position(|other| other.0 == name && widths(&other.2) == widths(&arguments))
+            else {
+                self.faults.push((format!("it lacks the effect `{name}`"), condition));
+                continue;
+            };
+            let (_, happens, given) = open.remove(partner);
+            self.compare(terms, format!("whether `{name}` happens"), condition, happens, always);
+            for (wanted, given) in arguments.into_iter().zip(given) {
+                self.compare(terms, format!("an argument of `{name}`"), wanted, given, condition);
             }
         }
+        self.faults.extend(
+            open.into_iter()
+                .map(|(name, happens, _)| (format!("it adds the effect `{name}`"), happens)),
+        );
     }
 }

@@ -4,7 +4,7 @@ use super::terms::{Terms, record};
 use matcher_gen::expr::{Id, Library, Operator};
 use matcher_gen::semantics::{Behaviour, Port, Signature, Slot, of_generic};
 use matcher_gen::source::{Name, Sources, Term, TermKind, read};
-use matcher_runtime::ir::{Opcode, opcode};
+use matcher_runtime::ir::{Opcode, Role, opcode};
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 
@@ -93,8 +93,15 @@ pub fn is_well_formed(opcode: Opcode, signature: &Signature) -> bool {
     use opcode::*;
     let Some(shared) = opcode.shared() else { return true };
     let shape = shared.shape;
+    let lanewise = CATALOGUE.entries.get(shared.name).map(|entry| entry.lanewise);
     let results = (0..).map(|index| shape.def(index)).zip(&signature.results);
     let inputs = (0..).map(|index| shape.input(index)).zip(&signature.inputs);
+    // Where operands are seen whole, an address, offset, index or condition is no vector.
+    let is_misplaced =
+        |(role, slot): (Role, &Slot)| slot.lanes > 1 && !matches!(role, Role::Value(_));
+    if lanewise == Some(false) && results.clone().chain(inputs.clone()).any(is_misplaced) {
+        return false;
+    }
     let registers: Vec<_> = results
         .chain(inputs)
         .filter_map(|(role, slot)| Some((role.type_index()?, *slot)))
@@ -115,7 +122,7 @@ pub fn is_well_formed(opcode: Opcode, signature: &Signature) -> bool {
             first.total_bits() * results == second.total_bits() * inputs
         }
         G_EXTRACT_VECTOR_ELT => first.lanes == 1 && second.lanes > 1,
-        _ if CATALOGUE.entries.get(shared.name).is_some_and(|entry| entry.lanewise) => {
+        _ if lanewise == Some(true) => {
             registers.iter().all(|register| register.1.lanes == first.lanes)
         }
         _ => true,
@@ -229,7 +236,7 @@ fn every_entry_is_a_shared_opcode_and_compiles() {
     for name in CATALOGUE.entries.keys() {
         let index = opcode::SHARED.iter().position(|shared| shared.name == &**name).expect(name);
         let shape = opcode::SHARED[index].shape;
-        let slot = |role: &matcher_runtime::ir::Role| match (role.type_index(), shape.relation) {
+        let slot = |role: &Role| match (role.type_index(), shape.relation) {
             (Some(1), Relation::Wider) | (Some(0), Relation::Narrower) => Slot::plain(32),
             _ => Slot::plain(64),
         };

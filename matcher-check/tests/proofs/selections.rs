@@ -101,6 +101,13 @@ fn memory_and_control() {
             "v",
             "the value stored",
         ),
+        (
+            "Rule(r, s64(G_INDEXED_LOAD(p, Imm(c, 0..=9), @)), LD_NEXT(p, c))",
+            "0",
+            "1",
+            "address of the load",
+        ),
+        ("Rule(r, G_UBSANTRAP(Imm(n, @..=9)), BREAK(n))", "1", "0", "adds the effect `debugtrap`"),
         ("Rule(r, G_FENCE(5, _), FENCE(@))", "4", "3", "no fence as strong as release"),
         (
             "Rule(r, G_BRCOND(s64(G_ICMP(sle, s64(a), b)), to), [CMP(a, b), BRANCH(0, to), BRANCH(@, to)])",
