@@ -6,7 +6,7 @@ use crate::{failure::Failure, input::Input};
 use matcher_runtime::combine::{Combiner, Stage};
 use matcher_runtime::ir::{Bank, Function, Inst, opcode};
 use matcher_runtime::{Context, Observer, SelectError, mir::Header, select::Cause};
-use std::path::PathBuf;
+use std::{cmp::Reverse, path::PathBuf};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -77,12 +77,37 @@ impl<O: Observer + Send> Pass for Combining<O> {
     }
 }
 
+/// A variadic function's document, with its fixed stack objects listed from the highest id down.
+///
+/// `varArgsFrameIndex` counts those objects in the order of their making. llc prints them last made
+/// first, yet makes them in the order listed, so as printed the index would name another object.
+fn with_fixed_objects_in_order(document: &str) -> Option<String> {
+    const ENTRY: &str = "  - { id: ";
+    if !document.contains("G_VASTART") {
+        return None;
+    }
+    let (above, rest) = document.split_once("\nfixedStack:\n")?;
+    let list = rest.split_inclusive('\n').take_while(|line| line.starts_with(' '));
+    let (list, below) = rest.split_at(list.map(str::len).sum());
+    let numbered = |entry| Some((str::split_once(entry, ',')?.0.parse::<u32>().ok()?, entry));
+    let mut entries =
+        list.strip_prefix(ENTRY)?.split(ENTRY).map(numbered).collect::<Option<Vec<_>>>()?;
+    entries.sort_by_key(|&(id, _)| Reverse(id));
+    let list: String = entries.into_iter().flat_map(|(_, entry)| [ENTRY, entry]).collect();
+    Some(format!("{above}\nfixedStack:\n{list}{below}"))
+}
+
 pub fn run(args: Args) -> Result<(), Failure> {
     let input = Input::read(&args.input)?;
     let settings = Settings { fallback: args.fallback, jobs: args.jobs.count(), print: true };
     let job = Job::new(&input, &args.machine)?;
     let for_llc = job.file.module().triple().is_some();
-    let outcome = job.run(settings, || Combining::new((), for_llc))?;
+    let mut outcome = job.run(settings, || Combining::new((), for_llc))?;
+    for piece in outcome.pieces.iter_mut().skip(1).filter(|_| for_llc) {
+        if let Some(text) = str::from_utf8(piece).ok().and_then(with_fixed_objects_in_order) {
+            *piece = text.into_bytes().into();
+        }
+    }
     // The statistics go first, so that a run that fails has not replaced the output.
     args.output.write_stats(&outcome.stats.json::<Combining<()>>())?;
     args.output.write(&outcome.pieces)

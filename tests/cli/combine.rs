@@ -339,6 +339,22 @@ fn a_variadic_function_falls_back_unless_its_state_was_kept() {
 }
 
 #[test]
+fn a_variadic_function_lists_its_fixed_objects_as_they_were_made() {
+    let [first, second] =
+        [0, 1].map(|id| format!("  - {{ id: {id}, size: 8,\n      offset: {id} }}\n"));
+    let function =
+        document("%0:_(p0) = G_FRAME_INDEX %fixed-stack.1\nG_VASTART %0 :: (store (s32))");
+    let state = "machineFunctionInfo:\n  varArgsFrameIndex: -1\n";
+    let mut text = format!(
+        "--- |\n  target triple = \"tiny\"\n...\n---\nfixedStack:\n{first}{second}{state}{function}...\n"
+    );
+    for _ in 0..2 {
+        text = folder(TO_SHIFT, &text).run("combine --rules . in.mir").succeeds();
+        assert!(text.contains(&format!("fixedStack:\n{second}{first}{state}")), "{text}");
+    }
+}
+
+#[test]
 fn every_generic_rule_fires_in_the_fuzzer() {
     let folder = Folder::with("");
     fs::write(
