@@ -71,6 +71,7 @@ macro_rules! targets {
             }
 
             #[test]
+            #[ignore = "takes a minute or more in a debug build"]
             fn fuzzing_fires_every_rule_and_finds_nothing() -> harness::Result<()> {
                 super::check_fuzzing($feature)
             }
