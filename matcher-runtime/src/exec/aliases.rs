@@ -1,6 +1,6 @@
 //! Registers that stand for others, until one sweep renames them all.
 
-use crate::ir::{Function, Inst, Operand, Reg};
+use crate::ir::{Function, Inst, Operand, Reg, RegData};
 use alloc::vec::Vec;
 
 #[derive(Clone, Default)]
@@ -38,18 +38,18 @@ impl Aliases {
 
     /// Makes `new` stand for `old`, and gives it the uses of `old`.
     #[inline]
-    pub fn replace(&mut self, function: &mut Function, old: Reg, new: Reg) {
+    pub fn replace(&mut self, regs: &mut [RegData], old: Reg, new: Reg) {
         let new = self.resolve(new);
         if new == old {
             return;
         }
-        if self.steps.len() <= function.regs.len() {
-            self.steps.resize(function.regs.len() + 1, 0);
+        if self.steps.len() <= regs.len() {
+            self.steps.resize(regs.len() + 1, 0);
         }
         self.steps[old.0 as usize] = old.0 ^ new.0;
         self.pairs.push((old, new));
-        let uses = core::mem::take(&mut function.regs[old.0 as usize].uses);
-        let heir = &mut function.regs[new.0 as usize];
+        let uses = core::mem::take(&mut regs[old.0 as usize].uses);
+        let heir = &mut regs[new.0 as usize];
         heir.uses = heir.uses.wrapping_add(uses);
     }
 

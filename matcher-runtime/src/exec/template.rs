@@ -8,7 +8,7 @@ use crate::ir::{
     Class, Constant, Format, Function, Inst, LiveIn, Operand, Predicate, RegData, Symbol,
     SymbolFacts, SymbolKind, Type, opcode,
 };
-use crate::table::{Arg, Span, Step, Table, Template, frame};
+use crate::table::{Arg, Op, Span, Step, Table, Template, frame};
 
 /// Where a template runs.
 #[derive(Clone, Copy)]
@@ -241,7 +241,8 @@ impl State {
         (def, selects): (Operand, bool),
         source: Operand,
     ) {
-        if def.as_reg() != source.as_reg() && !self.rename(target, function, def, source) {
+        if def.as_reg() != source.as_reg() && !self.rename(target, &mut function.regs, def, source)
+        {
             function.insert_copy(root, root, def, source);
             if let Some(reg) = function.reg_mut(def).filter(|reg| selects && reg.class().is_none())
             {
@@ -250,16 +251,35 @@ impl State {
         }
     }
 
+    /// Does all that the match at a position asks, but for erasing the root, if that is one renaming
+    /// and needs no copy. Says whether it did.
+    #[inline(always)]
+    pub(crate) fn only_rename(
+        &mut self,
+        target: &Target,
+        regs: &mut [RegData],
+        position: u32,
+    ) -> bool {
+        let table = target.table();
+        let Op::Accept { template } = table.code[position as usize] else { return false };
+        let [Step::Replace { def, from, .. }] =
+            table.steps[table.templates[template as usize].steps.range()]
+        else {
+            return false;
+        };
+        self.rename(target, regs, self.slots.get(def.into()), self.slots.get(from.into()))
+    }
+
     /// Renames `def` to `source`, if one register can be in the banks and classes of both.
     #[inline(always)]
     pub(crate) fn rename(
         &mut self,
         target: &Target,
-        function: &mut Function,
+        regs: &mut [RegData],
         def: Operand,
         source: Operand,
     ) -> bool {
-        let (Some(&old), Some(new)) = (function.reg_of(def), function.reg_of(source)) else {
+        let (Some(&old), Some(new)) = (regs.get(def.reg_key()), regs.get(source.reg_key())) else {
             return false;
         };
         let class = target.meet(new.class, old.class);
@@ -269,8 +289,8 @@ impl State {
         {
             return false;
         }
-        function.regs[source.index() as usize].class = class;
-        self.aliases.replace(function, crate::ir::Reg(def.index()), crate::ir::Reg(source.index()));
+        regs[source.index() as usize].class = class;
+        self.aliases.replace(regs, crate::ir::Reg(def.index()), crate::ir::Reg(source.index()));
         true
     }
 }

@@ -196,29 +196,35 @@ impl Selector {
         live: &mut physical::Live,
     ) -> Result<(), Cause> {
         let &[def, source, ..] = function.operands(inst) else { return Err(Cause::NoRule) };
-        let (old, new) = (function.reg_of(def), function.reg_of(source));
-        if new.is_some() {
-            self.kept.push(inst);
+        self.kept.push(inst);
+        if merge(&mut self.state, target, &mut function.regs, def, source) {
+            function.erase(inst);
+            return Ok(());
         }
-        if let (Some(old), Some(new)) = (old, new) {
-            let alike = old.ty == new.ty && old.ty != crate::ir::Type::NONE;
-            let same_class = old.class == new.class && old.class().is_some();
-            if (alike || same_class)
-                && def.subreg() == 0
-                && self.state.rename(target, function, def, source)
-            {
-                function.erase(inst);
-                return Ok(());
-            }
-            let data = &mut function.insts[inst.0 as usize];
-            if data.opcode != opcode::COPY {
-                (data.opcode, data.len) = (opcode::COPY, 2);
-            }
-        } else {
-            live.pass(target, function.operands(inst));
+        live.pass(target, function.operands(inst));
+        let data = &mut function.insts[inst.0 as usize];
+        if data.opcode != opcode::COPY {
+            (data.opcode, data.len) = (opcode::COPY, 2);
         }
         class_result(target, &mut function.regs, def)
     }
+}
+
+/// Renames the result of a copy or hint to its input, if the two registers can be one.
+#[inline(always)]
+fn merge(
+    state: &mut State,
+    target: &Target,
+    regs: &mut [RegData],
+    def: Operand,
+    source: Operand,
+) -> bool {
+    let (Some(old), Some(new)) = (regs.get(def.reg_key()), regs.get(source.reg_key())) else {
+        return false;
+    };
+    let alike = old.ty == new.ty && old.ty != crate::ir::Type::NONE;
+    let same_class = old.class == new.class && old.class().is_some();
+    (alike || same_class) && def.subreg() == 0 && state.rename(target, regs, def, source)
 }
 
 /// Whether rules may take a copy or phi: it defines a virtual register, and names no subregister.

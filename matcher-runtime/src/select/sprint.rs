@@ -1,6 +1,6 @@
 //! The driver's inner loop, for the instructions that need nothing new made and nothing called.
 //!
-//! That is most of them: dead ones, those that turn into one target instruction, copies to and from
+//! That is most of them: dead ones, those that turn into one target instruction or none, copies to and from
 //! physical registers, and those that arrive selected. It stops at any other and leaves it to
 //! `Selector::select_inst`, which calls the same functions.
 
@@ -91,6 +91,9 @@ impl Selector {
                             None => break (inst, Progress::Matching(position)),
                         }
                     }
+                    Ended::At(position) if self.state.only_rename(target, view.regs, position) => {
+                        view.erase(inst, true)
+                    }
                     Ended::At(position) => break (inst, Progress::Matching(position)),
                 }
             } else if dispatch.action == Action::Copy {
@@ -124,6 +127,15 @@ impl Selector {
                 }
                 view.insts[inst.0 as usize].opcode = opcode::PHI;
                 self.kept.push(inst);
+            } else if dispatch.action == Action::Hint && dispatch.select == 0 {
+                match view.operands[data.operand_range()] {
+                    [def, source, ..]
+                        if super::merge(&mut self.state, target, view.regs, def, source) =>
+                    {
+                        view.erase(inst, true)
+                    }
+                    _ => break (inst, Progress::Untouched),
+                }
             } else if dispatch.action == Action::Debug {
                 self.kept.push(inst);
                 self.debug.watch(inst);

@@ -1,6 +1,6 @@
 //! Makes sure that every immediate fits the field that it goes to.
 
-use super::{Builder, pattern::ANY_NUMBER};
+use super::{Builder, plain::ANY_NUMBER};
 use crate::expr::Expr;
 use crate::lower::terms::{Checked, fault};
 use crate::model::{Guard, GuardOrigin, Sort, VarId};

@@ -1,6 +1,6 @@
 //! Lowers the outputs of combine rules: generic instructions, with their types inferred.
 
-use super::pattern::{describe_role, named_predicate};
+use super::plain::{describe_role, named_predicate};
 use super::typing::{GroupId, types_in};
 use super::value::Want;
 use super::{Builder, Meaning};

@@ -8,8 +8,10 @@ mod inst;
 mod memory;
 mod output;
 mod pattern;
+mod plain;
 mod pseudo;
 mod scope;
+mod target_inst;
 mod typing;
 mod value;
 

@@ -1,7 +1,7 @@
 //! Lowers one operand of a target instruction, and checks it against its place.
 
 use super::output::spread_groups;
-use super::pattern::describe_role;
+use super::plain::describe_role;
 use super::{Builder, Meaning, fit};
 use crate::expr::Expr;
 use crate::lower::names::{Callable, KindName};
