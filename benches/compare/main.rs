@@ -3,6 +3,7 @@
 mod combine;
 mod files;
 mod generator;
+mod interfaces;
 mod measure;
 mod pass;
 mod plot;
@@ -48,6 +49,8 @@ struct Bench {
 enum Section {
     /// The selection pass beside LLVM's InstructionSelect
     Pass,
+    /// The pass through the library and the command, beside the floor
+    Interfaces,
     /// Instructions in the final object beside GlobalISel's and SelectionDAG's
     Size,
     /// Time and memory from file to file, beside `llc -run-pass`
@@ -103,6 +106,7 @@ fn main() -> Result<()> {
         println!("## {}\n", value.get_help().map(ToString::to_string).unwrap_or_default());
         let table = match section {
             Section::Pass => pass::time(&bench),
+            Section::Interfaces => interfaces::measure(&bench),
             Section::Size => pass::size(&bench),
             Section::Files => files::beside_llc(&bench),
             Section::Jobs => files::jobs(&bench),
