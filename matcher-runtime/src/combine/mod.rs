@@ -229,7 +229,7 @@ impl Combiner {
         let Some(old) = function.operands(inst)[0].as_reg() else { return };
         self.changed = true;
         function.erase(inst);
-        self.state.aliases.replace(function, old, twin);
+        self.state.aliases.replace(&mut function.regs, old, twin);
         self.rename_users(function);
         self.revisits.touch(function, inst);
     }

@@ -20,6 +20,7 @@ impl<'a, O> Watch<'a, O> {
     }
 }
 
+#[inline]
 fn counts_uses(node: &Node) -> bool {
     node.operator == Operator::Input
         && matches!(Input::from_id(node.operands[0].into()).property, Property::Uses)

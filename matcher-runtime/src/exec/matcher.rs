@@ -75,6 +75,7 @@ pub(crate) trait Watch {
 impl Watch for () {}
 
 impl<O: Observer> Watch for (&mut O, &Function) {
+    #[inline(always)]
     fn step(&mut self, position: u32) {
         self.0.step(position);
     }

@@ -4,6 +4,7 @@ use super::Selector;
 use crate::ir::{Arrays, Effects, Function, Inst, InstData, Opcode, Operand, RegFlags, opcode};
 use crate::table::Dispatch;
 
+#[inline(always)]
 fn is_unused(arrays: Arrays, operand: Operand) -> bool {
     arrays.regs.get(operand.reg_key()).is_some_and(|reg| reg.uses == 0)
 }

@@ -209,6 +209,7 @@ impl Function {
     }
 
     /// The position after a block's last instruction, for [`Function::insert`].
+    #[inline]
     pub fn end(&self, block: Block) -> Inst {
         self.blocks[block.0 as usize].head
     }
@@ -234,6 +235,7 @@ impl Function {
     }
 
     /// The position just after an instruction, for [`Function::insert`].
+    #[inline]
     pub fn after(&self, inst: Inst) -> Inst {
         self.inst(inst).next
     }
