@@ -128,8 +128,8 @@ impl<'a> Case<'a> {
         for (place, expected) in self.placed_results() {
             compare(&place.name, self.read(after, place), expected, place.bits)?;
         }
-        for slot in slot::MEMORY..slot::GENERAL {
-            compare("memory", after[slot], self.expected_memory(slot), 128)?;
+        for (slot, &found) in (slot::MEMORY..).zip(&after[slot::MEMORY..slot::GENERAL]) {
+            compare("memory", found, self.expected_memory(slot), 128)?;
         }
         if self.probe.inputs.iter().any(|input| matches!(input, Operand::Block)) {
             let [result, if_taken] = WITNESSES.map(|index| slot::GENERAL + index);
