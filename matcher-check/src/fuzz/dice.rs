@@ -123,7 +123,7 @@ impl<'a> Dice<'a> {
             2 => self.below(width as usize + 2) as u128,
             3 => 1 << place,
             4 => mask(length),
-            5 => (1u128 << self.of([8, 12, 16, 32, width]).min(width) - 1 << self.below(2))
+            5 => (1u128 << (self.of([8, 12, 16, 32, width]).min(width) - 1) << self.below(2))
                 .wrapping_sub(self.below(2) as u128),
             6 => mask(length) << place,
             7 => short(self),

@@ -115,8 +115,15 @@ impl<'a> Machine<'a> {
                     if second {
                         fill_with_junk(model, function, inst, state, dice);
                     }
+                    let is_plain = model.is_generic(opcode)
+                        && matches!(function.memory(inst), [only] if only.ordering == Ordering::NotAtomic);
                     for event in outcome.events {
                         match event {
+                            // A target's own generic load may state more order than is asked of it.
+                            Event::Load { address, bits, update, .. } if is_plain => {
+                                let ordering = Ordering::NotAtomic;
+                                trace.loads.push(Event::Load { address, bits, ordering, update })
+                            }
                             Event::Load { .. } => trace.loads.push(event),
                             Event::Fence(Ordering::NotAtomic) => {}
                             Event::Branch(_) => {
@@ -210,10 +217,14 @@ fn same_loads(before: &[Event], after: &[Event]) -> Result<(), String> {
         Event::Load { ordering, .. } => std::cmp::Reverse(*ordering as u8),
         _ => std::cmp::Reverse(0),
     });
-    for event in after {
+    // An exchange that serves as a store must not take the place of a load at the same address.
+    let is_update = |event: &&Event| matches!(event, Event::Load { update: true, .. });
+    for event in
+        after.iter().filter(|event| !is_update(event)).chain(after.iter().filter(is_update))
+    {
         match wanted.iter().position(|wanted| serves(event, wanted)) {
             Some(position) => drop(wanted.remove(position)),
-            None if matches!(event, Event::Load { update: true, .. }) => {}
+            None if is_update(&event) => {}
             None => return Err(format!("only the output {}", describe(event))),
         }
     }

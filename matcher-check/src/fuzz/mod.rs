@@ -109,7 +109,7 @@ impl<'a> Fuzzer<'a> {
         let mut goals =
             fuzzer.seek(&cases, |_| if brief { DRAWINGS_IF_BRIEF } else { DRAWINGS_EACH });
         let mut witnessed = vec![false; model.rules.len()];
-        for goal in goals.values().filter(|goal| !goal.witnesses.is_empty()) {
+        for goal in goals.values().filter(|goal| goal.selectable) {
             witnessed[model.cases[goal.case].rule] = true;
         }
         let hard =

@@ -28,6 +28,8 @@ pub(super) struct Goal {
     pub hints: Vec<i128>,
     /// Code on which it applies, including some with a number as far up or down as it can go.
     pub witnesses: Vec<Sketch>,
+    /// Whether the witnesses can be selected whole. If not, there is at most one.
+    pub selectable: bool,
 }
 
 /// The goals of a run.
@@ -170,7 +172,7 @@ pub(super) fn seek(
 ) -> Goal {
     let model = rig.model;
     let conditions = Conditions::new(model, case);
-    let mut goal = Goal { case, hints: mine(model, case, &conditions), witnesses: Vec::new() };
+    let mut goal = Goal { case, hints: mine(model, case, &conditions), ..Goal::default() };
     let mut seeker = Seeker { rig, case, drawn: case, conditions, hints: Vec::new() };
     let dice = &mut Dice::seeded((seed, case, drawings));
     let (mut edges, mut unselectable) = (Vec::new(), None);
@@ -195,7 +197,8 @@ pub(super) fn seek(
         }
     }
     goal.witnesses.extend(edges);
-    if goal.witnesses.is_empty() {
+    goal.selectable = !goal.witnesses.is_empty();
+    if !goal.selectable {
         goal.witnesses.extend(unselectable);
     }
     goal
