@@ -7,7 +7,7 @@ use std::{num::NonZero, path::PathBuf};
 
 const EXAMPLES: &str = "\
 Examples:
-  gisel explain --target riscv64 examples/sum.mir --line 20
+  gisel explain --target riscv64 examples/sum.mir --line 34
   gisel explain pre.mir --line 812 --features +zba";
 
 #[derive(clap::Args)]

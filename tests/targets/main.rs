@@ -1,4 +1,4 @@
-//! What every bundled target must pass: examples of its code, proofs and fuzzing.
+//! What every bundled target must pass: examples of its code, and proofs. `tests/fuzz` fuzzes it.
 //!
 //! An example is `TARGET/NAME.mir`, and `NAME.selected` beside it is what it must give. After a
 //! change that is meant, run the test with `UPDATE_EXPECT=1`.
@@ -48,13 +48,6 @@ fn check_proofs(target: &str) -> Result<()> {
     Ok(())
 }
 
-fn check_fuzzing(target: &str) -> Result<()> {
-    let (stat, printed) = with_stats(&mut gisel("fuzz", target))?;
-    assert_eq!(stat("failures"), 0, "{printed}");
-    assert_eq!(stat("rules_fired"), stat("rules"), "{printed}");
-    Ok(())
-}
-
 macro_rules! targets {
     ($($target:ident $feature:literal),*) => {$(
         #[cfg(feature = $feature)]
@@ -68,12 +61,6 @@ macro_rules! targets {
             #[ignore = "needs z3"]
             fn nearly_all_rules_are_proved_and_none_refuted() -> harness::Result<()> {
                 super::check_proofs($feature)
-            }
-
-            #[test]
-            #[ignore = "takes a minute or more in a debug build"]
-            fn fuzzing_fires_every_rule_and_finds_nothing() -> harness::Result<()> {
-                super::check_fuzzing($feature)
             }
         }
     )*};

@@ -1,0 +1,105 @@
+//! Measures the fuzzer's speed, and what it and the prover make of planted mistakes.
+//! docs/fuzzing.md describes the method.
+
+use clap::Parser;
+use matcher_check::fuzz::{Fuzzer, Options};
+use matcher_check::mutate::{self, Fate, Mistake, Mutant};
+use matcher_check::prove::{self, Verdict};
+use matcher_gen::Model;
+use std::{num::NonZeroUsize, path::PathBuf, time::Instant};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Prints Markdown tables.
+#[derive(Parser)]
+struct Bench {
+    /// The targets' folders
+    #[arg(default_values = ["tables/riscv64", "tables/aarch64", "tables/x86_64"])]
+    folders: Vec<PathBuf>,
+    /// Plant mistakes instead of measuring speed; it needs z3
+    #[arg(long)]
+    mutate: bool,
+    /// Check only every Nth mutant
+    #[arg(long, value_name = "N", default_value = "1")]
+    every: NonZeroUsize,
+    /// Passed by `cargo bench`
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn main() -> Result<()> {
+    let bench = Bench::parse();
+    if !bench.mutate {
+        println!(
+            "| Target | Cases | Evaluated | Rules fired | Failures | Seconds | Cases a second |"
+        );
+        println!("|---|--:|--:|--:|--:|--:|--:|");
+    }
+    bench.folders.iter().try_for_each(|folder| {
+        let model = matcher_gen::load_dir(folder)?;
+        if bench.mutate { mutation(&model, bench.every.get()) } else { speed(&model) }
+    })
+}
+
+/// Times a run of 200,000 cases, the search before it included.
+fn speed(model: &Model) -> Result<()> {
+    let (compiled, start) = (matcher_gen::compile(model)?, Instant::now());
+    let options = Options { cases: Some(200_000), ..Options::default() };
+    let report = Fuzzer::new(model, &compiled, options).run();
+    let seconds = start.elapsed().as_secs_f64();
+    let (cases, fired, failures) = (report.cases, report.rules_fired(), report.failures.len());
+    println!(
+        "| {} | {cases} | {} | {fired} of {} | {failures} | {seconds:.1} | {:.0} |",
+        model.name,
+        report.evaluated,
+        report.rules,
+        cases as f64 / seconds
+    );
+    Ok(())
+}
+
+const COLUMNS: [&str; 6] = [
+    "Refused on loading",
+    "Caught by both",
+    "Only by `verify`",
+    "Only by `fuzz`",
+    "Proved right",
+    "Undecided",
+];
+
+/// The index into [`COLUMNS`] of a fate.
+fn column(fate: &Fate) -> usize {
+    let Fate::Checked { verdict, fuzz_fails, .. } = fate else { return 0 };
+    match (verdict, fuzz_fails) {
+        (Verdict::Refuted(_) | Verdict::Vacuous(_), true) => 1,
+        (Verdict::Refuted(_) | Verdict::Vacuous(_), false) => 2,
+        (_, true) => 3,
+        (Verdict::Proved, false) => 4,
+        (_, false) => 5,
+    }
+}
+
+fn mutation(model: &Model, every: usize) -> Result<()> {
+    let mutants: Vec<Mutant> = mutate::mutants(model).into_iter().step_by(every).collect();
+    eprintln!("{}: checking {} mutants", model.name, mutants.len());
+    let fates = mutate::check_all(model, &mutants, &prove::Options::default())?;
+    let results = || mutants.iter().zip(&fates);
+    println!("| {} | Mutants | {} |\n|---|{}", model.name, COLUMNS.join(" | "), "--:|".repeat(7));
+    for mistake in [Mistake::WrongOpcode, Mistake::SwappedOperands, Mistake::OffByOne] {
+        let mut counts = [0; COLUMNS.len()];
+        let own = results().filter(|(mutant, _)| mutant.mistake == mistake);
+        own.for_each(|(_, fate)| counts[column(fate)] += 1);
+        let (total, counts) = (counts.iter().sum::<u32>(), counts.map(|count| count.to_string()));
+        println!("| {mistake:?} | {total} | {} |", counts.join(" | "));
+    }
+    for (index, title) in COLUMNS.iter().enumerate().skip(2) {
+        println!("\n{title}:");
+        for (mutant, fate) in results().filter(|(_, fate)| column(fate) == index) {
+            let Fate::Checked { verdict, fired, .. } = fate else { continue };
+            let why = verdict.diagnostic().map(|why| format!("; {}", why.message));
+            let idle = if *fired { "" } else { "; never fired" };
+            println!("- {}{idle}{}", mutant.description, why.unwrap_or_default());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! Brief, seeded runs of the cargo-fuzz targets, and of the fuzzer on the bundled targets.
+
+use crate::{MACHINE, targets};
+use matcher_check::fuzz::Dice;
+
+fn scripts(count: u64) -> impl Iterator<Item = Vec<u8>> {
+    (0..count).map(|seed| {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        (0..rng.usize(..600)).map(|_| rng.u8(..)).collect()
+    })
+}
+
+/// The text as it is, and with pieces of it lost or repeated.
+fn damaged(text: &str, count: u64) -> impl Iterator<Item = Vec<u8>> {
+    (0..count).map(move |seed| {
+        let (mut rng, mut bytes) = (fastrand::Rng::with_seed(seed), text.as_bytes().to_vec());
+        for _ in 0..seed % 3 {
+            let [from, to] = [(); 2].map(|()| rng.usize(..bytes.len() - 8));
+            let piece = bytes[from..from + rng.usize(..8)].to_vec();
+            bytes.splice(to..to + rng.usize(..8), piece);
+        }
+        bytes
+    })
+}
+
+#[test]
+fn random_rule_sets_agree_with_the_plain_matcher() {
+    scripts(12).for_each(|script| targets::rule_sets(&script));
+}
+
+#[test]
+fn most_random_rules_are_accepted() {
+    let sets =
+        (0..6).map(|seed| targets::random_rules(&mut Dice::seeded(seed)).0).collect::<String>();
+    let refused = sets.lines().filter(|line| line.is_empty()).count();
+    let accepted = sets.lines().filter(|line| line.starts_with("Rule(")).count();
+    assert!(accepted > 2 * refused, "{accepted} accepted, {refused} refused");
+}
+
+#[test]
+fn damaged_tables_run_to_an_end() {
+    scripts(60).for_each(|script| targets::tables(&script));
+}
+
+#[test]
+fn damaged_mir_is_read_or_refused() {
+    damaged(include_str!("../../examples/sum.mir"), 300).for_each(|text| targets::mir_text(&text));
+}
+
+#[test]
+fn damaged_ron_is_loaded_or_refused() {
+    damaged(MACHINE, 30).for_each(|text| targets::ron_text(&text));
+}
+
+#[test]
+#[ignore = "slow without optimisation"]
+fn scripted_selections_pass() {
+    scripts(2000).for_each(|script| targets::selection(&script));
+}
+
+#[test]
+#[ignore = "slow without optimisation"]
+fn every_bundled_rule_fires_and_passes() {
+    for ((model, compiled), fuzzer) in targets::BUNDLED.iter().zip(&*targets::FUZZERS) {
+        let report = fuzzer.run();
+        let failures =
+            report.failures.iter().map(|failure| failure.to_mir(model, &compiled.target));
+        let idle = report
+            .never_fired
+            .iter()
+            .map(|&rule| format!("{} never fired\n", model.rules[rule].name));
+        assert_eq!(failures.chain(idle).collect::<String>(), "", "{}", model.name);
+    }
+}
