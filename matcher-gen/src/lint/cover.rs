@@ -110,6 +110,13 @@ impl<'r> Coverer<'r> {
                 _ => {}
             }
         }
+        for test in &rule.tests {
+            if let Test::Same(first, place) = *test
+                && let (Some(first), None) = (space.register(first), space.register(place))
+            {
+                space.registers.push(Register { place, ..space.registers[first] });
+            }
+        }
         self.presume_banks(rule, &mut space);
         for test in &rule.tests {
             match *test {

@@ -34,6 +34,9 @@ fn a_special_case_without_its_general_one_is_a_hole() {
         ["no rule takes every G_ADD of gprb(s64), gprb(s64), gprb(s64) without Fast"]
     );
     assert!(holes(&format!("{special} Rule(add, G_ADD(a, b), ADD(a, b)),")).is_empty());
+    assert!(
+        holes("Rule(twice, G_ADD(a, a), SUB(a, a)), Rule(add, G_ADD(a, b), ADD(a, b)),").is_empty()
+    );
     assert_eq!(holes("Rule(li, Imm(c, simm12), ADDI(Reg(zero), c)),").len(), 2);
 }
 
