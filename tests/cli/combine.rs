@@ -95,6 +95,14 @@ fn one_rewrite_leads_to_the_next_and_flags_are_dropped() {
 }
 
 #[test]
+fn a_constant_of_over_128_bits_is_left_alone() {
+    let constant = "G_CONSTANT i136 1361129466416103253625269028230369640448";
+    let lines = format!("%0:_(s136) = {constant}\n%1:_(s32) = G_TRUNC %0\n$a = COPY %1");
+    let (body, counts) = run(&GENERIC, Stage::Generic, &lines);
+    assert!(body.contains(constant) && counts.matches == 0, "{body}");
+}
+
+#[test]
 fn dead_code_goes_but_a_volatile_load_stays() {
     let lines = "%0:_(p0) = COPY $a
         %1:_(s32) = G_LOAD %0 :: (volatile load (s32))

@@ -28,7 +28,12 @@ impl<'a> Reader<'a> {
         if matches!(self.cursor.peek(), b'%' | b'$' | b'_') || self.sees_register_flag() {
             self.results(function)?;
         }
-        let (flags, opcode) = self.flags_and_opcode(function)?;
+        let (flags, mut opcode) = self.flags_and_opcode(function)?;
+        // No operand can hold such a value, so it is carried as an undeclared instruction is.
+        let carried = opcode == opcode::G_CONSTANT && self.sees_huge_constant(function);
+        if carried {
+            opcode = Opcode(self.foreign_id(function, Space::Opcode, "G_CONSTANT")?);
+        }
         self.cursor.blanks();
         let mut note = Note::default();
         let mut more = !matches!(self.cursor.peek(), b'\n' | b';' | b':' | b'{');
@@ -40,6 +45,7 @@ impl<'a> Reader<'a> {
             let operand = match opcode {
                 opcode::G_CONSTANT => self.constant(function)?,
                 opcode::CFI_INSTRUCTION => self.opaque(function)?,
+                _ if carried => self.opaque(function)?,
                 _ => self.operand(function)?,
             };
             self.operands.push(operand);
@@ -62,6 +68,17 @@ impl<'a> Reader<'a> {
             self.memory_operands(function, inst)?;
         }
         Ok(inst)
+    }
+
+    fn sees_huge_constant(&self, function: &Function) -> bool {
+        use core::num::IntErrorKind::{NegOverflow, PosOverflow};
+        let result = self.operands.first().and_then(|&def| function.reg_of(def));
+        if result.and_then(|reg| reg.ty().scalar_bits()).is_none_or(|bits| bits <= 128) {
+            return false;
+        }
+        let text = { self.cursor }.balanced().unwrap_or_default();
+        let value = text.split_whitespace().nth(1).unwrap_or_default().parse::<i128>();
+        value.is_err_and(|error| matches!(error.kind(), PosOverflow | NegOverflow))
     }
 
     fn sees_register_flag(&self) -> bool {
