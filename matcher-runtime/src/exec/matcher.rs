@@ -402,6 +402,17 @@ impl State {
                     slot!(to) = operand;
                     1
                 }
+                // These settle here the cases that are plain, which for most roots is all of them.
+                Op::Foldable { mi, fail } => match regs.get(slot!(mi).reg_key()) {
+                    Some(loaded) if loaded.uses > 1 => fail,
+                    _ => return Ended::At(position),
+                },
+                Op::Same { first, second, fail } => {
+                    match (slot!(first).as_reg(), slot!(second).as_reg()) {
+                        (Some(one), Some(other)) if one != other => fail,
+                        _ => return Ended::At(position),
+                    }
+                }
                 Op::Build { .. } => return Ended::InPlace(position),
                 // Named one by one, so that the jump through the table needs no check of its own.
                 Op::Accept { .. }
@@ -411,10 +422,8 @@ impl State {
                 | Op::MoreOperands { .. }
                 | Op::Rest { .. }
                 | Op::AllSame { .. }
-                | Op::Same { .. }
                 | Op::Physical { .. }
                 | Op::Flags { .. }
-                | Op::Foldable { .. }
                 | Op::Guard { .. }
                 | Op::Compute { .. }
                 | Op::Predicate { .. }
