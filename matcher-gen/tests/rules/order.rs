@@ -116,3 +116,11 @@ fn a_macro_recurses_to_its_depth_and_no_further() {
     assert_eq!(select(rules, "%9:gprb(s64) = G_CONSTANT i64 2").unwrap(), "CLEAR ADDI ADDI");
     assert_eq!(select(rules, "%9:gprb(s64) = G_CONSTANT i64 3"), None);
 }
+
+#[test]
+fn a_fragment_is_built_before_the_use_of_a_name_for_its_result() {
+    let rules = "Fragment(F, s64, {x: r64}, _, [Case(Imm(_), Yield(CLEAR()))]),
+        Rule(sub, G_SUB(a, F(x)), [Let(t, x), Let(u, t), SUB(a, u)]),";
+    let body = "%3:gprb(s64) = G_CONSTANT i64 0\n%9:gprb(s64) = G_SUB %0, %3";
+    assert_eq!(select(rules, body).unwrap(), "CLEAR SUB");
+}

@@ -91,7 +91,6 @@ impl Selector {
         clean_up::empty_unreachable(target, function, &self.order)?;
         self.kept.clear();
         let first_new = function.operands.len();
-        function.operands.reserve(first_new);
         let mut cursor = Cursor::START;
         let sprint = if O::WATCHES { Self::sprint::<true> } else { Self::sprint::<false> };
         while let Some(stop) = sprint(self, target, context.features, function, &mut cursor) {

@@ -51,6 +51,8 @@ struct Binding {
     meaning: Meaning,
     span: Span,
     used: bool,
+    /// The fragments that a `Let` read, which must be built before its value is used.
+    calls: Vec<usize>,
 }
 
 /// A fragment in the pattern.
@@ -214,7 +216,12 @@ impl<'l> Builder<'l> {
             }
             self.bindings.insert(
                 name.clone(),
-                Binding { meaning, span: term.span, used: name.starts_with('_') },
+                Binding {
+                    meaning,
+                    span: term.span,
+                    used: name.starts_with('_'),
+                    calls: Vec::new(),
+                },
             );
         }
         Ok(())
@@ -224,6 +231,7 @@ impl<'l> Builder<'l> {
     fn look_up(&mut self, name: &str) -> Option<Meaning> {
         let binding = self.bindings.get_mut(name)?;
         binding.used = true;
+        self.wanted_calls.extend(&binding.calls);
         if let Meaning::Var(var) = binding.meaning {
             self.wanted_calls
                 .extend(self.calls.iter().position(|call| call.results.contains(&var)));

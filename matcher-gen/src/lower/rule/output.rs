@@ -87,6 +87,9 @@ impl Builder<'_> {
                         _ => Meaning::Value(operand),
                     };
                     self.bind(name, meaning)?;
+                    if let Some(binding) = self.bindings.get_mut(name.expect_name()?) {
+                        binding.calls = self.wanted_calls[mark..].to_vec();
+                    }
                 }
             }
             Some("Set") if self.case.owner != Owner::Combine => {
