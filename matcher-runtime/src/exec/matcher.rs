@@ -33,7 +33,7 @@ fn dense(table: &Table, value: i64, first: i64, len: u8, jumps: u32) -> Option<u
 #[inline(always)]
 fn sparse(table: &Table, value: i32, cases: Span) -> Option<u32> {
     let cases = &table.cases[cases.range()];
-    if cases.len() <= 8 {
+    if cases.len() <= 24 {
         return cases.iter().find(|case| case.0 == value).map(|case| case.1);
     }
     cases.binary_search_by_key(&value, |&Case(value, _)| value).ok().map(|found| cases[found].1)
@@ -191,14 +191,15 @@ impl State {
         table: &Table,
         arrays: Arrays,
         features: u64,
-        mut position: u32,
+        start: u32,
         observer: &mut impl Watch,
     ) -> Ended {
         let (State { slots, mis, calls, .. }, Arrays { insts, regs, operands, memory_runs }) =
             (self, arrays);
-        let code = &table.code[..];
+        let (code, mut at) = (&table.code[..], start as usize);
         let mut frame = slots.frame(calls.base);
         loop {
+            let position = at as u32;
             observer.step(position);
             macro_rules! slot {
                 ($slot:expr) => {
@@ -257,7 +258,7 @@ impl State {
                     }
                 };
             }
-            position += match code[position as usize] {
+            let distance = match code[at] {
                 Op::Kind { slot, set, fail } => test(has(set, kind!(slot)), fail),
                 Op::Kinds { slots: [a, b, c], set, fail } => {
                     test(has(set, kind!(a)) && has(set, kind!(b)) && has(set, kind!(c)), fail)
@@ -352,21 +353,21 @@ impl State {
                         == 0,
                     fail,
                 ),
-                Op::Call { from, frame: start, depth, shortest, entry, fail, .. } => {
+                Op::Call { from, frame: head, depth, shortest, entry, fail, .. } => {
                     let (subject, via, base) = (
                         slot!(from),
                         calls.base + usize::from(from),
-                        calls.base + usize::from(start),
+                        calls.base + usize::from(head),
                     );
                     if calls.push((position + 1, position + fail), base, depth, shortest).is_none()
                     {
                         fail
                     } else {
-                        observer.call(start);
+                        observer.call(head);
                         mis[group_of(base)] = Captured { inst: Inst::NONE, via: via as u16 };
                         frame = slots.frame(base);
                         slot!(frame::SUBJECT) = subject;
-                        position = entry;
+                        at = entry as usize;
                         continue;
                     }
                 }
@@ -379,16 +380,16 @@ impl State {
                     for (to, arg) in (0..len).zip(&table.args[Span(args, len.into()).range()]) {
                         slot!(to.wrapping_add(frame::RESULTS)) = arg.value(frame);
                     }
-                    (frame, position) = (slots.frame(calls.base), call.next);
+                    (frame, at) = (slots.frame(calls.base), call.next as usize);
                     continue;
                 }
                 Op::Fail => {
                     let Some(call) = calls.pop() else { return Ended::At(position) };
                     observer.back();
                     slot!(frame::PLAN) = Operand::int(call.best as i32);
-                    (frame, position) = (
+                    (frame, at) = (
                         slots.frame(calls.base),
-                        if call.best == 0 { call.fail } else { call.next },
+                        if call.best == 0 { call.fail as usize } else { call.next as usize },
                     );
                     continue;
                 }
@@ -429,6 +430,7 @@ impl State {
                 | Op::Predicate { .. }
                 | Op::Pattern { .. } => return Ended::At(position),
             };
+            at += distance as usize;
         }
     }
 }

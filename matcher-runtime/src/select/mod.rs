@@ -92,8 +92,7 @@ impl Selector {
         self.kept.clear();
         let first_new = function.operands.len();
         let mut cursor = Cursor::START;
-        let sprint = if O::WATCHES { Self::sprint::<true> } else { Self::sprint::<false> };
-        while let Some(stop) = sprint(self, target, context.features, function, &mut cursor) {
+        while let Some(stop) = self.sprint::<O>(target, context.features, function, &mut cursor) {
             if let Err(cause) =
                 self.select_inst(context, function, &stop, &mut cursor, observer, fallback)
             {

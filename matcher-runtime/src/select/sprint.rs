@@ -9,7 +9,7 @@ use super::{Selector, class_result, dead, passing};
 use crate::exec::{Ended, build_in_place};
 use crate::ir::{Function, Inst, opcode};
 use crate::table::Action;
-use crate::{Features, Target};
+use crate::{Features, Observer, Target};
 
 /// How far the walk over a function has come.
 pub(super) struct Cursor {
@@ -43,9 +43,9 @@ impl Cursor {
 
 impl Selector {
     /// Goes on from the cursor, to the first instruction that it cannot finish or to the end.
-    /// With `STOP_AT_RULES`, it matches nothing itself, so that an observer sees every match.
-    #[inline(never)]
-    pub(super) fn sprint<const STOP_AT_RULES: bool>(
+    /// For an observer that watches, it matches nothing itself, so that every match is seen.
+    #[inline(always)]
+    pub(super) fn sprint<O: Observer>(
         &mut self,
         target: &Target,
         features: Features,
@@ -73,7 +73,7 @@ impl Selector {
                 }
                 view.erase(inst, true);
             } else if dispatch.action == Action::Match {
-                if STOP_AT_RULES || live != Live::NONE {
+                if O::WATCHES || live != Live::NONE {
                     break (inst, Progress::Untouched);
                 }
                 self.state.start(view.operands, inst, data.first);
