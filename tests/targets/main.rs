@@ -66,4 +66,7 @@ macro_rules! targets {
     )*};
 }
 
-targets!(riscv64 "riscv64", aarch64 "aarch64", x86_64 "x86_64");
+targets!(
+    riscv64 "riscv64", aarch64 "aarch64", x86_64 "x86_64",
+    armv7 "armv7", mipsel "mipsel", amdgcn "amdgcn", wasm32 "wasm32"
+);

@@ -42,6 +42,27 @@ impl Target {
             emulator: &[],
             may_decline: &[],
         },
+        Target {
+            name: "armv7",
+            clang: &[
+                "--target=arm-linux-gnueabihf",
+                "-march=armv7-a",
+                "-marm",
+                "-mfpu=vfpv3-d16",
+                "-mfloat-abi=hard",
+                "-fno-jump-tables",
+            ],
+            extensions: &["-march=armv7ve", "-mfpu=vfpv4-d16"],
+            emulator: &["qemu-arm", "-L", "/usr/arm-linux-gnueabihf"],
+            may_decline: &[],
+        },
+        Target {
+            name: "mipsel",
+            clang: &["--target=mipsel-linux-gnu", "-march=mips32r2", "-fno-pic", "-static"],
+            extensions: &[],
+            emulator: &["qemu-mipsel"],
+            may_decline: &[],
+        },
     ];
 
     /// Looks a target up.
