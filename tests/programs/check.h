@@ -8,12 +8,17 @@ typedef int8_t i8;
 typedef int16_t i16;
 typedef int32_t i32;
 typedef int64_t i64;
-typedef __int128 i128;
 typedef uint8_t u8;
 typedef uint16_t u16;
 typedef uint32_t u32;
 typedef uint64_t u64;
+#ifdef __SIZEOF_INT128__
+typedef __int128 i128;
 typedef unsigned __int128 u128;
+#else
+typedef _BitInt(128) i128;
+typedef unsigned _BitInt(128) u128;
+#endif
 
 #define KEEP __attribute__((noinline))
 #define COUNT(array) (int)(sizeof(array) / sizeof *(array))
@@ -48,9 +53,16 @@ KEEP static void sweep(const char *name, u64 (*probe)(u64, u64)) {
   report(name);
 }
 
+// On ARM, a function with a 64-bit result never reaches the selector.
+#ifdef __arm__
+typedef u32 answer;
+#else
+typedef u64 answer;
+#endif
+
 // Defines a function of `a` and `b`, both of `type`, and has it swept before `main`.
 #define CASE(type, name, ...)                                                      \
-  KEEP u64 name##_##type(type a, type b) { return __VA_ARGS__; }                   \
+  KEEP answer name##_##type(type a, type b) { return __VA_ARGS__; }                \
   static u64 probe_##name##_##type(u64 a, u64 b) { return name##_##type(a, b); }   \
   __attribute__((constructor)) static void run_##name##_##type(void) {             \
     sweep(#name "_" #type, probe_##name##_##type);                                 \

@@ -28,6 +28,12 @@ impl Config {
         self.level
     }
 
+    /// The same, but static where the target has no position-independent executables.
+    pub(crate) fn on(self, target: &Target) -> Self {
+        let is_static = target.static_only && self.relocation == Relocation::Pie;
+        if is_static { Self { relocation: Relocation::Static, ..self } } else { self }
+    }
+
     pub(crate) fn compile_flags(self, target: &Target) -> Vec<String> {
         let level = format!("-O{}", self.level);
         let mut flags = [target.clang, &[&level, "-fno-vectorize", "-fno-slp-vectorize"]].concat();

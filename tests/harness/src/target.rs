@@ -15,6 +15,8 @@ pub struct Target {
     pub emulator: &'static [&'static str],
     /// The selector may decline a function that holds one of these opcodes.
     pub may_decline: &'static [&'static str],
+    /// Whether executables are static by default, since the target has no position-independent code.
+    pub static_only: bool,
 }
 
 impl Target {
@@ -26,6 +28,7 @@ impl Target {
             extensions: &["-march=rv64gc_zba_zbb_zbs"],
             emulator: &["qemu-riscv64", "-L", "/usr/riscv64-linux-gnu"],
             may_decline: &[],
+            static_only: false,
         },
         Target {
             name: "aarch64",
@@ -34,6 +37,7 @@ impl Target {
             emulator: &["qemu-aarch64", "-cpu", "neoverse-n1", "-L", "/usr/aarch64-linux-gnu"],
             // MIR text drops the register save areas of a variadic function.
             may_decline: &["G_VASTART"],
+            static_only: false,
         },
         Target {
             name: "x86_64",
@@ -41,6 +45,7 @@ impl Target {
             extensions: &["-mbmi", "-mlzcnt", "-mpopcnt"],
             emulator: &[],
             may_decline: &[],
+            static_only: false,
         },
         Target {
             name: "armv7",
@@ -55,13 +60,17 @@ impl Target {
             extensions: &["-march=armv7ve", "-mfpu=vfpv4-d16"],
             emulator: &["qemu-arm", "-L", "/usr/arm-linux-gnueabihf"],
             may_decline: &[],
+            static_only: false,
         },
         Target {
             name: "mipsel",
-            clang: &["--target=mipsel-linux-gnu", "-march=mips32r2", "-fno-pic", "-static"],
+            // Debian's C library asks for an executable stack.
+            clang: &["--target=mipsel-linux-gnu", "-march=mips32r2", "-Wl,-zexecstack", "-w"],
             extensions: &[],
             emulator: &["qemu-mipsel"],
-            may_decline: &[],
+            // MIR text drops where a variadic function's unnamed arguments start.
+            may_decline: &["G_VASTART"],
+            static_only: true,
         },
     ];
 

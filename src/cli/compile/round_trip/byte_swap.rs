@@ -3,7 +3,7 @@
 //! LLVM 22's legalizer sign-extends the mask of the fourth byte when it lowers a swap of 64 bits.
 //! It lowers a bit reversal through a swap, and anything wider through 64-bit halves.
 
-use super::{Refusal, words::words};
+use super::{Refusal, call::Call, words::words};
 
 const PIECE: u32 = 32;
 
@@ -21,7 +21,8 @@ pub fn expand(ir: &str) -> Result<String, Refusal> {
         if words(before).any(|(_, word)| word == "declare") {
             continue;
         }
-        let call = Call::parse(before, after).filter(|_| start >= copied).ok_or_else(|| Refusal {
+        let call = Call::parse(before, after).filter(|_| start >= copied);
+        let expanded = call.and_then(|call| intrinsic.expand(&call, at)).ok_or_else(|| Refusal {
             line: ir[..at].matches('\n').count() + 1,
             message: format!(
                 "LLVM miscompiles `{word}` here; to have it expanded, write the call on a line of \
@@ -29,7 +30,7 @@ pub fn expand(ir: &str) -> Result<String, Refusal> {
             ),
         })?;
         result += &ir[copied..start];
-        result += &intrinsic.expand(&call, at);
+        result += &expanded;
         copied = end;
     }
     Ok(result + &ir[copied..])
@@ -64,7 +65,8 @@ impl<'a> Intrinsic<'a> {
     }
 
     /// Reverses each piece and moves it to the other end. `id` keeps the new names apart.
-    fn expand(&self, call: &Call, id: usize) -> String {
+    fn expand(&self, call: &Call, id: usize) -> Option<String> {
+        let (result, operand) = (call.result?, call.arguments.first()?.value);
         let (wide, narrow) = (self.type_of(self.bits), self.type_of(PIECE));
         let lanes = self.lanes.map_or(String::new(), |lanes| format!("v{lanes}"));
         let callee = format!("@llvm.{}.{lanes}i{PIECE}", self.operation);
@@ -76,7 +78,7 @@ impl<'a> Intrinsic<'a> {
         };
         let mut joined = self.constant(0);
         for low in (0..self.bits).step_by(PIECE as usize) {
-            let lowered = emit(format!("lshr {wide} {}, {}", call.operand, self.constant(low)));
+            let lowered = emit(format!("lshr {wide} {operand}, {}", self.constant(low)));
             let piece = emit(format!("trunc {wide} {lowered} to {narrow}"));
             let reversed = emit(format!("call {narrow} {callee}({narrow} {piece})"));
             let widened = emit(format!("zext {narrow} {reversed} to {wide}"));
@@ -85,53 +87,6 @@ impl<'a> Intrinsic<'a> {
             let placed = emit(format!("{shift} {wide} {widened}, {distance}"));
             joined = emit(format!("or {wide} {placed}, {joined}"));
         }
-        format!("{text}  {} = bitcast {wide} {joined} to {wide}{}", call.result, call.location)
+        Some(format!("{text}  {result} = bitcast {wide} {joined} to {wide}{}", call.location))
     }
-}
-
-struct Call<'a> {
-    result: &'a str,
-    operand: &'a str,
-    /// `, !dbg !N`, or nothing.
-    location: String,
-}
-
-impl<'a> Call<'a> {
-    /// Reads the parts of a line on either side of the callee's name.
-    fn parse(before: &'a str, after: &'a str) -> Option<Self> {
-        let result = before.rsplit_once('=')?.0.trim();
-        if !result.starts_with('%') || words(result).count() != 1 {
-            return None;
-        }
-        let (argument, rest) = parenthesised(after)?;
-        let type_end = if argument.starts_with('<') { '>' } else { ' ' };
-        let mut operand = argument.split_once(type_end)?.1.trim_start();
-        loop {
-            operand = match words(operand).next() {
-                Some((0, word @ ("noundef" | "signext" | "zeroext"))) => &operand[word.len()..],
-                Some((0, word @ "range")) => parenthesised(&operand[word.len()..])?.1,
-                _ => break,
-            }
-            .trim_start();
-        }
-        // What follows is dropped, so it must be attributes and metadata only.
-        let trailing: Vec<_> = words(rest).map(|(_, word)| word).collect();
-        if !trailing.iter().all(|word| word.starts_with(['#', '!'])) {
-            return None;
-        }
-        let node = trailing.windows(2).find(|pair| pair[0] == "!dbg");
-        let location = node.map_or(String::new(), |pair| format!(", !dbg {}", pair[1]));
-        Some(Self { result, operand, location })
-    }
-}
-
-/// Splits `(inside) rest` at the matching parenthesis.
-fn parenthesised(text: &str) -> Option<(&str, &str)> {
-    let text = text.trim_start().strip_prefix('(')?;
-    let mut depth = 1;
-    let end = text.find(|character| {
-        depth += i64::from(character == '(') - i64::from(character == ')');
-        depth == 0
-    })?;
-    Some((text[..end].trim(), &text[end + 1..]))
 }

@@ -3,8 +3,12 @@
 //! docs/llvm.md gives the reason for each flag and rewrite. The test harness includes this module
 //! too, so it uses nothing but the standard library.
 
+mod body;
 mod byte_swap;
+mod call;
 mod functions;
+mod intrinsics;
+mod mips;
 mod words;
 
 pub use functions::*;
@@ -28,29 +32,62 @@ struct Architecture {
     drop_fastcc: bool,
     /// The legalizer miscompiles wide byte swaps unless this feature is on.
     byte_swap_needs: Option<&'static str>,
+    /// Changes to each function that get it through the passes before selection.
+    rewrites: &'static [body::Rewrite],
+    /// Puts right the MIR that those passes leave.
+    mend: Option<fn(&str) -> String>,
+    /// Why position-independent code cannot make the trip.
+    refuses_pic: Option<&'static str>,
 }
+
+const PLAIN: Architecture = Architecture {
+    names: &[],
+    base_features: None,
+    early_flags: &[],
+    drop_fastcc: false,
+    byte_swap_needs: None,
+    rewrites: &[],
+    mend: None,
+    refuses_pic: None,
+};
+
+const NO_JUMP_TABLES: &str = "-min-jump-table-entries=4294967295";
+/// Hoisting makes `G_CONSTANT_FOLD_BARRIER`, which not every legalizer knows.
+const NO_HOISTING: &str = "-disable-constant-hoisting";
 
 const ARCHITECTURES: &[Architecture] = &[
     Architecture {
         names: &["riscv64"],
         base_features: Some("+m,+a,+f,+d,+c"),
-        early_flags: &[],
-        drop_fastcc: false,
         byte_swap_needs: Some("zbb"),
+        ..PLAIN
     },
     Architecture {
         names: &["aarch64", "arm64"],
-        base_features: None,
         early_flags: &["-aarch64-min-jump-table-entries=4294967295"],
-        drop_fastcc: false,
-        byte_swap_needs: None,
+        ..PLAIN
     },
     Architecture {
         names: &["x86_64", "amd64"],
-        base_features: None,
-        early_flags: &["-min-jump-table-entries=4294967295"],
+        early_flags: &[NO_JUMP_TABLES],
         drop_fastcc: true,
-        byte_swap_needs: None,
+        ..PLAIN
+    },
+    Architecture {
+        names: &["armv7", "armv7a", "armv7ve"],
+        early_flags: &[NO_JUMP_TABLES, NO_HOISTING],
+        rewrites: &[intrinsics::extremes, intrinsics::blocks],
+        ..PLAIN
+    },
+    Architecture {
+        names: &["mipsel"],
+        base_features: Some("+mips32r2"),
+        early_flags: &[NO_HOISTING],
+        drop_fastcc: true,
+        rewrites: &[mips::null_pointers, mips::wide_phis, intrinsics::extremes],
+        mend: Some(mips::argument_uses),
+        refuses_pic: Some("MIR text drops its global base register"),
+        ..PLAIN
     },
 ];
 
@@ -106,9 +143,16 @@ impl Plan {
                 Refusal { line, message }
             })?;
 
-        let pic = overrides.pic.unwrap_or_else(|| {
-            ir.lines().any(|line| line.starts_with('!') && line.contains("!\"PIC Level\""))
-        });
+        let pic_level =
+            ir.lines().position(|line| line.starts_with('!') && line.contains("!\"PIC Level\""));
+        let pic = overrides.pic.unwrap_or(pic_level.is_some());
+        if let Some(reason) = architecture.refuses_pic.filter(|_| pic) {
+            let message = format!(
+                "cannot compile position-independent code for {name}: {reason}; \
+                 give clang -fno-pic, or pass --relocation-model static"
+            );
+            return Err(Refusal { line: pic_level.map_or(line, |index| index + 1), message });
+        }
         flags.push(format!("-relocation-model={}", if pic { "pic" } else { "static" }));
 
         // llc adds `-mattr` to the features of each function, so it may hold only shared ones.
@@ -134,7 +178,16 @@ impl Plan {
         if self.expand_byte_swaps {
             ir = byte_swap::expand(&ir)?.into();
         }
+        if !self.architecture.rewrites.is_empty() {
+            ir = body::rewrite(&ir, self.architecture.rewrites).into();
+            intrinsics::declare_library(ir.to_mut());
+        }
         Ok(ir)
+    }
+
+    /// Turns the output of the passes before selection into the selector's input.
+    pub fn mend(&self, mir: String) -> String {
+        self.architecture.mend.map(|mend| mend(&mir)).unwrap_or(mir)
     }
 
     /// The flags of any `llc` run on this module, whichever selector it uses.

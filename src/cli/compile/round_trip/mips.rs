@@ -1,0 +1,136 @@
+//! Ways round the gaps and faults in LLVM 22's MIPS passes before selection.
+
+use super::body::{Body, Line, Phi};
+use super::words::words;
+use std::collections::{BTreeSet, HashSet};
+
+/// Makes null pointers from the integer 0, since the legalizer refuses a pointer constant.
+pub fn null_pointers(body: &mut Body) {
+    let mut defined = HashSet::new();
+    for number in 0..body.lines.len() {
+        let text = body.lines[number].text.clone();
+        let mut null = |body: &mut Body, at: usize| {
+            if defined.insert(at) {
+                body.lines[at].add(&format!("%null.{at} = inttoptr i32 0 to ptr"));
+            }
+            format!("%null.{at}")
+        };
+        if let Some(Phi { result, inputs }) = Phi::parse(&text, "ptr") {
+            let inputs = inputs.iter().map(|&(value, block)| match body.exit(block) {
+                Some(exit) if value == "null" => format!("[ {}, {block} ]", null(body, exit)),
+                _ => format!("[ {value}, {block} ]"),
+            });
+            let inputs = inputs.collect::<Vec<_>>().join(", ");
+            body.lines[number].text = format!("  {result} = phi ptr {inputs}").into();
+        } else if let Some(pieces) = split_at_nulls(&body.lines[number], &text) {
+            body.lines[number].text = pieces.join(&null(body, number)).into();
+        }
+    }
+}
+
+/// The text round the nulls that are operands of the instruction, and not parts of a constant.
+fn split_at_nulls<'a>(line: &Line, text: &'a str) -> Option<Vec<&'a str>> {
+    let takes_values = matches!(line.opcode()?, "store" | "icmp" | "select" | "ret" | "call");
+    if !takes_values || text.contains("addrspace") || text.contains("@llvm.") {
+        return None;
+    }
+    let (mut pieces, mut start, mut scanned, mut open) = (Vec::new(), 0, 0, Vec::new());
+    for (at, _) in words(text).filter(|&(_, word)| word == "null") {
+        for (bracket, character) in (scanned..).zip(text[scanned..at].bytes()) {
+            match character {
+                // LLVM prints a space before the brackets of a constant, and none before arguments.
+                b'(' | b'[' | b'{' | b'<' => open.push(text[..bracket].ends_with([' ', '<'])),
+                b')' | b']' | b'}' | b'>' => drop(open.pop()),
+                _ => {}
+            }
+        }
+        scanned = at;
+        if matches!(open[..], [] | [false]) {
+            pieces.push(&text[start..at]);
+            start = at + "null".len();
+        }
+    }
+    pieces.push(&text[start..]);
+    (pieces.len() > 1).then_some(pieces)
+}
+
+/// Splits each `phi i64` into two of `i32`. RegBankSelect does that too, but in a loop of one block
+/// it then visits an instruction that it has freed.
+pub fn wide_phis(body: &mut Body) {
+    let (mut joins, mut renamed) = (Vec::new(), HashSet::new());
+    for id in 0..body.lines.len() {
+        if body.lines[id].opcode().is_some_and(|word| word != "phi" && !word.ends_with(':')) {
+            // A join may read nothing that is added for the branch, but the reverse is common.
+            body.lines[id].added.insert_str(0, &joins.drain(..).collect::<String>());
+        }
+        let text = body.lines[id].text.clone();
+        let Some(Phi { result, inputs }) = Phi::parse(&text, "i64") else { continue };
+        let exits: Option<Vec<_>> = inputs.iter().map(|(_, block)| body.exit(block)).collect();
+        let is_numbered = result[1..].parse::<u32>().is_ok();
+        let Some(exits) = exits.filter(|_| !is_numbered || !body.has_numbered_types) else {
+            continue;
+        };
+        let (mut lists, mut split) = ([Vec::new(), Vec::new()], HashSet::new());
+        for ((value, block), exit) in inputs.into_iter().zip(exits) {
+            let names = ["low", "high"].map(|half| format!("%{half}.{id}.{exit}"));
+            let constant = value.parse::<i64>().ok();
+            if constant.is_none() && split.insert(exit) {
+                let [low, high] = &names;
+                body.lines[exit].add(&format!(
+                    "{low} = trunc i64 {value} to i32  {high}.wide = lshr i64 {value}, 32  \
+                     {high} = trunc i64 {high}.wide to i32"
+                ));
+            }
+            let halves = constant.map_or(names, |c| [c, c >> 32].map(|c| (c as i32).to_string()));
+            for (list, half) in lists.iter_mut().zip(halves) {
+                list.push(format!("[ {half}, {block} ]"));
+            }
+        }
+        let [lows, highs] = lists.map(|list| list.join(", "));
+        let (low, high) = (format!("%low.{id}"), format!("%high.{id}"));
+        body.lines[id].text = format!("  {low} = phi i32 {lows}  {high} = phi i32 {highs}").into();
+        joins.push(format!(
+            "  {low}.wide = zext i32 {low} to i64  {high}.wide = zext i32 {high} to i64  \
+             {high}.up = shl i64 {high}.wide, 32  {result} = or i64 {low}.wide, {high}.up"
+        ));
+        // Numbers must ascend, and the join comes after the other phis.
+        renamed.extend(is_numbered.then(|| result.to_owned()));
+    }
+    for line in body.lines.iter_mut().filter(|_| !renamed.is_empty()) {
+        line.added = rename(&line.added, &renamed);
+        line.text = rename(&line.text, &renamed).into();
+    }
+}
+
+fn rename(text: &str, values: &HashSet<String>) -> String {
+    let (mut result, mut copied) = (String::new(), 0);
+    for (at, _) in words(text).filter(|(_, word)| values.contains(*word)) {
+        result.extend([&text[copied..at], "%joined."]);
+        copied = at + 1;
+    }
+    result + &text[copied..]
+}
+
+/// Makes each call in MIR read the argument registers that are set for it. Call lowering forgets
+/// those that hold a double, and a later pass would then delete the copies.
+pub fn argument_uses(mir: &str) -> String {
+    const LAST_DEF: &str = "implicit-def $sp";
+    let (mut result, mut set) = (String::with_capacity(mir.len()), BTreeSet::new());
+    for line in mir.split_inclusive('\n') {
+        let first = line.split_whitespace().next().unwrap_or_default();
+        match (first, line.split_once(LAST_DEF)) {
+            ("JAL" | "JALRPseudo", Some((head, tail))) => {
+                result.extend([head, LAST_DEF]);
+                let uses = set.iter().map(|register| format!(", implicit {register}"));
+                result.extend(uses.filter(|operand| !tail.contains(operand)));
+                result += tail;
+                continue;
+            }
+            ("ADJCALLSTACKDOWN", _) => set.clear(),
+            ("$a0" | "$a1" | "$a2" | "$a3", _) => drop(set.insert(first)),
+            _ => {}
+        }
+        result += line;
+    }
+    result
+}
