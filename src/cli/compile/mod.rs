@@ -69,7 +69,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         };
         warn(format!("{}: `{}` is left to LLVM: {reason}", input.name, function.name));
     }
-    let before = mark_failed(&before, |function| function.handles_exceptions());
+    let before = mark_failed(&plan.mend(before), |function| function.handles_exceptions());
 
     let before = Input::new(args.keep("before.mir", before.as_bytes())?, before);
     let settings = Settings { fallback: true, jobs: args.jobs.count(), print: true };

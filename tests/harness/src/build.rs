@@ -56,6 +56,7 @@ impl<'a> Build<'a> {
         target: &'static Target,
         config: Config,
     ) -> Result<Self> {
+        let config = config.on(target);
         let ir = program.ir(cache, &config.compile_flags(target))?;
         let text = ir.text()?;
         let refused = |Refusal { line, message }| -> Error {
@@ -89,7 +90,18 @@ impl<'a> Build<'a> {
 
     /// The selector's input.
     pub fn pre_mir(&self) -> Result<PathBuf> {
-        self.publish(&self.llc(&self.plan.before_selection(), &self.prepared)?, "pre.mir")
+        self.publish(&self.up_to_selection(&[], &self.prepared)?, "pre.mir")
+    }
+
+    /// Runs the passes before selection, with more flags.
+    pub(crate) fn up_to_selection(&self, flags: &[&str], input: &Artifact) -> Result<Artifact> {
+        let mir = self.llc(&[&self.plan.before_selection(), flags].concat(), input)?;
+        let text = self.plan.mend(mir.text()?);
+        let mended = hash(text.as_bytes());
+        if mended == mir.hash {
+            return Ok(mir);
+        }
+        self.cache.step(&["copy", &mended], |out| Ok(fs::write(out, &text)?))
     }
 
     /// The combiner's input.

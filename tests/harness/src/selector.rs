@@ -121,9 +121,8 @@ impl Selector {
     fn combined(&self, build: &Build) -> Result<PathBuf> {
         let combined = self.file(build, "combined.mir")?;
         self.gisel("combine", &build.translated_mir()?, &combined)?;
-        let resume = vec!["-x=mir", "-start-after=irtranslator", "-verify-machineinstrs"];
-        let flags = [build.plan.before_selection(), resume].concat();
-        Ok(build.llc(&flags, &artifact(&combined)?)?.path)
+        let resume = ["-x=mir", "-start-after=irtranslator", "-verify-machineinstrs"];
+        Ok(build.up_to_selection(&resume, &artifact(&combined)?)?.path)
     }
 
     /// The call of `gisel select` or `gisel combine` from one file to another.
