@@ -73,11 +73,13 @@ impl Instance<'_, '_> {
         let value = self.terms.resize(found.value, width);
         self.effects.compare(&mut self.terms, what.into(), expected.value, value, matters);
         if self.case.owner == Owner::Combine {
-            let fails = self.terms.and(matters, found.poison);
-            self.effects
-                .faults
-                .push((format!("{what} is poison where the pattern's is not"), fails));
+            self.forbid_new_poison(what, expected, found);
         }
+    }
+
+    fn forbid_new_poison(&mut self, what: &str, expected: Held, found: Held) {
+        let fails = self.terms.but_not(found.poison, expected.poison);
+        self.effects.faults.push((format!("{what} is poison where the pattern's is not"), fails));
     }
 
     fn fragment_results(&mut self, pattern: &Pattern, index: usize) -> Built<()> {
@@ -91,8 +93,9 @@ impl Instance<'_, '_> {
         let value = self.value_by(Side::Target, Subject::Contract(index, bits), &operands)?;
         let bits = bits.min(self.terms.width(value));
         expected.value = self.terms.zext(expected.value, bits);
-        let found = self.plain(value);
+        let found = self.contracted(value);
         self.compare("the contract's value", expected, found);
+        self.forbid_new_poison("the contract's value", expected, found);
         Ok(())
     }
 

@@ -83,11 +83,18 @@ impl Instance<'_, '_> {
         }
         let value = self.value_by(Side::Given, Subject::Contract(index, bits), &operands)?;
         let value = self.terms.resize(value, bits);
-        let mut held = self.plain(value);
+        let mut held = self.contracted(value);
         if self.case.owner == Owner::Combine {
-            held.poison = self.unknown(subject, Aspect::Poison as u32, 1);
+            let inherited = self.unknown(subject, Aspect::Poison as u32, 1);
+            held.poison = self.terms.or(held.poison, inherited);
         }
         self.bind(subject, held)
+    }
+
+    /// The value of the contract that has just run, which is poison where that says so.
+    pub(super) fn contracted(&mut self, value: Id) -> Held {
+        let poison = self.terms.any(std::mem::take(&mut self.effects.poisons));
+        Held { poison, ..self.plain(value) }
     }
 
     fn matched_inst(&mut self, inst: &InstPattern) -> Built<()> {

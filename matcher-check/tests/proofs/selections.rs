@@ -164,6 +164,20 @@ fn an_encoding_is_not_taken_on_the_word_of_samples() {
 }
 
 #[test]
+fn a_contract_passes_on_the_poison_of_its_cases_and_no_other() {
+    let rules = r#"Inst(LD_EXACT, {d: gpr}, {p: gpr, c: 0..=99},
+          {effects: load(8), sem: "assume(uge(p + c, p)); load(64, p + c)"}),
+        Fragment(Sum, p0, {p: gpr, c: 0..=99}, "poison_if(WRAPS); p + c",
+          [Case(G_PTR_ADD(p, Imm(c, 0..=99), {flags: [FLAG]}), Yield(p, c))]),
+        Rule(r, s64(G_LOAD(Sum(p, c))), LD_EXACT(p, c))"#;
+    let wraps = "ult(p + c, p)";
+    check_pairs(&[
+        (&rules.replace("WRAPS", wraps).replace("FLAG", "@"), "nuw", "", "is poison where"),
+        (&rules.replace("WRAPS", "@").replace("FLAG", "nuw"), wraps, "false", "`r`"),
+    ]);
+}
+
+#[test]
 fn contracts() {
     let address = r#"Fragment(Addr, p0, {base: gpr, off: simm12}, "base + off", [
         Case(G_PTR_ADD(b, Imm(c, simm12)), Yield(b, c)), Case(b, Yield(b, CASE))]),
