@@ -1,6 +1,4 @@
 // Jump tables, computed goto, indirect and tail calls, long jumps, traps and inline assembly.
-#include <setjmp.h>
-
 #include "check.h"
 
 #define ARM(n) case n: mix(b * (n + 3)); if (b & 1) break;
@@ -59,9 +57,12 @@ CASE(u8, rotation, ({
   x + 3 * y + 5 * z + flag + (i64)real;
 }))
 
+#ifndef __wasm__
+#include <setjmp.h>
 static jmp_buf landing;
 KEEP static void leave(int code) { longjmp(landing, code); }
 CASE(u8, long_jump, ({ volatile int n = a; if (!setjmp(landing)) n += b, leave(1); n; }))
+#endif
 
 CASE(u64, traps, ({ if (a == 12345) __builtin_trap(); if (b == 12345) __builtin_debugtrap(); a; }))
 

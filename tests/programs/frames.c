@@ -73,6 +73,8 @@ CASE(u8, large_frame, ({
   volatile u32 last = b;
   fill(near, 8, b) + fill(far, sizeof far, a) + fill(far + 69990, 8, b) + far[69991] + last;
 }))
+#ifndef __wasm__
 CASE(u8, frame_address, (__builtin_frame_address(0) != 0) + (__builtin_return_address(0) != 0))
+#endif
 
 int main(void) {}

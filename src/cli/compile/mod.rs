@@ -54,6 +54,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
         pic: args.machine.pic(),
     };
     let plan = Plan::new(&input.text, args.level, overrides).map_err(refused)?;
+    if let Some(reason) = wasm_translator::UNAVAILABLE.filter(|_| plan.translates()) {
+        return Err(Failure::input(format!("{}: {reason}", input.name)));
+    }
     let prepared = plan.prepare(&input.text).map_err(refused)?;
     args.keep("prepared.ll", prepared.as_bytes())?;
 
@@ -61,15 +64,24 @@ pub fn run(args: Args) -> Result<(), Failure> {
         .map_err(|complaint| complaint.about_ir(&input))?;
     let before = String::from_utf8(before)
         .map_err(|_| Failure::input(format!("{} did not write MIR", args.llc.display())))?;
+    let left = |name: &str, reason: &str| {
+        warn(format!("{}: `{name}` is left to LLVM: {reason}", input.name));
+    };
     for function in functions(&before) {
         let reason = match function {
             _ if function.failed => "its passes before selection gave up on it",
             _ if function.handles_exceptions() => "MIR text cannot hold its exception tables",
             _ => continue,
         };
-        warn(format!("{}: `{}` is left to LLVM: {reason}", input.name, function.name));
+        left(function.name, reason);
     }
-    let before = mark_failed(&plan.mend(before), |function| function.handles_exceptions());
+    let mut before = mark_failed(&plan.mend(before), |function| function.handles_exceptions());
+    if plan.translates() {
+        let translation = wasm_translator::translate(&before)
+            .map_err(|message| Failure::input(format!("{}: {message}", input.name)))?;
+        translation.declined.iter().for_each(|each| left(&each.function, &each.reason));
+        before = translation.mir;
+    }
 
     let before = Input::new(args.keep("before.mir", before.as_bytes())?, before);
     let settings = Settings { fallback: true, jobs: args.jobs.count(), print: true };
@@ -77,7 +89,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let selected = outcome.pieces.concat();
     args.keep("selected.mir", &selected)?;
 
-    let object = llc::run(&args.llc, &plan.after_selection(), &selected)?
+    let selected = String::from_utf8_lossy(&selected);
+    let object = llc::run(&args.llc, &plan.after_selection(), plan.finish(&selected).as_bytes())?
         .map_err(|complaint| complaint.about_selection(&input))?;
     args.output.write_stats(&outcome.stats.json::<Selector>())?;
     args.output.write(&[object])

@@ -9,6 +9,7 @@ use crate::{
 };
 use anyhow::{Error, Result, anyhow, ensure};
 use std::{
+    fmt,
     fs::{self, File},
     path::{Path, PathBuf},
     process::Command,
@@ -21,12 +22,24 @@ const TIMED_OUT: i32 = 124;
 const CLEAN_EXIT: &str = "[exit status: 0]\n";
 
 /// One of LLVM's own selectors.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Peer {
     /// The pass that gisel stands in for, on the same prepared IR.
     GlobalIsel,
+    /// What takes its place on a target that has no GlobalISel.
+    FastIsel,
     /// The judge. It is given the IR as clang wrote it, so it checks the preparation too.
     SelectionDag,
+}
+
+impl fmt::Display for Peer {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Peer::GlobalIsel => "GlobalISel",
+            Peer::FastIsel => "FastISel",
+            Peer::SelectionDag => "SelectionDAG",
+        })
+    }
 }
 
 /// One program for one target in one configuration.
@@ -72,6 +85,11 @@ impl<'a> Build<'a> {
         Ok(build)
     }
 
+    /// The selector of LLVM's that gisel is measured against.
+    pub fn rival(&self) -> Peer {
+        if self.plan.translates() { Peer::FastIsel } else { Peer::GlobalIsel }
+    }
+
     /// Its name in reports and in paths, such as `riscv64-O2/lua`.
     pub fn name(&self) -> String {
         format!("{}-{}/{}", self.target.name, self.config, self.program.name)
@@ -96,12 +114,20 @@ impl<'a> Build<'a> {
     /// Runs the passes before selection, with more flags.
     pub(crate) fn up_to_selection(&self, flags: &[&str], input: &Artifact) -> Result<Artifact> {
         let mir = self.llc(&[&self.plan.before_selection(), flags].concat(), input)?;
-        let text = self.plan.mend(mir.text()?);
-        let mended = hash(text.as_bytes());
-        if mended == mir.hash {
-            return Ok(mir);
+        let mut text = self.plan.mend(mir.text()?);
+        if self.plan.translates() {
+            text = wasm_translator::translate(&text).map_err(Error::msg)?.mir;
         }
-        self.cache.step(&["copy", &mended], |out| Ok(fs::write(out, &text)?))
+        self.rewritten(&mir, &text)
+    }
+
+    /// A file with this text, which is `original` if that has it.
+    fn rewritten(&self, original: &Artifact, text: &str) -> Result<Artifact> {
+        let changed = hash(text.as_bytes());
+        if changed == original.hash {
+            return Ok(original.clone());
+        }
+        self.cache.step(&["copy", &changed], |out| Ok(fs::write(out, text)?))
     }
 
     /// The combiner's input.
@@ -112,13 +138,15 @@ impl<'a> Build<'a> {
 
     /// Verifies selected MIR and finishes it into an object file.
     pub fn object(&self, selected: &Artifact) -> Result<Artifact> {
-        self.llc(&self.plan.after_selection(), selected)
+        let finished = self.rewritten(selected, &self.plan.finish(&selected.text()?))?;
+        self.llc(&self.plan.after_selection(), &finished)
     }
 
     /// The object file that LLVM makes by itself.
     pub fn peer_object(&self, peer: Peer) -> Result<Artifact> {
         let (mut flags, input, suffix) = match peer {
             Peer::GlobalIsel => (self.plan.early_flags(), &self.prepared, "globalisel.o"),
+            Peer::FastIsel => (self.plan.early_flags(), &self.prepared, "fastisel.o"),
             Peer::SelectionDag => {
                 let flags = self.plan.flags().chain(["-global-isel=0", "-fast-isel=0"]);
                 (flags.collect(), &self.ir, "selectiondag.o")
@@ -139,7 +167,8 @@ impl<'a> Build<'a> {
     pub fn link(&self, object: &Path, executable: &Path) -> Result<()> {
         let mut clang = Command::new("clang-22");
         clang.args(self.target.clang).args([self.config.link_flag(), "-fuse-ld=lld"]);
-        process::run(clang.arg(object).args(["-lm", "-latomic", "-o"]).arg(executable)).map(drop)
+        clang.arg(object).arg("-lm").args((!self.target.is_wasi()).then_some("-latomic"));
+        process::run(clang.arg("-o").arg(executable)).map(drop)
     }
 
     /// The command that runs an executable of this program on its workload.

@@ -41,7 +41,7 @@ enum Command {
     Size {
         #[command(flatten)]
         work: Work,
-        /// Compare with SelectionDAG instead of GlobalISel
+        /// Compare with SelectionDAG instead of GlobalISel or FastISel
         #[arg(long)]
         dag: bool,
         /// Show this function's code beside LLVM's
@@ -69,7 +69,7 @@ fn main() -> ExitCode {
         Command::Run { work, select_only: true } => select_only(&work, jobs),
         Command::Run { work, .. } => run(&work, jobs),
         Command::Size { work, dag, function, top } => {
-            let peer = if dag { Peer::SelectionDag } else { Peer::GlobalIsel };
+            let peer: Choice = if dag { |_| Peer::SelectionDag } else { |build| build.rival() };
             match function {
                 Some(function) => show_function(&work, peer, &function),
                 None => compare_sizes(&work, jobs, peer, top),
@@ -86,6 +86,9 @@ fn main() -> ExitCode {
         |()| ExitCode::SUCCESS,
     )
 }
+
+/// Picks the selector to compare a build with.
+type Choice = fn(&Build) -> Peer;
 
 /// Prints the failures, and returns the other results with the verdict.
 fn sift<T>(results: Vec<Result<T>>) -> (Vec<T>, Result<()>) {
@@ -113,18 +116,18 @@ impl Tally {
             selection.reached.try_into()?,
             selection.functions.try_into()?,
             Size::of(build.cache, object)?.total(),
-            build.peer_size(Peer::GlobalIsel)?.total(),
+            build.peer_size(build.rival())?.total(),
             build.peer_size(Peer::SelectionDag)?.total(),
         ]))
     }
 
-    fn print(self, name: &str) {
-        let [selected, reached, functions, ours, global_isel, dag] = self.0;
+    fn print(self, name: &str, rival: Peer) {
+        let [selected, reached, functions, ours, quick, dag] = self.0;
         let ratio = |theirs| ours as f64 / theirs as f64;
         println!(
             "{name:<36} selected {selected} of {reached} ({functions} in all); {ours} instructions, \
-             {:.3} of GlobalISel's, {:.3} of SelectionDAG's",
-            ratio(global_isel),
+             {:.3} of {rival}'s, {:.3} of SelectionDAG's",
+            ratio(quick),
             ratio(dag),
         );
     }
@@ -134,15 +137,15 @@ fn run(Work { suite, selector }: &Work, jobs: usize) -> Result<()> {
     let (tallies, verdict) = sift(suite.map(jobs, |build| {
         let (selection, object) = selector.round_trip(build)?;
         let tally = Tally::new(build, &selection, &object)?;
-        tally.print(&format!("ok {}", build.name()));
-        Ok((format!("total {}-{}", build.target.name, build.config), tally))
+        tally.print(&format!("ok {}", build.name()), build.rival());
+        Ok(((format!("total {}-{}", build.target.name, build.config), build.rival()), tally))
     })?);
     let mut totals = BTreeMap::<_, Tally>::new();
     for (name, Tally(counts)) in tallies {
         let sums = &mut totals.entry(name).or_default().0;
         sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
     }
-    totals.iter().for_each(|(name, total)| total.print(name));
+    totals.iter().for_each(|((name, rival), total)| total.print(name, *rival));
     verdict
 }
 
@@ -165,12 +168,12 @@ fn select_only(Work { suite, selector }: &Work, jobs: usize) -> Result<()> {
 fn compare_sizes(
     Work { suite, selector }: &Work,
     jobs: usize,
-    peer: Peer,
+    peer: Choice,
     top: usize,
 ) -> Result<()> {
     let (sizes, verdict) = sift(suite.map(jobs, |build| {
         let ours = Size::of(build.cache, &object(selector, build)?)?;
-        Ok((build.name(), ours, build.peer_size(peer)?))
+        Ok((build.name(), ours, build.peer_size(peer(build))?))
     })?);
     let (mut ours, mut theirs) = (Size::default(), Size::default());
     for (name, our_size, their_size) in &sizes {
@@ -189,16 +192,17 @@ fn compare_sizes(
         }
     }
     let (ours, theirs) = (ours.total(), theirs.total());
-    println!("{ours} instructions, {:.4} of {peer:?}'s {theirs}", ours as f64 / theirs as f64);
+    println!("{ours} instructions, {:.4} of LLVM's {theirs}", ours as f64 / theirs as f64);
     verdict
 }
 
-fn show_function(Work { suite, selector }: &Work, peer: Peer, function: &str) -> Result<()> {
+fn show_function(Work { suite, selector }: &Work, peer: Choice, function: &str) -> Result<()> {
     let results = suite.map(1, |build| {
+        let peer = peer(build);
         let theirs = size::listing(build.cache, &build.peer_object(peer)?, function)?;
         ensure!(!theirs.is_empty(), "there is no function `{function}`");
         let ours = size::listing(build.cache, &object(selector, build)?, function)?;
-        println!("{:<56} {peer:?}", build.name());
+        println!("{:<56} {peer}", build.name());
         for row in 0..ours.len().max(theirs.len()) {
             let [left, right] = [&ours, &theirs].map(|side| side.get(row).map_or("", |text| text));
             println!("{left:<56.56} {right}");
@@ -226,7 +230,7 @@ fn warm(suite: &Suite, jobs: usize, inputs_only: bool) -> Result<()> {
         if !inputs_only {
             build.expected_output()?;
             build.peer_size(Peer::SelectionDag)?;
-            build.peer_size(Peer::GlobalIsel)?;
+            build.peer_size(build.rival())?;
         }
         Ok(())
     });

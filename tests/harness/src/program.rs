@@ -1,6 +1,6 @@
 //! The corpus: which programs there are, and how each becomes LLVM IR.
 
-use crate::{Artifact, Cache, cache::hash, process};
+use crate::{Artifact, Cache, Target, cache::hash, process};
 use anyhow::{Context, Result, bail, ensure};
 use std::{
     fs,
@@ -73,12 +73,8 @@ impl Program {
     /// `csmith:FROM..TO` (places in the list of seeds), `csmith-SEED`, the name of a small program,
     /// or the path of a `.c` or `.ll` file.
     pub fn named(word: &str) -> Result<Vec<Self>> {
-        let library = |library: &'static Library| Self {
-            name: library.name.into(),
-            source: Source::Library(library),
-        };
         if let Some(found) = LIBRARIES.iter().find(|library| library.name == word) {
-            return Ok(vec![library(found)]);
+            return Ok(vec![Self::library(found)]);
         }
         if let Some(seed) = word.strip_prefix("csmith-").filter(|seed| seed.parse::<u64>().is_ok())
         {
@@ -92,7 +88,7 @@ impl Program {
         }
         Ok(match word {
             "all" => {
-                let libraries = LIBRARIES.iter().map(library).collect();
+                let libraries = LIBRARIES.iter().map(Self::library).collect();
                 [Self::named("small")?, libraries, Self::named("csmith")?].concat()
             }
             "small" => files_in(&folder(), "c")?.iter().map(|path| Self::file(path)).collect(),
@@ -114,6 +110,10 @@ impl Program {
         })
     }
 
+    fn library(library: &'static Library) -> Self {
+        Self { name: library.name.into(), source: Source::Library(library) }
+    }
+
     fn file(path: &Path) -> Self {
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into();
         Self { name, source: Source::File(path.into()) }
@@ -121,6 +121,14 @@ impl Program {
 
     fn csmith(seed: &str) -> Self {
         Self { name: format!("csmith-{seed}"), source: Source::Csmith { seed: seed.into() } }
+    }
+
+    /// The program itself, or zlib in place of one that needs more than the target's C library has.
+    pub(crate) fn on(&self, target: &Target) -> Self {
+        match self.source {
+            Source::Library(_) if target.is_wasi() => Self::library(&LIBRARIES[0]),
+            _ => self.clone(),
+        }
     }
 
     /// The file that the program reads from standard input.

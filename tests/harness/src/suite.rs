@@ -46,11 +46,13 @@ impl Suite {
         let programs = programs.collect::<Result<Vec<_>>>()?.concat();
         let mut cases = Vec::new();
         for target in self.targets() {
+            let mut programs: Vec<_> = programs.iter().map(|program| program.on(target)).collect();
+            programs.dedup_by(|a, b| target.is_wasi() && a.name == b.name);
             for &config in &self.config {
-                cases.extend(programs.iter().map(|program| (program, target, config)));
+                cases.extend(programs.iter().map(|program| (program.clone(), target, config)));
             }
         }
-        let run = |&(program, target, config): &(&Program, &'static Target, Config)| {
+        let run = |&(ref program, target, config): &(Program, &'static Target, Config)| {
             let result = Build::new(&cache, program, target, config).and_then(|build| work(&build));
             result.with_context(|| format!("{}-{config}/{}", target.name, program.name))
         };

@@ -2,6 +2,13 @@
 
 use anyhow::{Context, Result};
 
+/// Has node run the program that its argument names.
+const WASI: &str = "
+    const wasi = new (require('wasi').WASI)({version: 'preview1', args: ['main'], returnOnExit: true});
+    const code = new WebAssembly.Module(require('fs').readFileSync(process.argv[1]));
+    const imports = {wasi_snapshot_preview1: wasi.wasiImport};
+    process.exitCode = wasi.start(new WebAssembly.Instance(code, imports));";
+
 /// How to build and run programs for one target.
 #[derive(Debug)]
 pub struct Target {
@@ -72,7 +79,27 @@ impl Target {
             may_decline: &["G_VASTART"],
             static_only: true,
         },
+        Target {
+            name: "wasm32",
+            // Debian's C library is under the older name of wasm32-wasip1.
+            clang: &["--target=wasm32-wasi", "-Wl,-zstack-size=8388608", "-w"],
+            extensions: &[],
+            emulator: &[
+                "node",
+                "--no-warnings",
+                "--experimental-wasi-unstable-preview1",
+                "-e",
+                WASI,
+            ],
+            may_decline: &[],
+            static_only: true,
+        },
     ];
+
+    /// Whether its C library is WASI's, which has no `setjmp`, file locks or libatomic.
+    pub fn is_wasi(&self) -> bool {
+        self.emulator.contains(&WASI)
+    }
 
     /// Looks a target up.
     pub fn named(name: &str) -> Result<&'static Target> {

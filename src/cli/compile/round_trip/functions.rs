@@ -44,3 +44,9 @@ pub fn mark_failed(mir: &str, mut choose: impl FnMut(&Function) -> bool) -> Stri
     });
     documents.collect::<Vec<_>>().join(SEPARATOR)
 }
+
+/// Leaves out the functions that are marked for SelectionDAG, where no pass would empty them for it.
+pub fn without_failed(mir: &str) -> String {
+    let is_kept = |text: &&str| Function::read(text).is_none_or(|function| !function.failed);
+    mir.split(SEPARATOR).filter(is_kept).collect::<Vec<_>>().join(SEPARATOR) + "\n"
+}

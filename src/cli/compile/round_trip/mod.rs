@@ -38,6 +38,8 @@ struct Architecture {
     mend: Option<fn(&str) -> String>,
     /// Why position-independent code cannot make the trip.
     refuses_pic: Option<&'static str>,
+    /// LLVM has no GlobalISel for it, so a translator of ours makes the selector's input.
+    translated: bool,
 }
 
 const PLAIN: Architecture = Architecture {
@@ -49,6 +51,7 @@ const PLAIN: Architecture = Architecture {
     rewrites: &[],
     mend: None,
     refuses_pic: None,
+    translated: false,
 };
 
 const NO_JUMP_TABLES: &str = "-min-jump-table-entries=4294967295";
@@ -89,6 +92,7 @@ const ARCHITECTURES: &[Architecture] = &[
         refuses_pic: Some("MIR text drops its global base register"),
         ..PLAIN
     },
+    Architecture { names: &["wasm32"], translated: true, ..PLAIN },
 ];
 
 /// Why a module cannot make the trip.
@@ -126,7 +130,8 @@ impl Plan {
         let (line, triple) = match (triple(ir), overrides.architecture) {
             (Some(found), _) => found,
             (None, Some(name)) => {
-                flags.push(format!("-mtriple={name}-unknown-linux-gnu"));
+                let system = if name == "wasm32" { "unknown" } else { "linux-gnu" };
+                flags.push(format!("-mtriple={name}-unknown-{system}"));
                 (1, name)
             }
             (None, None) => {
@@ -195,27 +200,42 @@ impl Plan {
         self.flags.iter().map(String::as_str)
     }
 
-    /// The flags of a run that starts before selection and uses GlobalISel.
+    /// Whether the passes before selection leave each function empty, for our translator to fill.
+    pub fn translates(&self) -> bool {
+        self.architecture.translated
+    }
+
+    /// The flags of a run that starts before selection and uses GlobalISel, or else FastISel.
     pub fn early_flags(&self) -> Vec<&str> {
+        if self.translates() {
+            return self.flags().chain(["-fast-isel"]).collect();
+        }
         let early = self.architecture.early_flags.iter().copied();
         self.flags().chain(GLOBAL_ISEL).chain(early).collect()
     }
 
     /// The flags that turn prepared IR into the selector's input.
     pub fn before_selection(&self) -> Vec<&str> {
+        if self.translates() {
+            return self.flags().chain(["-stop-before=wasm-isel"]).collect();
+        }
         [self.early_flags(), vec!["-stop-before=instruction-select"]].concat()
+    }
+
+    /// Turns the selector's output into the input of the passes after selection.
+    pub fn finish<'a>(&self, mir: &'a str) -> Cow<'a, str> {
+        if self.translates() { without_failed(mir).into() } else { mir.into() }
     }
 
     /// The flags that turn selected MIR into an object file.
     pub fn after_selection(&self) -> Vec<&str> {
-        let late = [
-            "-x=mir",
-            "-start-after=instruction-select",
-            "-no-stack-coloring",
-            "-verify-machineinstrs",
-            "-filetype=obj",
-        ];
-        self.flags().chain(GLOBAL_ISEL).chain(late).collect()
+        let late = ["-x=mir", "-no-stack-coloring", "-verify-machineinstrs", "-filetype=obj"];
+        if self.translates() {
+            // That pass skips the functions that are marked as selected, and selects the others.
+            return self.flags().chain(late).chain(["-start-before=wasm-isel"]).collect();
+        }
+        let start = "-start-after=instruction-select";
+        self.flags().chain(GLOBAL_ISEL).chain(late).chain([start]).collect()
     }
 }
 
