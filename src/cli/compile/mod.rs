@@ -1,6 +1,7 @@
 //! `gisel compile`: `llc`, then selection, then `llc` again.
 
 mod llc;
+mod repair;
 mod round_trip;
 
 use crate::failure::{Failure, warn};
@@ -8,9 +9,10 @@ use crate::options::{JobsArgs, MachineArgs, OutputArgs};
 use crate::pipeline::{Job, Settings};
 use crate::{input::Input, output};
 use matcher_runtime::Selector;
-use round_trip::{LLC, Overrides, Plan, Refusal, functions, mark_failed};
+use round_trip::{LLC, Overrides, Plan, Refusal};
 use std::io::{IsTerminal, stdout};
 use std::{fs, path::PathBuf};
+use wasm_translator::{Declined, Translation};
 
 const EXAMPLES: &str = "\
 Example:
@@ -64,36 +66,32 @@ pub fn run(args: Args) -> Result<(), Failure> {
         .map_err(|complaint| complaint.about_ir(&input))?;
     let before = String::from_utf8(before)
         .map_err(|_| Failure::input(format!("{} did not write MIR", args.llc.display())))?;
-    let left = |name: &str, reason: &str| {
-        warn(format!("{}: `{name}` is left to LLVM: {reason}", input.name));
-    };
-    for function in functions(&before) {
-        let reason = match function {
-            _ if function.failed => "its passes before selection gave up on it",
-            _ if function.handles_exceptions() => "MIR text cannot hold its exception tables",
-            _ => continue,
-        };
-        left(function.name, reason);
-    }
-    let mut before = mark_failed(&plan.mend(before), |function| function.handles_exceptions());
+    let (mut before, table_flags) = repair::before_selection(&input.name, &plan.mend(before));
     if plan.translates() {
-        let translation = wasm_translator::translate(&before)
-            .map_err(|message| Failure::input(format!("{}: {message}", input.name)))?;
-        translation.declined.iter().for_each(|each| left(&each.function, &each.reason));
-        before = translation.mir;
+        before = translate(&input.name, &before)?;
     }
 
     let before = Input::new(args.keep("before.mir", before.as_bytes())?, before);
     let settings = Settings { fallback: true, jobs: args.jobs.count(), print: true };
     let outcome = Job::new(&before, &args.machine)?.run(settings, Selector::new)?;
-    let selected = outcome.pieces.concat();
-    args.keep("selected.mir", &selected)?;
+    let selected = repair::after_selection(&outcome.pieces.concat());
+    args.keep("selected.mir", selected.as_bytes())?;
 
-    let selected = String::from_utf8_lossy(&selected);
-    let object = llc::run(&args.llc, &plan.after_selection(), plan.finish(&selected).as_bytes())?
+    let flags = [&plan.after_selection(), table_flags].concat();
+    let object = llc::run(&args.llc, &flags, plan.finish(&selected).as_bytes())?
         .map_err(|complaint| complaint.about_selection(&input))?;
     args.output.write_stats(&outcome.stats.json::<Selector>())?;
     args.output.write(&[object])
+}
+
+/// Fills the functions that llc has left empty with generic instructions.
+fn translate(file: &str, mir: &str) -> Result<String, Failure> {
+    let Translation { mir, declined } = wasm_translator::translate(mir)
+        .map_err(|message| Failure::input(format!("{file}: {message}")))?;
+    for Declined { function, reason } in declined {
+        warn(format!("{file}: `{function}` is left to LLVM: {reason}"));
+    }
+    Ok(mir)
 }
 
 impl Args {
