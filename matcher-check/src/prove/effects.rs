@@ -149,6 +149,7 @@ impl Effects {
     }
 
     fn read_constant(&mut self, terms: &mut Terms, load: Transfer) -> Id {
+        let width = terms.width(load.value);
         let entries = match self.constant {
             MemSource::Got => {
                 let is_got = |primitive: &Primitive| matches!(primitive, Primitive::Opaque(name) if &**name == "got");
@@ -157,11 +158,13 @@ impl Effects {
             }
             MemSource::ConstantPool => self.pool.clone(),
             _ => {
-                self.unmodelled = Some("it reads a jump table");
-                Vec::new()
+                return terms.pure(
+                    Primitive::Opaque("jump_entry".into()),
+                    vec![load.address],
+                    width,
+                );
             }
         };
-        let width = terms.width(load.value);
         entries.into_iter().fold(load.value, |otherwise, (address, value)| {
             let address = terms.zext(address, 64);
             let (hits, value) = (terms.equal(address, load.address), terms.resize(value, width));

@@ -8,7 +8,7 @@ use matcher_gen::expr::{Id, Operator, Primitive};
 use matcher_gen::model::{
     InstDecl, InstStep, Memory, Operand, Owner, Param, Sort, Step, SymbolBase, Value, VarId,
 };
-use matcher_runtime::ir::{Class, Flags, MemSource, PhysReg, opcode};
+use matcher_runtime::ir::{Class, Flags, MemSource, PhysReg, Type, opcode};
 
 impl Instance<'_, '_> {
     pub(super) fn step(&mut self, step: &Step) -> Built<()> {
@@ -136,7 +136,8 @@ impl Instance<'_, '_> {
         if let Some(&(address, _)) = self.effects.pool.iter().find(|entry| entry.1 == value) {
             return Ok(address);
         }
-        let address = self.terms.undefined(64);
+        let address = self.terms.undefined(self.model.bits(Type::P0).min(64));
+        let address = self.terms.zext(address, 64);
         let alignment = self.terms.constant(bits.div_ceil(8).next_power_of_two().into(), 64);
         self.assume_aligned(address, alignment);
         self.effects.pool.push((address, value));

@@ -52,7 +52,7 @@ pub fn pure_call(graph: &Graph, call: &Call, values: &[u128]) -> u128 {
         Primitive::Float(operation) => {
             float::apply(*operation, width, graph.width(call.arguments[0]), values)
         }
-        Primitive::Opaque(name) if &**name == "got" && values.len() == 1 => {
+        Primitive::Opaque(name) if matches!(&**name, "got" | "jump_entry") && values.len() == 1 => {
             (values[0] ^ u128::from(GOT_BITS)) & mask(width)
         }
         other => {

@@ -33,7 +33,7 @@ fn address(function: &Function, symbol: Symbol) -> u64 {
 /// What a load that a rule made for itself reads.
 fn constant_memory(function: &Function, source: MemSource, at: u64) -> Option<Datum> {
     match source {
-        MemSource::Got => Some(Datum::new((at ^ GOT_BITS).into())),
+        MemSource::Got | MemSource::JumpTable => Some(Datum::new((at ^ GOT_BITS).into())),
         MemSource::ConstantPool => {
             let entry = function.pool_entries().find(|entry| place(POOL, entry.0) + 0x8880 == at);
             Some(entry.map_or(Datum::UNDEFINED, |entry| Datum::new(entry.1.bits)))
@@ -46,7 +46,7 @@ impl Semantics<'_> {
     /// Runs `inst`, writing its results and stores to `state`.
     ///
     /// Branches are only reported, and phis, calls and returns are the caller's to run. Loads from
-    /// the GOT and the constant pool are not reported.
+    /// the GOT, the constant pool and jump tables are not reported.
     pub fn step(
         &mut self,
         function: &Function,
@@ -91,7 +91,8 @@ impl Semantics<'_> {
         if prepared.spreads_poison {
             outcome.results.fill(Datum::POISON);
         }
-        if matches!(memory.source, MemSource::Got | MemSource::ConstantPool) {
+        if matches!(memory.source, MemSource::Got | MemSource::ConstantPool | MemSource::JumpTable)
+        {
             outcome.events.retain(|event| !matches!(event, Event::Load { .. }));
         }
         for event in &outcome.events {

@@ -44,3 +44,15 @@ fn check_pairs(pairs: &[(&str, &str, &str, &str)]) {
     }
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
 }
+
+#[test]
+#[ignore = "needs z3"]
+fn a_jump_table_is_read_at_the_size_of_a_pointer() {
+    check_pairs(&[(
+        r#"Inst(JUMP, {}, {to: gpr}, {effects: jump, sem: "branch(to)"}),
+           Rule(r, G_BRJT(t, _, s64(i)), JUMP(LD(ADD(t, SLLI(i, @)), 0, {constant: jump_table})))"#,
+        "3",
+        "2",
+        "",
+    )]);
+}

@@ -163,6 +163,8 @@ pub struct InstDecl {
     pub load_bytes: Option<u32>,
     /// The bytes that it writes, if it says.
     pub store_bytes: Option<u32>,
+    /// Whether it makes only a part of an access, and others like it make the rest.
+    pub partial: bool,
     pub pseudo: bool,
     pub variadic: bool,
     /// The features that it needs.

@@ -87,6 +87,7 @@ impl Lowerer {
             effects: Effects::empty(),
             load_bytes: None,
             store_bytes: None,
+            partial: false,
             pseudo: false,
             variadic: options.flag("variadic", false)?,
             needs: self.names.feature_mask(options.list("needs"))?,
@@ -352,8 +353,10 @@ fn add_effect(inst: &mut InstDecl, term: &Term) -> Checked<()> {
             None,
         ),
     };
-    if let Some((size, bytes)) = bytes {
-        *size = Some(bytes.expect_int(1..=4096)?);
+    match bytes {
+        Some((_, bytes)) if bytes.is_word("part") => inst.partial = true,
+        Some((size, bytes)) => *size = Some(bytes.expect_int(1..=4096)?),
+        None => {}
     }
     inst.effects |= effect;
     inst.pseudo |= effect.is_empty();

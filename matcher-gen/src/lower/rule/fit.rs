@@ -8,6 +8,9 @@ use crate::source::{Diagnostic, Span};
 use matcher_runtime::ir::{Predicate, Role};
 use matcher_runtime::table::{Input, Property};
 
+/// A range of no more values than this is tried one by one, which spares the matcher a test.
+const FEW_VALUES: u64 = 256;
+
 /// An immediate on its way to a field. Its range may depend on types still to be inferred.
 pub(super) struct Pending {
     pub value: Expr,
@@ -79,16 +82,16 @@ impl Builder<'_> {
             value.as_input().map(Input::from_id).filter(|input| input.property == Property::Value);
         let (low, high) = value.signed_range(|id| self.range_of_input(id));
         let has_kind = bare.is_some_and(|input| matches!(self.sort(VarId(input.subject)), Sort::Imm { kinds, .. } if kinds.contains(&kind)));
-        if has_kind || decl.dense && decl.range.0 <= low && high <= decl.range.1 {
+        let fits = |value: i64| decl.test.eval(|_| value as u64 as u128) != 0;
+        if has_kind
+            || decl.dense && decl.range.0 <= low && high <= decl.range.1
+            || high.abs_diff(low) < FEW_VALUES && (low..=high).all(fits)
+        {
             return Ok(());
         }
         let place = || format!("`{field}` of `{owner}`, which is {}", decl.name);
         let expr = decl.test.substitute(0, &value);
-        let holds = if low == high {
-            Some(decl.test.eval(|_| low as u64 as u128))
-        } else {
-            expr.as_constant()
-        };
+        let holds = if low == high { Some(0) } else { expr.as_constant() };
         match holds {
             Some(0) => {
                 return fault(

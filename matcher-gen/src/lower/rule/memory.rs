@@ -9,12 +9,14 @@ use matcher_runtime::ir::{Access, Effects, Ordering};
 
 const DIRECTIONS: [(Effects, &str); 2] = [(Effects::LOAD, "read"), (Effects::STORE, "write")];
 
+/// The accesses that are not atomic, as a mask.
+fn plain() -> u64 {
+    let sizes = Access::SIZES.iter().chain([&0]);
+    sizes.fold(0, |mask, bytes| mask | 1 << Access::new(bytes * 8, Ordering::NotAtomic).0)
+}
+
 fn is_atomic(inst: &InstPattern) -> bool {
-    let plain = Access::SIZES
-        .iter()
-        .chain([&0])
-        .fold(0, |mask, bytes| mask | 1u64 << Access::new(bytes * 8, Ordering::NotAtomic).0);
-    inst.access.is_some_and(|mask| mask & plain == 0)
+    inst.access.is_some_and(|mask| mask & plain() == 0)
 }
 
 fn built_bytes(model: &Model, step: &InstStep, direction: Effects) -> Option<u32> {
@@ -74,6 +76,27 @@ impl Builder<'_> {
                 matched.iter().filter(|inst| accesses(inst.opcode).contains(direction)).collect();
             let mut new: Vec<_> =
                 built.iter_mut().filter(|step| accesses(step.opcode).contains(direction)).collect();
+            let is_part =
+                |step: &InstStep| model.inst(step.opcode).is_some_and(|inst| inst.partial);
+            if let Some(part) = new.iter().find(|step| is_part(step)) {
+                let whole = match old[..] {
+                    [whole] if whole.access.is_some_and(|mask| mask & !plain() == 0) => whole,
+                    _ => {
+                        return fault(
+                            part.span,
+                            "only one access that is not atomic can be made in parts",
+                        );
+                    }
+                };
+                if new.len() < 2 || !new.iter().all(|step| is_part(step)) {
+                    return fault(
+                        part.span,
+                        format!("this {verb}s a part, so other parts must make up the rest"),
+                    );
+                }
+                new.iter_mut().for_each(|step| step.memory = Memory::Of(vec![whole.var]));
+                continue;
+            }
             match (&old[..], &new[..]) {
                 // An exchange is a fair way to make an atomic store.
                 ([], [_])
