@@ -32,11 +32,17 @@ CASE(i64, mixed_product, (u128)(i128)a * (u64)b >> 64)
     mix(result >> 64);                                       \
     (u64)result;                                             \
   }))
+// A 32-bit machine's library cannot divide numbers of 128 bits.
+#ifdef __SIZEOF_INT128__
+#define DIVIDE(a, b) a / b + a % b
+#else
+#define DIVIDE(a, b) (u64)a / (u64)(b | 1)
+#endif
 #define WIDE_OPERATIONS(T)                                   \
   WIDE(T, add, (u128)a + b)                                  \
   WIDE(T, subtract, (u128)a - b)                             \
   WIDE(T, multiply, (u128)a * b)                             \
-  WIDE(T, divide, b > 0 ? a / b + a % b : 0)                 \
+  WIDE(T, divide, b > 0 ? DIVIDE(a, b) : 0)                  \
   WIDE(T, left, (u128)a << (b & 127))                        \
   WIDE(T, right, a >> (b & 127))                             \
   WIDE(T, fixed_shifts, (a >> 70) ^ (b >> 3) ^ ((u128)a << 9)) \

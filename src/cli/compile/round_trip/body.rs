@@ -81,6 +81,14 @@ impl Line<'_> {
     pub fn add(&mut self, instruction: &str) {
         self.added.extend(["  ", instruction]);
     }
+
+    /// Puts instructions in the place of the line's own. The last becomes its own.
+    pub fn replace(&mut self, instructions: &[String]) {
+        if let Some((last, others)) = instructions.split_last() {
+            others.iter().for_each(|instruction| self.add(instruction));
+            self.text = format!("  {last}").into();
+        }
+    }
 }
 
 /// A `phi` of a scalar or a pointer.

@@ -15,10 +15,10 @@ pub fn extremes(body: &mut Body) {
         let ([a, b], result) = (call.arguments.first_chunk()?, call.result?);
         let (a, b, at) = (a.value, b.value, &call.location);
         let choose = |predicate, bound, other: &str| {
-            format!(
-                "  %first.{id} = icmp {predicate} {ty} {a}, {bound}{at}  \
-                 {result} = select i1 %first.{id}, {ty} {a}, {ty} {other}{at}"
-            )
+            vec![
+                format!("%$first.{id} = icmp {predicate} {ty} {a}, {bound}{at}"),
+                format!("{result} = select i1 %$first.{id}, {ty} {a}, {ty} {other}{at}"),
+            ]
         };
         Some(match operation {
             "smin" => choose("slt", b, b),
@@ -26,8 +26,9 @@ pub fn extremes(body: &mut Body) {
             "umin" => choose("ult", b, b),
             "umax" => choose("ugt", b, b),
             "abs" => {
-                let negated = format!("%negated.{id}");
-                format!("  {negated} = sub {ty} 0, {a}{at}{}", choose("sge", "0", &negated))
+                let negated = format!("%$negated.{id}");
+                [vec![format!("{negated} = sub {ty} 0, {a}{at}")], choose("sge", "0", &negated)]
+                    .concat()
             }
             _ => return None,
         })
@@ -50,16 +51,16 @@ pub fn blocks(body: &mut Body) {
         let (destination, source) = (to.value, from.value);
         Some(match words.map(|bytes| format!("[{} x i32]", bytes / 4)) {
             Some(ty) if operation == "memset" && source == "0" => {
-                format!("  store {ty} zeroinitializer, ptr {destination}, align 4{at}")
+                vec![format!("store {ty} zeroinitializer, ptr {destination}, align 4{at}")]
             }
-            Some(ty) if from.align >= 4 => format!(
-                "  %words.{id} = load {ty}, ptr {source}, align 4{at}  \
-                 store {ty} %words.{id}, ptr {destination}, align 4{at}"
-            ),
-            _ => format!(
-                "  call void @{operation}(ptr {destination}, {source_type} {source}, i32 {}){at}",
+            Some(ty) if from.align >= 4 => vec![
+                format!("%$words.{id} = load {ty}, ptr {source}, align 4{at}"),
+                format!("store {ty} %$words.{id}, ptr {destination}, align 4{at}"),
+            ],
+            _ => vec![format!(
+                "call void @{operation}(ptr {destination}, {source_type} {source}, i32 {}){at}",
                 size.value
-            ),
+            )],
         })
     });
 }
@@ -76,7 +77,7 @@ pub fn declare_library(ir: &mut String) {
 }
 
 /// Offers each call of `@llvm.OPERATION.TYPES` to `replace`, with a number for new names.
-fn replace_calls(body: &mut Body, replace: fn(&str, &str, &Call, usize) -> Option<String>) {
+fn replace_calls(body: &mut Body, replace: fn(&str, &str, &Call, usize) -> Option<Vec<String>>) {
     let replacement = |line: &Line, id| {
         let text = &*line.text;
         let (at, callee) = words(text).find(|(_, word)| word.starts_with('@'))?;
@@ -84,8 +85,8 @@ fn replace_calls(body: &mut Body, replace: fn(&str, &str, &Call, usize) -> Optio
         replace(operation, types, &Call::parse(&text[..at], &text[at + callee.len()..])?, id)
     };
     for (id, line) in body.lines.iter_mut().enumerate() {
-        if let Some(text) = replacement(line, id) {
-            line.text = text.into();
+        if let Some(instructions) = replacement(line, id) {
+            line.replace(&instructions);
         }
     }
 }

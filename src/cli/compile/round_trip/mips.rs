@@ -1,8 +1,11 @@
 //! Ways round the gaps and faults in LLVM 22's MIPS passes before selection.
 
 use super::body::{Body, Line, Phi};
+use super::call::{items, location};
 use super::words::words;
 use std::collections::{BTreeSet, HashSet};
+
+const HALVES: [&str; 2] = ["low", "high"];
 
 /// Makes null pointers from the integer 0, since the legalizer refuses a pointer constant.
 pub fn null_pointers(body: &mut Body) {
@@ -11,9 +14,9 @@ pub fn null_pointers(body: &mut Body) {
         let text = body.lines[number].text.clone();
         let mut null = |body: &mut Body, at: usize| {
             if defined.insert(at) {
-                body.lines[at].add(&format!("%null.{at} = inttoptr i32 0 to ptr"));
+                body.lines[at].add(&format!("%$null.{at} = inttoptr i32 0 to ptr"));
             }
-            format!("%null.{at}")
+            format!("%$null.{at}")
         };
         if let Some(Phi { result, inputs }) = Phi::parse(&text, "ptr") {
             let inputs = inputs.iter().map(|&(value, block)| match body.exit(block) {
@@ -60,7 +63,7 @@ pub fn wide_phis(body: &mut Body) {
     let (mut joins, mut renamed) = (Vec::new(), HashSet::new());
     for id in 0..body.lines.len() {
         if body.lines[id].opcode().is_some_and(|word| word != "phi" && !word.ends_with(':')) {
-            // A join may read nothing that is added for the branch, but the reverse is common.
+            // What is added for a branch may read a join, so the joins go first.
             body.lines[id].added.insert_str(0, &joins.drain(..).collect::<String>());
         }
         let text = body.lines[id].text.clone();
@@ -70,29 +73,20 @@ pub fn wide_phis(body: &mut Body) {
         let Some(exits) = exits.filter(|_| !is_numbered || !body.has_numbered_types) else {
             continue;
         };
-        let (mut lists, mut split) = ([Vec::new(), Vec::new()], HashSet::new());
+        let (mut lists, mut seen) = ([Vec::new(), Vec::new()], HashSet::new());
         for ((value, block), exit) in inputs.into_iter().zip(exits) {
-            let names = ["low", "high"].map(|half| format!("%{half}.{id}.{exit}"));
-            let constant = value.parse::<i64>().ok();
-            if constant.is_none() && split.insert(exit) {
-                let [low, high] = &names;
-                body.lines[exit].add(&format!(
-                    "{low} = trunc i64 {value} to i32  {high}.wide = lshr i64 {value}, 32  \
-                     {high} = trunc i64 {high}.wide to i32"
-                ));
+            let (steps, halves) = split(value, &format!("{id}.{exit}"));
+            if seen.insert(exit) {
+                steps.iter().for_each(|step| body.lines[exit].add(step));
             }
-            let halves = constant.map_or(names, |c| [c, c >> 32].map(|c| (c as i32).to_string()));
             for (list, half) in lists.iter_mut().zip(halves) {
                 list.push(format!("[ {half}, {block} ]"));
             }
         }
         let [lows, highs] = lists.map(|list| list.join(", "));
-        let (low, high) = (format!("%low.{id}"), format!("%high.{id}"));
-        body.lines[id].text = format!("  {low} = phi i32 {lows}  {high} = phi i32 {highs}").into();
-        joins.push(format!(
-            "  {low}.wide = zext i32 {low} to i64  {high}.wide = zext i32 {high} to i64  \
-             {high}.up = shl i64 {high}.wide, 32  {result} = or i64 {low}.wide, {high}.up"
-        ));
+        body.lines[id].text =
+            format!("  %$low.{id} = phi i32 {lows}  %$high.{id} = phi i32 {highs}").into();
+        joins.extend(join(result, id).map(|step| format!("  {step}")));
         // Numbers must ascend, and the join comes after the other phis.
         renamed.extend(is_numbered.then(|| result.to_owned()));
     }
@@ -102,10 +96,57 @@ pub fn wide_phis(body: &mut Body) {
     }
 }
 
+/// Splits each `select` of `i64` into two of `i32`. RegBankSelect may put the whole in the bank of
+/// 32-bit registers, and otherwise sends it through the floating-point unit.
+pub fn wide_selects(body: &mut Body) {
+    for (id, line) in body.lines.iter_mut().enumerate() {
+        let halved = |text: &str| {
+            let (result, operands) = text.split_once(" = select ")?;
+            let operands: Vec<_> = items(operands).collect();
+            let ([condition, yes, no], tail) = operands.split_first_chunk()?;
+            let at = location(&tail.join(" "))?;
+            let (mut steps, yes) = split(yes.strip_prefix("i64 ")?, &format!("{id}.yes"));
+            let (more, no) = split(no.strip_prefix("i64 ")?, &format!("{id}.no"));
+            steps.extend(more);
+            for ((half, yes), no) in HALVES.iter().zip(yes).zip(no) {
+                steps.push(format!("%${half}.{id} = select {condition}, i32 {yes}, i32 {no}{at}"));
+            }
+            steps.extend(join(result.trim(), id));
+            (words(result).count() == 1).then_some(steps)
+        };
+        if let Some(steps) = halved(&line.text) {
+            line.replace(&steps);
+        }
+    }
+}
+
+/// The instructions that take an `i64` apart, and its halves. `id` keeps the new names apart.
+fn split(value: &str, id: &str) -> (Vec<String>, [String; 2]) {
+    if let Ok(constant) = value.parse::<i64>() {
+        return (Vec::new(), [constant, constant >> 32].map(|half| (half as i32).to_string()));
+    }
+    let steps = vec![
+        format!("%$low.{id} = trunc i64 {value} to i32"),
+        format!("%$down.{id} = lshr i64 {value}, 32"),
+        format!("%$high.{id} = trunc i64 %$down.{id} to i32"),
+    ];
+    (steps, HALVES.map(|half| format!("%${half}.{id}")))
+}
+
+/// The instructions that make `result` from `%$low.ID` and `%$high.ID`.
+fn join(result: &str, id: usize) -> [String; 4] {
+    [
+        format!("%$low.{id}.wide = zext i32 %$low.{id} to i64"),
+        format!("%$high.{id}.wide = zext i32 %$high.{id} to i64"),
+        format!("%$up.{id} = shl i64 %$high.{id}.wide, 32"),
+        format!("{result} = or i64 %$low.{id}.wide, %$up.{id}"),
+    ]
+}
+
 fn rename(text: &str, values: &HashSet<String>) -> String {
     let (mut result, mut copied) = (String::new(), 0);
     for (at, _) in words(text).filter(|(_, word)| values.contains(*word)) {
-        result.extend([&text[copied..at], "%joined."]);
+        result.extend([&text[copied..at], "%$joined."]);
         copied = at + 1;
     }
     result + &text[copied..]

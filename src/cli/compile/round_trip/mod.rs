@@ -38,6 +38,8 @@ struct Architecture {
     mend: Option<fn(&str) -> String>,
     /// Why position-independent code cannot make the trip.
     refuses_pic: Option<&'static str>,
+    /// The features that change its instructions or registers in ways that the rules do not know.
+    refused_features: &'static [&'static str],
     /// LLVM has no GlobalISel for it, so a translator of ours makes the selector's input.
     translated: bool,
 }
@@ -51,6 +53,7 @@ const PLAIN: Architecture = Architecture {
     rewrites: &[],
     mend: None,
     refuses_pic: None,
+    refused_features: &[],
     translated: false,
 };
 
@@ -80,6 +83,7 @@ const ARCHITECTURES: &[Architecture] = &[
         names: &["armv7", "armv7a", "armv7ve"],
         early_flags: &[NO_JUMP_TABLES, NO_HOISTING],
         rewrites: &[intrinsics::extremes, intrinsics::blocks],
+        refused_features: &["thumb-mode", "strict-align", "execute-only"],
         ..PLAIN
     },
     Architecture {
@@ -87,9 +91,10 @@ const ARCHITECTURES: &[Architecture] = &[
         base_features: Some("+mips32r2"),
         early_flags: &[NO_HOISTING],
         drop_fastcc: true,
-        rewrites: &[mips::null_pointers, mips::wide_phis, intrinsics::extremes],
+        rewrites: &[mips::null_pointers, intrinsics::extremes, mips::wide_selects, mips::wide_phis],
         mend: Some(mips::argument_uses),
         refuses_pic: Some("MIR text drops its global base register"),
+        refused_features: &["fp64", "single-float", "mips32r6", "mips16", "micromips"],
         ..PLAIN
     },
     Architecture { names: &["wasm32"], translated: true, ..PLAIN },
@@ -166,6 +171,13 @@ impl Plan {
         features.extend(overrides.features.split(',').map(str::trim).filter(|f| !f.is_empty()));
         if !features.is_empty() {
             flags.push(format!("-mattr={}", features.join(",")));
+        }
+        for feature in architecture.refused_features {
+            let asked = features.iter().any(|name| name.trim_start_matches('+') == *feature);
+            if let Some(line) = turned_on(ir, feature).or(asked.then_some(line)) {
+                let message = format!("the rules for {name} do not cover the feature `{feature}`");
+                return Err(Refusal { line, message });
+            }
         }
         let expand_byte_swaps = architecture.byte_swap_needs.is_some_and(|needed| {
             let last = features.iter().rfind(|f| f.trim_start_matches(['+', '-']) == needed);
@@ -248,6 +260,16 @@ fn triple(ir: &str) -> Option<(usize, &str)> {
         let rest = line.trim_start().strip_prefix("target")?.trim_start().strip_prefix("triple")?;
         Some((number, rest.split('"').nth(1)?))
     })
+}
+
+/// The number of the first line that turns a feature on, in a list or as an attribute of its own.
+fn turned_on(ir: &str, feature: &str) -> Option<usize> {
+    let names = |line: &str| {
+        let mut items = line.split(['"', ',']);
+        items.any(|item| item.strip_prefix('+').unwrap_or(item) == feature)
+    };
+    let is_attributes = |line: &str| line.starts_with("attributes ") || line.starts_with("define ");
+    Some(1 + ir.lines().position(|line| is_attributes(line) && names(line))?)
 }
 
 /// The features that are on in every function. One that names none has `base`.
