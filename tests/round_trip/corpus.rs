@@ -1,12 +1,23 @@
 //! A slice of the corpus, on every target. `scripts/test --all` runs the whole of it.
 
 use crate::GISEL;
-use harness::{Selector, Suite, Target};
-use std::path::Path;
+use harness::{Selector, Suite, Target, process};
+use std::{path::Path, process::Command};
 
-/// The built-in targets. One that the harness has no row for is an error, not left out.
+/// LLVM's passes before selection give up on much of their code, so they have a slice of their own.
+const NARROW: [&str; 2] = ["armv7", "mipsel"];
+/// These do not run Linux programs, and have tests of their own.
+const APART: [&str; 2] = ["amdgcn", "wasm32"];
+
+/// The built-in targets that `choose` picks. One that the harness has no row for is an error.
+fn bundled(choose: impl Fn(&&str) -> bool) -> Vec<&'static Target> {
+    let names = gisel::TARGETS.iter().map(|bundled| bundled.name);
+    names.filter(choose).map(|name| Target::named(name).unwrap()).collect()
+}
+
+/// The built-in targets that take every configuration and program.
 pub fn targets() -> Vec<&'static Target> {
-    gisel::TARGETS.iter().map(|bundled| Target::named(bundled.name).unwrap()).collect()
+    bundled(|name| !NARROW.contains(name) && !APART.contains(name))
 }
 
 /// A selector with a folder of its own, since tests run at the same time.
@@ -47,4 +58,50 @@ fn library_code_with_debug_information_runs() {
 #[ignore = "needs LLVM 22 and qemu: run scripts/test"]
 fn programs_with_optional_features_and_absolute_addresses_run() {
     check_all_targets("extended", "O2-static-ext", "atomics bits memory csmith:10..12");
+}
+
+/// Does nothing if the target is not built in.
+fn check_narrow(name: &str, slices: &[(&str, &str)]) {
+    for target in bundled(|bundled| *bundled == name) {
+        let selector = selector(name);
+        for (configs, programs) in slices {
+            check(&selector, &Suite::new(vec![target], configs, programs).unwrap());
+        }
+        let words = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/round_trip/words.c");
+        let suite = Suite {
+            programs: vec![words.into()],
+            ..Suite::new(vec![target], "O2-g O0", "").unwrap()
+        };
+        let compile = |build: &harness::Build| {
+            let folder = tempfile::tempdir()?;
+            let object = folder.path().join("words.o");
+            let mut gisel = Command::new(GISEL);
+            gisel.arg("compile").arg(format!("-O{}", build.config.level())).arg(&build.ir.path);
+            let warnings = process::run(gisel.arg("-o").arg(&object))?.stderr;
+            assert_eq!(String::from_utf8_lossy(&warnings), "", "a function was left to LLVM");
+            let executable = folder.path().join("words");
+            build.link(&object, &executable)?;
+            let printed = process::stdout(&mut build.command(&executable)?)?;
+            assert_eq!(printed.lines().next(), build.expected_output()?.lines().next());
+            Ok(())
+        };
+        suite.map(0, compile).unwrap().into_iter().for_each(Result::unwrap);
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and qemu: run scripts/test"]
+fn arm_programs_run() {
+    let slices =
+        [("O2", "lua zlib memory csmith:0..2"), ("O0-static O2-pic-ext", "control csmith:2..3")];
+    check_narrow("armv7", &slices);
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and qemu: run scripts/test"]
+fn mips_programs_run() {
+    check_narrow(
+        "mipsel",
+        &[("O2", "lua zlib floats frames csmith:0..2"), ("O0", "control csmith:2..3")],
+    );
 }

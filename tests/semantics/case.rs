@@ -86,9 +86,9 @@ impl<'a> Case<'a> {
 
     /// The bits of a slot that hold a register, from its lowest up.
     fn positions(&self, place: &Place) -> Vec<u32> {
-        match self.probe.machine.flags {
-            Some((_, positions)) if place.slot == slot::FLAGS => positions.to_vec(),
-            _ => (place.offset..place.offset + place.bits).collect(),
+        match self.probe.machine.special.iter().find(|(name, _)| *name == place.name) {
+            Some((_, layout)) => (0..place.bits).map(layout).collect(),
+            None => (place.offset..place.offset + place.bits).collect(),
         }
     }
 
@@ -120,7 +120,13 @@ impl<'a> Case<'a> {
         }
         let compare = |name: &str, found: u128, expected: Datum, bits: u32| {
             let agrees = Datum::new(found).refines(expected, bits)
-                || self.computes_floats() && differs_only_in_nans(found, expected.bits, bits);
+                || self.computes_floats()
+                    && differs_only_in_nans(
+                        found,
+                        expected.bits,
+                        bits,
+                        self.probe.machine.legacy_nans,
+                    );
             let fault =
                 || format!("{name} is {found:#x}, and the semantics say {:#x}", expected.bits);
             agrees.then_some(()).ok_or_else(|| self.describe(&fault()))
@@ -133,7 +139,8 @@ impl<'a> Case<'a> {
         }
         if self.probe.inputs.iter().any(|input| matches!(input, Operand::Block)) {
             let [result, if_taken] = WITNESSES.map(|index| slot::GENERAL + index);
-            let taken = after[result] as u64 == self.before[if_taken] as u64;
+            let taken =
+                (after[result] ^ self.before[if_taken]) & mask(self.probe.machine.word) == 0;
             let expected =
                 self.expected.events.iter().any(|event| matches!(event, Event::Branch(_)));
             compare("\"the branch is taken\"", taken.into(), Datum::new(expected.into()), 1)?;
@@ -178,12 +185,14 @@ fn address_of(slot: usize) -> u64 {
 }
 
 /// Whether, in floats of some width, `found` differs only by other NaNs for the default one.
-fn differs_only_in_nans(found: u128, expected: u128, bits: u32) -> bool {
+fn differs_only_in_nans(found: u128, expected: u128, bits: u32, legacy: bool) -> bool {
     let quiet_nans = [(16, 0x7e00), (32, 0x7fc0_0000), (64, 0x7ff8 << 48)];
     quiet_nans.into_iter().filter(|&(width, _)| width <= bits).any(|(width, nan)| {
         (0..bits).step_by(width as usize).all(|at| {
             let [found, expected] = [found, expected].map(|value| value >> at & mask(width));
-            found == expected || expected & mask(width - 1) == nan && found & nan == nan
+            let infinity = nan & (nan - 1);
+            let is_quiet = found & mask(width - 1) > infinity && (found & nan == nan) != legacy;
+            found == expected || expected & mask(width - 1) == nan && is_quiet
         })
     })
 }

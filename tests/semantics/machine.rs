@@ -19,12 +19,17 @@ pub const MEMORY_ADDRESS: u64 = 0x2000_0000;
 /// The name in MIR of the low bits of the register in a slot, counted from the start of its file.
 pub type Naming = fn(index: usize, bits: u32) -> Option<String>;
 
+/// Where a slot keeps each bit that the semantics give a register.
+pub type Layout = fn(bit: u32) -> u32;
+
 pub struct Machine {
     pub name: &'static str,
-    /// The features for `llc`.
+    /// The triple and the features for `llc`.
+    pub triple: &'static str,
     pub features: &'static str,
-    /// The class of general registers of 64 bits.
+    /// The class of whole general registers, and their width.
     pub general_class: &'static str,
+    pub word: u32,
     /// The classes of optional operands that probes leave empty.
     pub absent_classes: &'static [&'static str],
     /// The registers that native/NAME.s loads and stores. Those that instructions name come last.
@@ -32,54 +37,107 @@ pub struct Machine {
     pub float: Naming,
     /// Whether a float register holds ones above a narrow value.
     pub boxes_floats: bool,
-    /// The flags register, and where the machine keeps each bit that the semantics give it.
-    pub flags: Option<(&'static str, &'static [u32])>,
+    /// Whether a quiet NaN has the top bit of its fraction clear.
+    pub legacy_nans: bool,
+    /// Whether an address has an index register or an offset, but never both.
+    pub index_excludes_offset: bool,
+    /// The flags and other registers that are one of a kind, which share a slot.
+    pub special: &'static [(&'static str, Layout)],
     /// The return instruction, ready for more operands.
     pub ret: &'static str,
     /// Whether the emulator is known to get an instruction wrong in a state.
     pub emulator_errs: fn(&str, &State) -> bool,
 }
 
+const PLAIN: Machine = Machine {
+    name: "",
+    triple: "",
+    features: "",
+    general_class: "",
+    word: 64,
+    absent_classes: &[],
+    general: |_, _| None,
+    float: |_, _| None,
+    boxes_floats: false,
+    legacy_nans: false,
+    index_excludes_offset: false,
+    special: &[],
+    ret: "",
+    emulator_errs: |_, _| false,
+};
+
 pub const RISCV64: Machine = Machine {
     name: "riscv64",
+    triple: "riscv64-linux-gnu",
     features: "+m,+a,+f,+d,+c,+zba,+zbb,+zbs",
     general_class: "gpr",
-    absent_classes: &[],
     general: |index, bits| (index < 8 && bits == 64).then(|| format!("x{}", 10 + index)),
     float: |index, bits| Some(format!("f{}_{}", 10 + index, sized(bits, ["", "h", "f", "d", ""])?)),
     boxes_floats: true,
-    flags: None,
     ret: "PseudoRET",
     // qemu 7.2 counts on into the upper word, where the specification stops at 32.
     emulator_errs: |name, state| {
         name == "CTZW" && (32..64).contains(&state[slot::GENERAL].trailing_zeros())
     },
+    ..PLAIN
 };
 
 pub const AARCH64: Machine = Machine {
     name: "aarch64",
+    triple: "aarch64-linux-gnu",
     features: "+lse,+fullfp16,+rcpc",
     general_class: "gpr64",
-    absent_classes: &[],
     general: |index, bits| Some(format!("{}{}", sized(bits, ["", "", "w", "x", ""])?, 9 - index)),
     float: |index, bits| Some(format!("{}{index}", sized(bits, ["b", "h", "s", "d", "q"])?)),
-    boxes_floats: false,
-    flags: Some(("nzcv", &[28, 29, 30, 31])),
+    special: &[("nzcv", |bit| 28 + bit)],
     ret: "RET_ReallyLR",
-    emulator_errs: |_, _| false,
+    ..PLAIN
 };
 
 pub const X86_64: Machine = Machine {
     name: "x86_64",
+    triple: "x86_64-linux-gnu",
     features: "+bmi,+bmi2,+lzcnt,+popcnt,+sse4.2,+cx16",
     general_class: "gr64",
     absent_classes: &["segment_reg"],
     general: |index, bits| sized(bits, X86_GENERAL[index]).map(str::to_owned),
     float: |index, bits| Some(format!("{}{index}", sized(bits, ["", "xmm", "xmm", "xmm", "xmm"])?)),
-    boxes_floats: false,
-    flags: Some(("eflags", &[0, 2, 6, 7, 11])),
+    special: &[("eflags", |bit| [0, 2, 6, 7, 11][bit as usize])],
     ret: "RET 0,",
-    emulator_errs: |_, _| false,
+    ..PLAIN
+};
+
+pub const ARMV7: Machine = Machine {
+    name: "armv7",
+    triple: "armv7-linux-gnueabihf",
+    features: "+hwdiv-arm,+vfp4,+neon",
+    general_class: "gpr",
+    word: 32,
+    // A function must preserve r4, so it comes where probes only read it.
+    general: |index, _| Some(format!("r{}", [0, 1, 2, 3, 12, 4].get(index)?)),
+    float: |index, bits| {
+        Some(if bits == 32 { format!("s{}", 2 * index) } else { format!("d{index}") })
+    },
+    index_excludes_offset: true,
+    special: &[("cpsr", |bit| 28 + bit), ("fpscr_nzcv", |bit| 60 + bit)],
+    ret: "BX_RET 14, $noreg,",
+    ..PLAIN
+};
+
+pub const MIPSEL: Machine = Machine {
+    name: "mipsel",
+    triple: "mipsel-linux-gnu",
+    features: "+mips32r2,+fpxx,+nooddspreg",
+    general_class: "gpr32",
+    word: 32,
+    general: |index, _| ["a0", "a1", "a2", "a3", "v0", "v1"].get(index).map(|&name| name.into()),
+    float: |index, bits| {
+        Some(if bits == 32 { format!("f{}", 2 * index) } else { format!("d{index}") })
+    },
+    legacy_nans: true,
+    special: &[("fcc0", |_| 23), ("ac0", |bit| 64 + bit)],
+    ret: "RetRA",
+    ..PLAIN
 };
 
 const X86_GENERAL: [[&str; 5]; 10] = [

@@ -84,3 +84,15 @@ fn aarch64() -> harness::Result<()> {
 fn x86_64() -> harness::Result<()> {
     compare(&machine::X86_64)
 }
+
+#[test]
+#[ignore = "needs LLVM and qemu"]
+fn armv7() -> harness::Result<()> {
+    compare(&machine::ARMV7)
+}
+
+#[test]
+#[ignore = "needs LLVM and qemu"]
+fn mipsel() -> harness::Result<()> {
+    compare(&machine::MIPSEL)
+}

@@ -25,6 +25,8 @@ pub struct Place {
 pub enum Operand {
     /// A virtual register of this class, copied from or to the place.
     Register(Class, Place),
+    /// The one physical register of its class.
+    Special(Place),
     /// An implicit register. One that a state does not hold has no place.
     Implicit(PhysReg, Option<Place>),
     Immediate(i64),
@@ -35,7 +37,7 @@ pub enum Operand {
 impl Operand {
     pub fn place(&self) -> Option<&Place> {
         match self {
-            Self::Register(_, place) => Some(place),
+            Self::Register(_, place) | Self::Special(place) => Some(place),
             Self::Implicit(_, place) => place.as_ref(),
             _ => None,
         }
@@ -83,8 +85,15 @@ impl<'a> Probe<'a> {
             for result in &inst.results {
                 probe.results.push(probe.explicit(&result.kind, None, &probe.results)?);
             }
-            for (kind, choices) in kinds().zip(&choices) {
-                let immediate = choices.iter().cycle().nth(variant).copied();
+            let chosen: Vec<_> = choices
+                .iter()
+                .map(|choices| choices.iter().cycle().nth(variant).copied())
+                .collect();
+            for (position, (mut kind, &immediate)) in kinds().zip(&chosen).enumerate() {
+                let has_offset = chosen.get(position + 1).is_some_and(|&next| next != Some(0));
+                if machine.index_excludes_offset && kind.noreg && has_offset {
+                    kind.class = None;
+                }
                 probe.inputs.push(probe.explicit(&kind, immediate, &probe.inputs)?);
             }
             for &register in &inst.implicit_defs {
@@ -116,6 +125,11 @@ impl<'a> Probe<'a> {
             };
         };
         let declared = self.model.class(class);
+        let mut members = self.model.registers.iter().filter(|register| register.class == class);
+        if let Some(only) = members.find(|register| self.is_special(&register.name)) {
+            let (name, bits) = (only.name.to_string(), declared.bits);
+            return Ok(Operand::Special(Place { name, slot: slot::FLAGS, offset: 0, bits }));
+        }
         let mut classes = self.model.classes.iter();
         let general = classes.find(|class| &*class.name == self.machine.general_class);
         let (first, naming) = match general.is_some_and(|general| general.banks == declared.banks) {
@@ -130,6 +144,10 @@ impl<'a> Probe<'a> {
         Ok(Operand::Register(class, Place { name, slot, offset: 0, bits: declared.bits }))
     }
 
+    fn is_special(&self, register: &str) -> bool {
+        self.machine.special.iter().any(|(name, _)| *name == register)
+    }
+
     fn implicit(&self, register: PhysReg) -> Operand {
         let declared = self.model.register(register);
         let whole = self.model.register(declared.whole);
@@ -137,9 +155,9 @@ impl<'a> Probe<'a> {
             (self.machine.general)(slot - slot::GENERAL, whole.bits).as_deref()
                 == Some(&*whole.name)
         };
-        let slot = match self.machine.flags {
-            Some((name, _)) if name == &*declared.name => Some(slot::FLAGS),
-            _ => (slot::GENERAL..slot::FLOAT).find(is_whole),
+        let slot = match self.is_special(&declared.name) {
+            true => Some(slot::FLAGS),
+            false => (slot::GENERAL..slot::FLOAT).find(is_whole),
         };
         let (name, offset, bits) = (declared.name.to_string(), declared.offset, declared.bits);
         Operand::Implicit(register, slot.map(|slot| Place { name, slot, offset, bits }))
@@ -153,6 +171,7 @@ impl<'a> Probe<'a> {
                 Operand::Immediate(value) => value.to_string(),
                 Operand::NoRegister => "$noreg".to_owned(),
                 Operand::Block => "%bb.2".to_owned(),
+                Operand::Special(place) => format!("${}", place.name),
                 _ => format!("%{index}"),
             });
         }
@@ -166,6 +185,7 @@ impl<'a> Probe<'a> {
                         self.model.class(class).name
                     ));
                 }
+                Operand::Special(ref place) => results.push(format!("${}", place.name)),
                 Operand::Implicit(register, _) => {
                     operands.push(format!("implicit-def ${}", self.model.register(register).name));
                 }
@@ -180,8 +200,8 @@ impl<'a> Probe<'a> {
 
     /// The lines of the function's body.
     pub fn body(&self) -> Vec<String> {
-        let witnesses =
-            WITNESSES.map(|index| (self.machine.general)(index, 64).expect("a register"));
+        let witnesses = WITNESSES
+            .map(|index| (self.machine.general)(index, self.machine.word).expect("a register"));
         let names = |operands: &[Operand]| -> Vec<_> {
             operands.iter().filter_map(Operand::place).map(|place| place.name.clone()).collect()
         };

@@ -1,14 +1,19 @@
 // Reads states, runs the probe that each one names, and writes the states that result.
 #include <setjmp.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 
 // As in machine.rs.
 #define MEMORY_ADDRESS ((void *)0x20000000)
+typedef struct {
+    _Alignas(16) uint64_t low;
+    uint64_t high;
+} slot;
 static struct state {
-    unsigned __int128 probe, flags, memory[4], general[10], floating[8];
+    slot probe, flags, memory[4], general[10], floating[8];
 } state;
 
 extern void (*const probes[])(void);
@@ -35,8 +40,8 @@ int main(void) {
         memcpy(MEMORY_ADDRESS, state.memory, sizeof state.memory);
         int signal = sigsetjmp(recovery, 0);
         if (signal == 0)
-            enter(&state, probes[state.probe]);
-        state.probe = signal;
+            enter(&state, probes[state.probe.low]);
+        state.probe.low = signal;
         memcpy(state.memory, MEMORY_ADDRESS, sizeof state.memory);
         fwrite(&state, sizeof state, 1, stdout);
     }

@@ -17,10 +17,7 @@ pub fn run(machine: &Machine, probes: &[&Probe], cases: &[Case]) -> Result<Vec<S
     fs::write(&mir, module(probes))?;
     process::run(
         Command::new(LLC)
-            .args([
-                format!("-mtriple={}-linux-gnu", machine.name),
-                format!("-mattr={}", machine.features),
-            ])
+            .args([format!("-mtriple={}", machine.triple), format!("-mattr={}", machine.features)])
             .args(["-O0", "-global-isel=0", "-start-before=finalize-isel", "-verify-machineinstrs"])
             .args(["-filetype=obj", "-o"])
             .args([&object, &mir]),
