@@ -225,6 +225,8 @@ impl Display for Body<'_> {
             "legalized:       true\nregBankSelected: true\nselected:        false\n\
              failedISel:      false\ntracksRegLiveness: true\nliveins:\n  - { reg: '$arguments' }\n",
         )?;
+        // llc would infer these from the body, and its later passes then add phis and registers.
+        f.write_str("noPhis:          false\nnoVRegs:         false\n")?;
         self.write_frame(f)?;
         let parameters = comma_list(self.parameters.iter().map(|class| class.name()));
         let result = self.result.map_or("", Class::name);

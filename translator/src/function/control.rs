@@ -13,6 +13,8 @@ use std::collections::HashSet;
 const MIN_TABLE: usize = 3;
 /// A table may have so many entries for each case.
 const MAX_SPARSENESS: u64 = 10;
+/// Engines take tables of up to 65,520 entries, and the selector little more.
+const MAX_TABLE: u64 = 65_000;
 
 /// The blocks among the operands of a terminator, as LLVM keeps them.
 fn targets(inst: InstructionValue<'_>) -> Vec<BasicBlock<'_>> {
@@ -148,7 +150,8 @@ impl<'c> Translator<'_, 'c> {
             }
             return self.body.jump(default);
         }
-        if cases[cases.len() - 1].0 - cases[0].0 < MAX_SPARSENESS * cases.len() as u64 {
+        let span = cases[cases.len() - 1].0 - cases[0].0;
+        if span < MAX_TABLE.min(MAX_SPARSENESS * cases.len() as u64) {
             return self.table(key, cases, default);
         }
         // The widest gap in the middle half keeps dense runs whole, and the depth logarithmic.

@@ -254,6 +254,7 @@ impl<'c> Translator<'_, 'c> {
     /// The upper bits of poison are unknown, whatever its flags have promised.
     pub fn freeze(&mut self, value: &Value) -> Value {
         match value.kind {
+            Kind::Undefined if matches!(value.ty, Type::Int(_)) => Value::number(value.ty, 0),
             Kind::Reg(..) | Kind::Undefined => self.plain("G_FREEZE", &[value]),
             _ => value.clone(),
         }

@@ -1,0 +1,95 @@
+//! Whole programs, run under node's WASI.
+
+use super::super::{Run, each_build, suite};
+use crate::corpus::selector;
+use harness::{Peer, Suite, Target, size::Size};
+
+pub fn wasm32() -> Vec<&'static Target> {
+    vec![Target::named("wasm32").unwrap()]
+}
+
+/// The programs run right, nearly all their functions are ours, and FastISel's code is no shorter.
+fn check(test: &str, configs: &str, programs: &str) {
+    let (selector, suite) = (selector(test), Suite::new(wasm32(), configs, programs).unwrap());
+    let counts = suite.map(0, |build| {
+        let (selection, object) = selector.round_trip(build)?;
+        let ours = Size::of(build.cache, &object)?.total();
+        let theirs = build.peer_size(Peer::FastIsel)?.total();
+        anyhow::ensure!(ours <= theirs, "{ours} instructions, and FastISel has {theirs}");
+        Ok((selection.selected, selection.functions))
+    });
+    let counts = counts.unwrap().into_iter().map(Result::unwrap);
+    let (selected, functions) = counts.fold((0, 0), |sum, (a, b)| (sum.0 + a, sum.1 + b));
+    assert!(selected * 100 >= functions * 95, "{selected} of {functions} functions");
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and node: run scripts/test"]
+fn optimised_programs_run() {
+    check("wasm32-optimised", "O2", "zlib control floats frames memory csmith:0..4");
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and node: run scripts/test"]
+fn unoptimised_programs_with_debug_information_run() {
+    check("wasm32-unoptimised", "O0-g", "control frames csmith:4..6");
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and node: run scripts/test"]
+fn each_declined_function_gets_its_reason_and_still_runs() {
+    each_build(&suite(wasm32(), "O2 O0", "compile/wasm32/awkward.ll"), |build| {
+        let level = format!("-O{}", build.config.level());
+        let oldest = "--features=-sign-ext,-nontrapping-fptoint,-bulk-memory,-bulk-memory-opt";
+        for options in [&[&*level][..], &[&level, oldest]] {
+            let run = Run::new(&build.ir.text()?, options);
+            assert_eq!(run.output(build, 3)? + "[exit status: 0]\n", build.expected_output()?);
+            for (line, words) in run.messages.lines().zip([
+                "`wide` is left to LLVM: the translator does not handle the type `i128`",
+                "`assembly` is left to LLVM: the translator does not handle inline assembly",
+                "`pair` is left to LLVM: the translator does not handle the type `{ i32, i1 }`",
+            ]) {
+                assert!(line.ends_with(words), "{line}");
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs LLVM 22: run scripts/test"]
+fn position_independent_addresses_are_left_to_llvm() {
+    let ir = "@g = hidden global i32 0\ndefine ptr @address() {\n  ret ptr @g\n}\n";
+    let run = Run::new(ir, &["--target", "wasm32", "--relocation-model", "pic"]);
+    assert_eq!(run.fallbacks(), 1);
+    assert!(run.messages.contains("position-independent"), "{}", run.messages);
+    assert!(run.file("-out.o").windows(13).any(|bytes| bytes == b"__memory_base"));
+}
+
+#[test]
+#[ignore = "needs LLVM 22: run scripts/test"]
+fn instructions_keep_their_lines() {
+    let ir = r#"
+        define i32 @f(i32 %a) !dbg !3 {
+          switch i32 %a, label %other [ i32 1, label %one ], !dbg !DILocation(line: 11, scope: !3)
+        one:
+          %square = mul i32 %a, %a, !dbg !DILocation(line: 22, scope: !3)
+          ret i32 %square
+        other:
+          %third = udiv i32 %a, 3, !dbg !DILocation(line: 33, scope: !3)
+          ret i32 %third
+        }
+        !llvm.dbg.cu = !{!0}
+        !llvm.module.flags = !{!2}
+        !0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, emissionKind: FullDebug)
+        !1 = !DIFile(filename: "f.c", directory: ".")
+        !2 = !{i32 2, !"Debug Info Version", i32 3}
+        !3 = distinct !DISubprogram(name: "f", file: !1, type: !DISubroutineType(types: !{}), unit: !0)"#;
+    let run = Run::new(ir, &["--target", "wasm32", "-O0", "--keep=kept"]);
+    let mir = String::from_utf8(run.file("kept/selected.mir")).unwrap();
+    for (opcode, line) in [("BR_IF", 11), ("MUL_I32", 22), ("DIV_U_I32", 33)] {
+        let inst = mir.lines().find(|text| text.contains(opcode)).expect(&mir);
+        let (_, location) = inst.split_once("debug-location ").expect(inst);
+        assert!(mir.contains(&format!("{location} = !DILocation(line: {line},")), "{inst}");
+    }
+}
