@@ -75,7 +75,7 @@ structs! {
     OpcodeRow { name generic pseudo variadic defs operands hook }
     OperandRow { name class tied_to implicit }
     PointerRow { space bits }
-    RegisterRow { name class bit overlaps covers }
+    RegisterRow { name class bank bit overlaps covers }
     SubregRow { name offset bits }
 }
 
@@ -114,10 +114,12 @@ enums! {
         Foldable { mi fail } SameBlock { mi fail } Guard { expr fail } Compute { to expr }
         BitsClear { slot mask fail } Shift { from to shift } Call { from frame depth shortest sub entry fail }
         Predicate { len hook args fail } Pattern { from frame results hook fail }
+        SwitchDefThrough { from to len sieve cases fail } Scaled { from to shift low high fail }
+        SymbolFacts { slot need without fail } Forward { from }
         Yield { template fail } Accept { template }
-        Build { unless_planned quiet len release opcode keep args };
+        Build { before len release opcode flags args template };
     Step:
-        Inst { opcode spreads defs flags_of flags args memory } Temp { to class }
+        Inst { opcode spreads defs flags_of flags args memory } Memory { memory } Temp { to class }
         TempUnlessGiven { to class } GenericTemp { to like ty } GenericConstant { def from }
         Expand { frame args } Convert { from to format } ToPredicate { from to }
         Symbol { from to offset flag } Pool { from to } External { to name }
@@ -138,6 +140,7 @@ macro_rules! choices {
 
 choices! {
     bool: |dice| [false, true];
+    Before: |dice| [Before::Nothing, Before::Plans, Before::Steps];
     Upper: |dice| [Upper::Undefined, Upper::Zero, Upper::Sign];
     Action: |dice| {
         use Action::*;

@@ -122,13 +122,60 @@ pub const fn signed(value: u128, width: u32) -> i128 {
     (value << (128 - width)) as i128 >> (128 - width)
 }
 
+/// Defines the operations and the evaluator on one size of word.
 macro_rules! define_operations {
-    ($name:ident, $unsigned:ty, $signed:ty) => {
-        #[inline]
-        fn $name(operator: Operator, width: u32, source: u32, values: [u128; 3]) -> u128 {
+    ($name:ident, $eval:ident, $unsigned:ty, $signed:ty) => {
+        #[inline(always)]
+        fn $eval(
+            nodes: &[Node],
+            constants: &[u128],
+            scratch: &mut Vec<$unsigned>,
+            mut input: impl FnMut(u16) -> u128,
+        ) -> u128 {
+            if scratch.len() < nodes.len() {
+                scratch.resize(nodes.len(), 0);
+            }
+            let values = &mut scratch[..nodes.len()];
+            let (mut at, mut result) = (0, 0);
+            while let Some(node) = nodes.get(at) {
+                let [a, b, c] = node.operands.map(usize::from);
+                let width = u32::from(node.width);
+                let cut = |value: u128| {
+                    value as $unsigned & <$unsigned>::MAX >> (<$unsigned>::BITS - width)
+                };
+                result = match node.operator {
+                    Operator::Input => cut(input(node.operands[0])),
+                    Operator::Constant => cut(constants[node.constant_index()]),
+                    Operator::SkipIfClear | Operator::SkipIfSet => {
+                        let skips = (values[a] != 0) == (node.operator == Operator::SkipIfSet);
+                        at = if skips { b } else { at + 1 };
+                        continue;
+                    }
+                    operator => {
+                        let second =
+                            if operator == Operator::Extract { b as $unsigned } else { values[b] };
+                        $name(
+                            operator,
+                            width,
+                            nodes[a].width.into(),
+                            [values[a], second, values[c]],
+                        )
+                    }
+                };
+                values[at] = result;
+                at += 1;
+            }
+            result as u128
+        }
+
+        #[inline(always)]
+        fn $name(
+            operator: Operator,
+            width: u32,
+            source: u32,
+            [a, b, c]: [$unsigned; 3],
+        ) -> $unsigned {
             use Operator::*;
-            let (a, b, c) =
-                (values[0] as $unsigned, values[1] as $unsigned, values[2] as $unsigned);
             let spare = <$unsigned>::BITS - source;
             let signed = |value: $unsigned| (value << spare) as $signed >> spare;
             let in_range = b < width as $unsigned;
@@ -170,13 +217,13 @@ macro_rules! define_operations {
                 Select if a != 0 => b,
                 Select => c,
             };
-            (result & <$unsigned>::MAX >> (<$unsigned>::BITS - width)) as u128
+            result & <$unsigned>::MAX >> (<$unsigned>::BITS - width)
         }
     };
 }
 
-define_operations!(apply_narrow, u64, i64);
-define_operations!(apply_wide, u128, i128);
+define_operations!(apply_narrow, eval_narrow, u64, i64);
+define_operations!(apply_wide, eval_wide, u128, i128);
 
 /// Computes one operation with a result of `width` bits, whose first operand has `source` bits.
 ///
@@ -185,45 +232,45 @@ define_operations!(apply_wide, u128, i128);
 #[inline]
 pub fn apply(operator: Operator, width: u32, source: u32, values: [u128; 3]) -> u128 {
     if width.max(source) <= 64 {
-        apply_narrow(operator, width, source, values)
+        apply_narrow(operator, width, source, values.map(|value| value as u64)).into()
     } else {
         apply_wide(operator, width, source, values)
     }
 }
 
-/// Evaluates `nodes`, which [`validate`] has accepted, and gives the last one's value.
-#[inline]
+/// Evaluates `nodes`, which [`validate`] has accepted, and gives the last one's value. Each node's
+/// is left in `values`.
 pub fn eval(
     nodes: &[Node],
     constants: &[u128],
-    scratch: &mut Vec<u128>,
-    mut input: impl FnMut(u16) -> u128,
+    values: &mut Vec<u128>,
+    input: impl FnMut(u16) -> u128,
 ) -> u128 {
-    if scratch.len() < nodes.len() {
-        scratch.resize(nodes.len(), 0);
+    eval_wide(nodes, constants, values, input)
+}
+
+/// Evaluates in the narrowest words that will do, and keeps its room from one expression to the next.
+#[derive(Clone, Default)]
+pub(crate) struct Evaluator {
+    narrow: Vec<u64>,
+    wide: Vec<u128>,
+}
+
+impl Evaluator {
+    /// As [`eval`].
+    #[inline(never)]
+    pub fn eval(
+        &mut self,
+        nodes: &[Node],
+        constants: &[u128],
+        input: impl FnMut(u16) -> u128,
+    ) -> u128 {
+        if nodes.iter().all(|node| node.width <= 64) {
+            eval_narrow(nodes, constants, &mut self.narrow, input)
+        } else {
+            eval(nodes, constants, &mut self.wide, input)
+        }
     }
-    let values = &mut scratch[..nodes.len()];
-    let (mut at, mut result) = (0, 0);
-    while let Some(&node) = nodes.get(at) {
-        let [a, b, c] = node.operands.map(usize::from);
-        let width = u32::from(node.width);
-        result = match node.operator {
-            Operator::Input => input(node.operands[0]) & mask(width),
-            Operator::Constant => constants[node.constant_index()] & mask(width),
-            Operator::SkipIfClear | Operator::SkipIfSet => {
-                let skips = (values[a] != 0) == (node.operator == Operator::SkipIfSet);
-                at = if skips { b } else { at + 1 };
-                continue;
-            }
-            operator => {
-                let second = if operator == Operator::Extract { b as u128 } else { values[b] };
-                apply(operator, width, nodes[a].width.into(), [values[a], second, values[c]])
-            }
-        };
-        values[at] = result;
-        at += 1;
-    }
-    result
 }
 
 /// Checks that `nodes` are well formed, after which [`eval`] ends without a panic.

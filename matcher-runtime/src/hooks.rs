@@ -28,9 +28,6 @@ pub trait Hooks {
 
 /// Watches the interpreter. `()` watches nothing and costs nothing.
 pub trait Observer {
-    /// Whether it watches at all. If not, the selector takes a quicker way to the same result.
-    const WATCHES: bool = true;
-
     /// An instruction is about to be matched.
     fn root(&mut self, _function: &Function, _root: Inst) {}
 
@@ -49,6 +46,4 @@ pub trait Observer {
     fn matched(&mut self, _function: &Function, _position: u32, _slots: &[Operand]) {}
 }
 
-impl Observer for () {
-    const WATCHES: bool = false;
-}
+impl Observer for () {}

@@ -30,3 +30,8 @@ pub use exec::Context;
 pub use hooks::{Hooks, Observer};
 pub use select::{SelectError, Selector};
 pub use target::{Features, Target};
+
+/// Marks a path as seldom taken, so that the common one keeps its values in registers.
+#[cold]
+#[inline(always)]
+fn rarely() {}

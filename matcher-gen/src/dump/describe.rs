@@ -3,7 +3,7 @@
 use crate::{Compiled, Model};
 use indexmap::IndexMap;
 use matcher_runtime::ir::{Access, Flags, Opcode, Ordering};
-use matcher_runtime::table::{Op, Span};
+use matcher_runtime::table::{Op, Property, Span};
 
 pub struct Entry {
     pub lines: Vec<String>,
@@ -91,8 +91,7 @@ impl Describer<'_> {
 
     fn ending(&self, position: u32, op: Op) -> Entry {
         let Some(binding) = self.compiled.binding_at(position) else {
-            let line = if op == Op::Fail { "fail" } else { "build the same from its template" };
-            return Entry { lines: vec![line.into()], jumps: Vec::new() };
+            return Entry { lines: vec!["fail".into()], jumps: Vec::new() };
         };
         let model = self.model;
         let case = &model.cases[binding.case];
@@ -103,10 +102,6 @@ impl Describer<'_> {
                 "offer"
             }
             (Op::Yield { .. } | Op::Give { .. }, _) => "yield",
-            (Op::Build { unless_planned: true, .. }, _) => {
-                jumps.push(("if a case has something to build".into(), position + 1));
-                "rewrite in place by"
-            }
             (Op::Build { .. }, _) => "rewrite in place by",
             _ => "build",
         };
@@ -164,10 +159,12 @@ impl Describer<'_> {
                 sparse(Span(cases, len.into()), &|number| number.to_string()),
                 fail,
             ),
-            Op::SwitchDef { from, to, len, cases, fail, .. } => {
+            Op::SwitchDef { from, to, len, cases, fail, .. }
+            | Op::SwitchDefThrough { from, to, len, cases, fail, .. } => {
+                let behind = if matches!(op, Op::SwitchDef { .. }) { "" } else { " behind copies" };
                 let name = |opcode: i32| self.model.opcode_name(Opcode(opcode as u16)).to_string();
                 (
-                    format!("%{to}.. = the def of %{from}; switch on its opcode"),
+                    format!("%{to}.. = the def of %{from}{behind}; switch on its opcode"),
                     sparse(Span(cases, len.into()), &name),
                     fail,
                 )
@@ -239,6 +236,19 @@ impl Describer<'_> {
                 return Some((format!("%{to} = {values:?}[%{from} - {first}]"), None));
             }
             Op::BitsClear { slot, mask, fail } => (format!("%{slot} & {mask} is 0"), fail),
+            Op::Scaled { from, to, shift, low, high, fail } => {
+                let range = self.range((low.into(), high.into()));
+                (format!("%{from} is {range} and %{to} = %{from} >> {shift} is exact"), fail)
+            }
+            Op::SymbolFacts { slot, need, without, fail } => {
+                let facts = [("", need), ("not ", without)].into_iter().flat_map(|(not, set)| {
+                    let asked = Property::OF_SYMBOLS
+                        .into_iter()
+                        .filter(move |&own| set >> own as u32 & 1 != 0);
+                    asked.map(move |property| format!("{not}{property:?}"))
+                });
+                (format!("the symbol %{slot} is {}", facts.collect::<Vec<_>>().join(", ")), fail)
+            }
             Op::Def { from, to, opcode, fail } => {
                 (format!("%{to}.. = the def of %{from}, a {}", model.opcode_name(opcode)), fail)
             }

@@ -2,7 +2,7 @@
 
 use super::pools::{Pools, Runs};
 use crate::model::{GenericDecl, InstDecl, Model, Param, RegisterDecl};
-use matcher_runtime::ir::{Class, Opcode, PhysReg, opcode};
+use matcher_runtime::ir::{Bank, Class, Opcode, PhysReg, opcode};
 use matcher_runtime::table::*;
 
 pub fn describe(model: &Model, pools: &mut Pools) -> Table {
@@ -163,6 +163,7 @@ fn register_rows(model: &Model, pools: &mut Pools) -> Vec<RegisterRow> {
     let row = |(own, decl): (PhysReg, &RegisterDecl)| RegisterRow {
         name: pools.name(&decl.name),
         class: decl.class,
+        bank: decl.class.index().map_or(Bank::NONE, |class| model.classes[class].banks[0]),
         bit: bits(&|reg, _| reg == own),
         overlaps: bits(&|_, other| decl.overlaps(other)),
         covers: bits(&|_, other| decl.covers(other)),

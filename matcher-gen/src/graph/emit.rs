@@ -4,6 +4,7 @@
 
 use super::flatten::Rule;
 use super::place::{Place, PlaceId, Places, Test};
+use super::quick::Shape;
 use super::slots::{Filler, MAX_SLOTS, Slots};
 use super::tree::{Node, Tree, Values};
 use super::{Binding, Compiler, quick, template};
@@ -79,11 +80,21 @@ impl<'a, 'm> Emitter<'a, 'm> {
         }
         tree.iter().rev().fold(fail, |fail, node| match node {
             Node::Rule(rule) => self.rule(&self.rules[*rule], slots.clone(), fail),
+            Node::If(test @ Test::Def(def, opcode), then) if self.is_behind_copies(*def) => {
+                let branch = (Values::One(opcode.0.into()), then);
+                self.switch(test, [branch].into_iter(), slots.clone(), fail)
+            }
             Node::If(test, then) => self.test(test, then, slots.clone(), fail),
             Node::Switch { example, branches } => {
+                let branches = branches.iter().map(|(values, tree)| (*values, tree));
                 self.switch(example, branches, slots.clone(), fail)
             }
         })
+    }
+
+    /// Only a switch can look through copies and find a def in one operation.
+    fn is_behind_copies(&self, def: PlaceId) -> bool {
+        self.places.source(def).is_some_and(|reg| matches!(self.places.get(reg), Place::Through(_)))
     }
 
     fn rule(&mut self, rule: &Rule, mut slots: Slots, fail: Label) -> Label {
@@ -114,7 +125,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
                 .faults
                 .push(Diagnostic::new(span, message).help("move a part into a fragment or macro"));
         }
-        let position = (self.backwards.len() + ending.len() - 1) as u32;
+        let position = self.backwards.len() as u32;
         self.bindings.push(Binding {
             position,
             case: rule.case,
@@ -122,7 +133,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             slots: bound,
             calls,
         });
-        ops.extend(ending);
+        ops.push(ending);
         self.prepend(ops)
     }
 
@@ -134,29 +145,30 @@ impl<'a, 'm> Emitter<'a, 'm> {
             }
             _ => 0,
         };
+        let rules = self.rules;
         let mut filler = self.filler(&mut slots);
-        let op =
-            fused(test, &mut then, &mut filler).unwrap_or_else(|| single(test, head, &mut filler));
+        let op = fused(test, &mut then, rules, &mut filler)
+            .unwrap_or_else(|| single(test, head, &mut filler));
         let mut ops = filler.ops;
         self.tree(then, &slots, fail);
         ops.push(op(self.distance(fail), &mut self.compiler.pools));
         self.prepend(ops)
     }
 
-    fn switch(
+    fn switch<'t>(
         &mut self,
         example: &Test,
-        branches: &[(Values, Tree)],
+        branches: impl DoubleEndedIterator<Item = (Values, &'t Tree<'t>)>,
         mut slots: Slots,
         mut fail: Label,
     ) -> Label {
         let subject = example.reads(self.places)[0].expect("a switch has a subject");
         let mut filler = self.filler(&mut slots);
         let slot = filler.slot(subject);
-        let fills = filler.ops;
+        let mut fills = filler.ops;
         let to = example.finds().map_or(0, |def| slots.give_groups(def, 1));
         let (mut targets, mut written) = (Vec::new(), Vec::<(&Tree, Label)>::new());
-        for (values, tree) in branches.iter().rev() {
+        for (values, tree) in branches.rev() {
             // Types often part ways for one rule and agree again for the rest.
             let twin = written
                 .iter()
@@ -166,7 +178,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
                 .map(|&(_, label)| label);
             let label = twin.unwrap_or_else(|| self.tree(tree, &slots, fail));
             written.push((tree, label));
-            match *values {
+            match values {
                 Values::One(value) => targets.push((value, label)),
                 Values::Mask(mask) => targets
                     .extend((0..64).filter(|bit| mask >> bit & 1 != 0).map(|bit| (bit, label))),
@@ -181,6 +193,14 @@ impl<'a, 'm> Emitter<'a, 'm> {
         }) {
             let op = self.switch_op(example, (slot, to), targets, self.distance(fail));
             fail = self.prepend(vec![op]);
+        }
+        if let ([.., Op::Through { from, to: between }], Some(switch)) =
+            (&fills[..], self.backwards.last_mut())
+            && let Op::SwitchDef { to, len, sieve, cases, fail, .. } = *switch
+            && (slot, to) == (*between, between.wrapping_add(frame::GROUP))
+        {
+            *switch = Op::SwitchDefThrough { from: *from, to, len, sieve, cases, fail };
+            fills.pop();
         }
         self.prepend(fills)
     }
@@ -230,7 +250,12 @@ impl<'a, 'm> Emitter<'a, 'm> {
 }
 
 /// One operation for a test and for those that always follow it, which `then` moves past.
-fn fused<'t>(test: &Test, then: &mut &Tree, filler: &mut Filler) -> Option<Unfinished<'t>> {
+fn fused<'t>(
+    test: &Test,
+    then: &mut &Tree,
+    rules: &[Rule],
+    filler: &mut Filler,
+) -> Option<Unfinished<'t>> {
     let [Node::If(next, rest)] = &then[..] else { return None };
     match (test, next) {
         (&Test::Found(place), &Test::Number(number, low, high)) if number == place => {
@@ -239,6 +264,23 @@ fn fused<'t>(test: &Test, then: &mut &Tree, filler: &mut Filler) -> Option<Unfin
             let (from, to) = (filler.slot(reg), filler.slots.give(place));
             *then = rest;
             Some(Box::new(move |fail, _| Op::ConstantIn { from, to, low, high, fail }))
+        }
+        (&Test::Number(number, low, high), Test::Guard(condition)) => {
+            let (_, shift) = Shape::alignment(condition).filter(|&(place, _)| place == number)?;
+            let [Node::Rule(rule)] = rest[..] else { return None };
+            let is_scaled = |place: &PlaceId| matches!(filler.places.get(*place), Place::Computed(expr) if Shape::shift(expr) == Some((number, shift)));
+            let scaled = rules[rule].computed.iter().map(|&(_, place)| place).find(is_scaled)?;
+            let (low, high) = (low.try_into().ok()?, high.try_into().ok()?);
+            let (from, to) = (filler.slot(number), filler.slots.give(scaled));
+            *then = rest;
+            Some(Box::new(move |fail, _| Op::Scaled { from, to, shift, low, high, fail }))
+        }
+        (Test::Guard(first), Test::Guard(second)) => {
+            let (first, second) = (Shape::symbol_fact(first)?, Shape::symbol_fact(second)?);
+            let slot = (first.0 == second.0).then(|| filler.slot(first.0))?;
+            let (need, without) = (first.1 | second.1, first.2 | second.2);
+            *then = rest;
+            Some(Box::new(move |fail, _| Op::SymbolFacts { slot, need, without, fail }))
         }
         (&Test::Kind(first, mask), &Test::Kind(second, other)) if mask == other => {
             let mut places: [PlaceId; 3] = [first, second, second];

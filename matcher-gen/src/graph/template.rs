@@ -7,7 +7,7 @@ use crate::model::{
     self, Case, Implicit, InstStep, Memory, Model, Owner, Sort, SymbolBase, Value, VarId,
 };
 use matcher_runtime::ir::{Class, Effects, Flags, Operand, RegFlags, Type, Variadic, opcode};
-use matcher_runtime::table::{Arg, MemoryOf, Op, Span, Step, Template, frame};
+use matcher_runtime::table::{Arg, Before, MemoryOf, Op, Span, Step, Template, frame};
 
 fn literal(bits: Operand) -> Arg {
     Arg { bits, slot: Arg::LITERAL, class: Class::ANY, uses: 0 }
@@ -52,9 +52,8 @@ struct Writer<'a, 'f> {
     last_args: Vec<Arg>,
 }
 
-/// The operation that ends a match of this rule, and perhaps a second to build it another way.
-/// What it reads is added to `filler`.
-pub fn finish(model: &Model, rule: &Rule, filler: &mut Filler, fail: u32) -> Vec<Op> {
+/// The operation that ends a match of this rule. What it reads is added to `filler`.
+pub fn finish(model: &Model, rule: &Rule, filler: &mut Filler, fail: u32) -> Op {
     let case = &model.cases[rule.case];
     let (steps, temps, destinations, written, last_args) = Default::default();
     let mut writer =
@@ -64,7 +63,7 @@ pub fn finish(model: &Model, rule: &Rule, filler: &mut Filler, fail: u32) -> Vec
         writer.steps.push(Step::Takes { frame_address, return_address });
     }
     match case.owner {
-        Owner::Sub(sub) => vec![writer.finish_case(model.subs[sub].result.is_some(), fail)],
+        Owner::Sub(sub) => writer.finish_case(model.subs[sub].result.is_some(), fail),
         _ => writer.finish_rule(),
     }
 }
@@ -94,7 +93,7 @@ impl Writer<'_, '_> {
         Op::Yield { template: self.template(results), fail }
     }
 
-    fn finish_rule(&mut self) -> Vec<Op> {
+    fn finish_rule(&mut self) -> Op {
         if let Some(reason) = &self.case.decline {
             self.steps.push(Step::Decline { reason: self.filler.pools.name(reason) });
         }
@@ -118,43 +117,40 @@ impl Writer<'_, '_> {
                 selects: self.case.owner == Owner::Select,
             }));
         }
-        let in_place = self.in_place();
-        let needs_template =
-            in_place.is_none_or(|op| matches!(op, Op::Build { unless_planned: true, .. }));
-        in_place
-            .into_iter()
-            .chain(needs_template.then(|| Op::Accept { template: self.template(Span::default()) }))
-            .collect()
+        if let [Step::Replace { def: 0, from, selects: true }] = self.steps[..] {
+            return Op::Forward { from };
+        }
+        self.in_place().unwrap_or_else(|| Op::Accept { template: self.template(Span::default()) })
     }
 
-    /// The operation that turns the root into the output, if that is one plain instruction
-    /// whenever its fragments have nothing to build.
+    /// The operation that turns the root into the output's last instruction, if that has its results.
     fn in_place(&mut self) -> Option<Op> {
-        let (last, before) = self.steps.split_last()?;
-        let &Step::Inst { opcode, spreads: false, defs, flags_of: Arg::LITERAL, memory, .. } = last
+        let &Step::Inst {
+            opcode, spreads: false, defs, flags_of: Arg::LITERAL, flags, memory, ..
+        } = self.steps.last()?
         else {
             return None;
         };
-        let Some(model::Step::Inst(built)) = self.case.steps.last() else { return None };
-        let unless_planned = !before.is_empty();
         let (root, model) = (self.case.variants[self.rule.variant].inst()?, self.model);
-        let may_have_memory =
-            model.effects(root.opcode).intersects(Effects::BARRIER | Effects::LOAD);
+        let results = self.last_args.iter().take(defs.into()).map(|arg| usize::from(arg.slot));
         let is_plain = self.case.owner == Owner::Select
-            && memory == if may_have_memory { MemoryOf::Root } else { MemoryOf::Nothing }
             && model
                 .shape(root.opcode, root.intrinsic)
                 .is_some_and(|shape| shape.variadic == Variadic::No)
             && root.results.len() + root.inputs.len() <= frame::GROUP.into()
-            && root.results.len() == defs.into()
-            && Flags::NOFPEXCEPT.contains(built.flags)
-            && before.iter().all(|step| matches!(step, Step::Expand { args: Span(_, 0), .. }))
+            && results.eq(0..root.results.len())
             && !model.effects(opcode).contains(Effects::CALL);
         if !is_plain {
             return None;
         }
+        self.steps.pop();
+        let may_have_memory =
+            model.effects(root.opcode).intersects(Effects::BARRIER | Effects::LOAD);
+        if memory != if may_have_memory { MemoryOf::Root } else { MemoryOf::Nothing } {
+            self.steps.push(Step::Memory { memory });
+        }
         // A register that the root read and the output reads keeps its count.
-        let (mut args, mut release) = (self.last_args.clone(), 0);
+        let (mut args, mut release) = (std::mem::take(&mut self.last_args), 0);
         for (slot, input) in (defs..).zip(&root.inputs) {
             if matches!(self.case.var(input.var).sort, Sort::Reg { .. }) {
                 match args.iter_mut().find(|arg| arg.slot == slot && arg.uses == 1) {
@@ -163,15 +159,16 @@ impl Writer<'_, '_> {
                 }
             }
         }
-        Some(Op::Build {
-            unless_planned,
-            quiet: !built.flags.is_empty(),
-            len: args.len() as u8,
-            release,
-            opcode,
-            keep: built.keep.0,
-            args: self.filler.pools.args.add(args).0,
-        })
+        let builds_plan = |step: &Step| matches!(step, Step::Expand { args: Span(_, 0), .. });
+        let (before, template) = match &self.steps[..] {
+            [] => (Before::Nothing, 0),
+            steps if steps.iter().all(builds_plan) => {
+                (Before::Plans, self.template(Span::default()))
+            }
+            _ => (Before::Steps, self.template(Span::default())),
+        };
+        let (len, args) = (args.len() as u8, self.filler.pools.args.add(args).0);
+        Some(Op::Build { before, len, release, opcode, flags, args, template })
     }
 
     fn template(&mut self, results: Span) -> u32 {

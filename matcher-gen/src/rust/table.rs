@@ -18,7 +18,7 @@ fn enums_of(array: &str) -> &'static [&'static str] {
         "roles" => &["Role"],
         "hooks" => &["HookKind"],
         "dispatch" => &["Action"],
-        "code" => &["Op"],
+        "code" => &["Before", "Op"],
         "nodes" => &["Operator"],
         "steps" => &["Format", "MemSource", "MemoryOf", "Step"],
         _ => &[],

@@ -166,7 +166,7 @@ impl Combiner {
         let target = context.target;
         let data = function.inst(inst);
         let (opcode, dispatch) = (data.opcode, target.dispatch(data.opcode));
-        if is_dead(function.arrays(), data, dispatch) {
+        if is_dead(function, data, dispatch) {
             self.remove(function, inst);
             self.remove_dead_inputs(target, function);
             return None;
@@ -195,11 +195,18 @@ impl Combiner {
             return None;
         }
         watch.provisional = opcode == opcode::G_PHI;
-        let position = self.state.run(context, function, inst, dispatch.combine, watch);
-        if position.is_none() && watch.provisional {
+        let found = self.state.run(
+            target,
+            context,
+            function,
+            (inst, function.inst(inst).first),
+            dispatch.combine,
+            watch,
+        );
+        if found.is_none() && watch.provisional {
             self.revisits.wait(inst);
         }
-        Some(Match { root: inst, position: position? })
+        Some(Match { root: inst, position: found?.0 })
     }
 
     #[inline(never)]
@@ -252,7 +259,7 @@ impl Combiner {
                 let unused = function.reg_of(function.operands[index]).filter(|reg| reg.uses == 0);
                 let Some(def) = unused.and_then(|reg| reg.def()) else { continue };
                 let data = function.inst(def);
-                if is_dead(function.arrays(), data, target.dispatch(data.opcode)) {
+                if is_dead(function, data, target.dispatch(data.opcode)) {
                     self.remove(function, def);
                 }
             }

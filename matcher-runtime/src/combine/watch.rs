@@ -37,6 +37,7 @@ impl<O: Observer> Observer for Watch<'_, O> {
             | Op::Pattern { .. }
             | Op::Def { opcode: G_PHI, .. } => self.provisional = true,
             Op::SwitchDef { len, sieve, cases, .. }
+            | Op::SwitchDefThrough { len, sieve, cases, .. }
                 if sieve.wrapping_shr(G_PHI.0.into()) & 1 != 0 =>
             {
                 let cases = &table.cases[Span(cases, len.into()).range()];

@@ -53,8 +53,9 @@ impl Aliases {
         heir.uses = heir.uses.wrapping_add(uses);
     }
 
-    /// Renames the operands from index `first` on, and those of `others` that lie before it.
-    pub fn sweep(&mut self, function: &mut Function, first: usize, others: &[Inst]) {
+    /// Renames the operands from index `first` on, and some before it: those of `kept`, and those
+    /// at the indices in `single`.
+    pub fn sweep(&mut self, function: &mut Function, first: usize, kept: &[Inst], single: &[u32]) {
         if self.pairs.is_empty() {
             return;
         }
@@ -65,12 +66,16 @@ impl Aliases {
         let steps = &self.steps[..];
         let Some(last) = steps.len().checked_sub(1) else { return };
         // Whether an operand is a replaced register is unpredictable, so there is no branch on it.
-        let rename =
-            |operand: &mut Operand| operand.0 ^= u64::from(steps[operand.reg_key().min(last)]);
-        function.operands[first..].iter_mut().for_each(rename);
-        for &inst in others {
-            let range = function.inst(inst).operand_range();
-            function.operands[range].iter_mut().for_each(rename);
+        let rename = |operand: &mut Operand| {
+            *operand = operand.with_index_flipped(steps[operand.reg_key().min(last)])
+        };
+        let operands = &mut function.operands[..];
+        let (fours, rest) = operands[first..].as_chunks_mut::<4>();
+        fours.iter_mut().for_each(|four| four.iter_mut().for_each(rename));
+        rest.iter_mut().for_each(rename);
+        single.iter().for_each(|&index| rename(&mut operands[index as usize]));
+        for &inst in kept {
+            operands[function.insts[inst.0 as usize].operand_range()].iter_mut().for_each(rename);
         }
         for reg in function.live_ins.iter_mut().filter_map(|live_in| live_in.reg.as_mut()) {
             reg.0 ^= steps[last.min(reg.0 as usize)];

@@ -1,5 +1,6 @@
 //! Finds the constant in a register.
 
+use super::Captured;
 use crate::Target;
 use crate::ir::{Function, Inst, Operand, RegData, opcode};
 
@@ -14,7 +15,7 @@ fn def_of(function: &Function, operand: Operand) -> Option<(Inst, &RegData)> {
 }
 
 /// The input of a copy or hint, if it is a whole virtual register of the same type.
-pub(super) fn copied(function: &Function, operand: Operand) -> Option<Operand> {
+fn copied(function: &Function, operand: Operand) -> Option<Operand> {
     let (def, reg) = def_of(function, operand)?;
     let source = *function.inputs(def).first().filter(|_| function.opcode(def).is_copy())?;
     (function.reg_of(source)?.ty == reg.ty && source.subreg() == 0).then_some(source)
@@ -25,11 +26,17 @@ pub fn through_copies(function: &Function, operand: Operand) -> Operand {
     chain_of_copies(function, operand).last().unwrap_or(operand)
 }
 
+/// The same for a match, which reached the register `via` a slot: also says how it reaches the result.
+#[inline(never)]
+pub(super) fn behind_copies(function: &Function, operand: Operand, via: u16) -> (Operand, u16) {
+    chain_of_copies(function, operand).skip(1).fold((operand, via), |(last, via), source| {
+        let is_shared = function.reg_of(last).is_none_or(|reg| reg.uses != 1);
+        (source, if is_shared { Captured::SHARED } else { via })
+    })
+}
+
 /// The register, then each that it is a copy of.
-pub(super) fn chain_of_copies(
-    function: &Function,
-    operand: Operand,
-) -> impl Iterator<Item = Operand> {
+fn chain_of_copies(function: &Function, operand: Operand) -> impl Iterator<Item = Operand> {
     core::iter::successors(Some(operand), |&operand| copied(function, operand))
         .take(LOOK_THROUGH_LIMIT as usize + 1)
 }
@@ -39,6 +46,26 @@ pub(super) fn chain_of_copies(
 /// It looks through copies, `G_TRUNC`, `G_SEXT`, `G_ZEXT` and `G_INTTOPTR`, but not `G_ANYEXT`.
 pub fn int_constant(target: &Target, function: &Function, operand: Operand) -> Option<i128> {
     int_within(target, function, operand, LOOK_THROUGH_LIMIT, true)
+}
+
+/// [`int_constant`] as an operand.
+#[inline(never)]
+pub(super) fn folded_constant(
+    target: &Target,
+    function: &mut Function,
+    operand: Operand,
+) -> Option<Operand> {
+    // Few conversions are of constants, and following the first inputs shows that quickly.
+    let mut source = operand;
+    for _ in 0..=LOOK_THROUGH_LIMIT {
+        let (_, data) =
+            function.def_of(source).filter(|(_, data)| data.opcode.may_be_constant())?;
+        if data.opcode == opcode::G_CONSTANT {
+            return int_constant(target, function, operand).map(|value| function.imm(value));
+        }
+        source = *function.operands.get(data.first as usize + 1)?;
+    }
+    None
 }
 
 /// The low `bits` of a value, sign-extended.

@@ -4,86 +4,64 @@ use super::rare::rest_of;
 use super::state::Frame;
 use super::template::Site;
 use super::{Context, Declined, State};
-use crate::Target;
 use crate::ir::{
     Class, Effects, Flags, Function, Inst, InstData, MemFlags, MemOperand, Operand, RegFlags, Run,
-    View, tag,
+    tag,
 };
 use crate::table::{Arg, MemoryOf, Op, Span, Step, Table};
+use crate::{Target, rarely};
 use alloc::vec::Vec;
 
+#[inline(always)]
 fn flags_of(target: &Target, mask: u16, inherited: Flags) -> Flags {
     let mask = target.table().masks[mask as usize];
     Flags(inherited.0 & mask as u32 | (mask >> 32) as u32)
 }
 
 /// Adds operands to the pool, counting the uses of registers and narrowing their classes. Says
-/// whether some register may need a copy instead, or does nothing if the pool has no room.
+/// whether some register may need a copy instead.
 #[inline(always)]
-fn add_operands(table: &Table, view: &mut View, frame: &Frame, args: &[Arg]) -> Option<bool> {
-    let places = view.operands.get_mut(*view.filled..)?.get_mut(..args.len())?;
-    *view.filled += args.len();
-    let (meet, ids) = (&table.meet[..], table.class_ids());
-    let mut clash = false;
-    for (place, arg) in places.iter_mut().zip(args) {
+fn add_operands(table: &Table, function: &mut Function, frame: &Frame, args: &[Arg]) -> bool {
+    let (regs, meet, ids) = (&mut function.regs[..], &table.meet[..], table.class_ids());
+    let mut clashes = 0u32;
+    for (place, arg) in function.operands.append(args.len()).iter_mut().zip(args) {
         let operand = arg.value(frame);
         *place = operand;
-        if let Some(reg) = view.regs.get_mut(operand.reg_key()) {
+        if let Some(reg) = regs.get_mut(operand.reg_key()) {
             reg.uses = reg.uses.wrapping_add(arg.uses.into());
             match meet.get(usize::from(reg.class.0) * ids + usize::from(arg.class.0)) {
-                None | Some(&Class::CLASH) => clash = note_clash(),
+                None | Some(&Class::CLASH) => {
+                    rarely();
+                    clashes += 1;
+                }
                 Some(&class) => reg.class = class,
             }
-        } else if arg.class != Class::ANY && operand.tag() == tag::PHYS {
-            clash = note_clash();
+        } else if operand.has_tag(tag::PHYS) {
+            clashes += u32::from(arg.class != Class::ANY);
         }
     }
-    Some(clash)
+    clashes != 0
 }
 
-/// Runs the `Build` at a position. The result is that of `add_operands`.
+/// Takes a use from the register in each slot that has a bit.
 #[inline(always)]
-pub(crate) fn build_in_place(
-    table: &Table,
-    view: &mut View,
-    state: &mut State,
-    root: Inst,
-    position: u32,
-) -> Option<bool> {
-    let Op::Build { quiet, len, release, opcode, keep, args, .. } = table.code[position as usize]
-    else {
-        return None;
-    };
-    let (first, frame) = (*view.filled as u32, state.slots.frame_for_args(0));
-    let clash = add_operands(table, view, frame, &table.args[Span(args, len.into()).range()])?;
-    let mut released = release;
-    while released != 0 {
-        if let Some(reg) = view.regs.get_mut(frame[released.trailing_zeros() as usize].reg_key()) {
+fn release_slots(function: &mut Function, frame: &Frame, mut slots: u8) {
+    while slots != 0 {
+        if let Some(reg) = function.reg_mut(frame[slots.trailing_zeros() as usize]) {
             reg.uses = reg.uses.wrapping_sub(1);
         }
-        released &= released - 1;
+        slots &= slots - 1;
     }
-    let data = &mut view.insts[root.0 as usize];
-    let flags = Flags(data.flags().0 & keep | (u32::from(quiet) * Flags::NOFPEXCEPT.0));
-    data.flags_and_defs = InstData::pack(flags, len.min(data.defs() as u8));
-    (data.opcode, data.first, data.len) = (opcode, first, len.into());
-    Some(clash)
 }
 
-/// Keeps the rare way out of the loop's straight line.
+/// Puts the operands that the last `Rest` among the new ones stands for in its place, and says
+/// how many new ones there then are.
 #[cold]
-#[inline(always)]
-fn note_clash() -> bool {
-    true
-}
-
-/// Puts the operands that the last `Rest` among the new ones stands for in its place.
-#[cold]
-fn spread_rest(function: &mut Function, first: usize) {
+fn spread_rest(function: &mut Function, first: usize) -> u16 {
     let Some(at) =
-        function.operands[first..].iter().rposition(|operand| operand.tag() == tag::REST)
+        function.operands[first..].iter().rposition(|operand| operand.has_tag(tag::REST))
     else {
-        return;
+        return (function.operands.len() - first) as u16;
     };
     let room = InstData::MAX_OPERANDS - (function.operands.len() - first - 1);
     let rest: Vec<_> =
@@ -94,6 +72,7 @@ fn spread_rest(function: &mut Function, first: usize) {
     let operands = [&rest, &function.operands[first + at + 1..]].concat();
     function.operands.truncate(first + at);
     function.operands.extend_from_slice(&operands);
+    (function.operands.len() - first) as u16
 }
 
 /// Routes each register that is outside its operand's class through a copy.
@@ -128,100 +107,88 @@ fn copy_clashes(target: &Target, function: &mut Function, inst: Inst, args: &[Ar
 }
 
 impl State {
-    /// Builds the output of the match that ended at `position`.
+    /// Builds the output of the match that ended at an operation.
     #[inline(always)]
     pub(crate) fn build(
         &mut self,
+        target: &Target,
         context: &mut Context,
         function: &mut Function,
         root: Inst,
-        position: u32,
+        op: &Op,
     ) -> Result<(), Declined> {
-        let target = context.target;
-        let table = target.table();
-        match table.code[position as usize] {
-            Op::Build { unless_planned: true, .. } if !self.plans.is_empty() => match table.code
-                [position as usize + 1]
-            {
-                Op::Accept { template } => self.build_template(context, function, root, template),
-                _ => Ok(()),
-            },
-            Op::Build { len, .. } => {
-                function.operands.reserve(len.into());
-                if build_in_place(table, &mut function.view(), self, root, position) == Some(true) {
-                    State::mend_clashes(target, function, root, position);
+        match op {
+            Op::Build { before, template, len, release, opcode, flags, args } => {
+                if *before as u8 > u8::from(self.plans.is_empty()) {
+                    rarely();
+                    self.run_template(context, function, root, *template);
+                }
+                let data = &mut function.insts[root.0 as usize];
+                let flags = flags_of(target, *flags, data.flags());
+                data.flags_and_defs = InstData::pack(flags, (*len).min(data.defs() as u8));
+                (data.opcode, data.first, data.len) =
+                    (*opcode, function.operands.end(), (*len).into());
+                let frame = self.slots.frame_for_args(0);
+                release_slots(function, frame, *release);
+                let args = &target.table().args[Span(*args, (*len).into()).range()];
+                if add_operands(target.table(), function, frame, args) {
+                    copy_clashes(target, function, root, args);
                 }
                 Ok(())
             }
-            Op::Accept { template } => self.build_template(context, function, root, template),
+            Op::Forward { from } => {
+                rarely();
+                self.forward(target, function, root, *from);
+                Ok(())
+            }
+            Op::Accept { template } => {
+                rarely();
+                self.build_template(context, function, root, *template)
+            }
             _ => Ok(()),
         }
     }
 
-    /// Adds the copies that the `Build` at a position turned out to need.
-    pub(crate) fn mend_clashes(
-        target: &Target,
-        function: &mut Function,
-        root: Inst,
-        position: u32,
-    ) {
-        if let Op::Build { len, args, .. } = target.table().code[position as usize] {
-            copy_clashes(
-                target,
-                function,
-                root,
-                &target.table().args[Span(args, len.into()).range()],
-            );
-        }
-    }
-
     /// Runs a `Step::Inst`.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn build_inst(
         &mut self,
         target: &Target,
         function: &mut Function,
-        site: Site,
+        site: &Site,
         step: &Step,
     ) {
-        let Step::Inst { opcode, spreads, defs, flags_of: source, flags, args, memory } = *step
+        let Step::Inst { opcode, spreads, defs, flags_of: source, flags, args, memory } = step
         else {
             return;
         };
+        let mut data = *function.inst(site.root);
+        let mut inherited = data.flags();
+        if *source != Arg::LITERAL {
+            rarely();
+            let source = self.def_in(function, site.base + usize::from(*source));
+            inherited = source.map_or(inherited, |source| function.inst(source).flags());
+        }
         let args = &target.table().args[args.range()];
-        let inst = Inst(function.insts.len() as u32);
-        let first = function.operands.len();
-        function.operands.reserve(args.len());
-        let clash = add_operands(
-            target.table(),
-            &mut function.view(),
-            self.slots.frame_for_args(site.base),
-            args,
-        ) == Some(true);
-        for operand in function.operands[first..].iter().take(defs.into()) {
-            function.regs.get_mut(operand.reg_key()).into_iter().for_each(|reg| reg.def = inst);
+        (data.opcode, data.first, data.len) = (*opcode, function.operands.end(), args.len() as u16);
+        let clash =
+            add_operands(target.table(), function, self.slots.frame_for_args(site.base), args);
+        if *spreads {
+            data.len = spread_rest(function, data.first as usize);
         }
-        if spreads {
-            spread_rest(function, first);
+        let defs = data.len.min((*defs).into());
+        data.flags_and_defs = InstData::pack(flags_of(target, *flags, inherited), defs as u8);
+        data.memory = match memory {
+            MemoryOf::Nothing => 0,
+            _ => self.memory(target, function, site, *memory),
+        };
+        let inst = function.link_new(site.root, data);
+        for index in data.operand_range().take(defs.into()) {
+            let def = function.operands.with_room()[index];
+            function.reg_mut(def).into_iter().for_each(|reg| reg.def = inst);
         }
-        let source = if source == Arg::LITERAL {
-            None
-        } else {
-            self.def_in(function, site.base + source as usize)
-        };
-        let flags = flags_of(target, flags, function.inst(source.unwrap_or(site.root)).flags());
-        let len = (function.operands.len() - first) as u16;
-        let data = InstData {
-            opcode,
-            len,
-            first: first as u32,
-            flags_and_defs: InstData::pack(flags, len.min(defs.into()) as u8),
-            memory: self.memory(target, function, site, memory),
-            ..*function.inst(site.root)
-        };
-        function.link_new(site.root, data);
         function.properties.has_calls |=
-            target.effects(opcode) & (Effects::CALL | Effects::RETURN) == Effects::CALL;
+            target.effects(*opcode) & (Effects::CALL | Effects::RETURN) == Effects::CALL;
         if clash {
             copy_clashes(target, function, inst, args);
         }
@@ -236,11 +203,11 @@ impl State {
 
     /// The run of memory operands for a new instruction.
     #[inline]
-    fn memory(
+    pub(super) fn memory(
         &self,
         target: &Target,
         function: &mut Function,
-        site: Site,
+        site: &Site,
         memory: MemoryOf,
     ) -> u32 {
         let start = function.mem_operands.len();

@@ -1,23 +1,11 @@
 //! Walks the decision graph.
 
-use super::state::{CALL_LIMIT, fill_group, group_of};
+use super::constant::{behind_copies, folded_constant};
+use super::state::{fill_group, group_of};
 use super::{Captured, Context, State};
-use crate::Observer;
-use crate::ir::{Access, Arrays, Function, Inst, Operand, opcode, tag};
-use crate::table::{Case, Op, Span, Table, frame};
-
-/// How far a test sends the walk.
-#[inline(always)]
-fn test(holds: bool, fail: u32) -> u32 {
-    if holds {
-        // Keeps the test a branch. As a conditional move it would hide from the branch predictor
-        // the one thing that tells it which operation comes next.
-        core::hint::black_box(());
-        1
-    } else {
-        fail
-    }
-}
+use crate::ir::{Access, Function, Inst, Operand, opcode, tag};
+use crate::table::{Arg, Case, Op, Property, Span, Table, frame};
+use crate::{Observer, Target, rarely};
 
 #[inline(always)]
 fn has(set: u64, member: u8) -> bool {
@@ -40,397 +28,340 @@ fn sparse(table: &Table, value: i32, cases: Span) -> Option<u32> {
 }
 
 #[inline(always)]
-fn in_range(operand: Operand, low: i64, high: i64) -> bool {
-    operand.number().is_some_and(|number| low <= number && number <= high)
-}
-
-/// Whether the main loop would stop at once at an operation, of those that often follow a rare one.
-fn is_rare(op: &Op) -> bool {
-    matches!(
-        op,
-        Op::Guard { .. }
-            | Op::Compute { .. }
-            | Op::Yield { .. }
-            | Op::Accept { .. }
-            | Op::Build { .. }
-    )
-}
-
-/// Where the main loop stopped.
-pub(crate) enum Ended {
-    /// At a `Build`.
-    InPlace(u32),
-    /// At another operation that ends a match, or at one that it cannot run.
-    At(u32),
-}
-
-/// An observer with the function that it is to be shown.
-pub(crate) trait Watch {
-    fn step(&mut self, _position: u32) {}
-    fn call(&mut self, _frame: u8) {}
-    fn gave(&mut self, _position: u32, _slots: &[Operand]) {}
-    fn back(&mut self) {}
-}
-
-impl Watch for () {}
-
-impl<O: Observer> Watch for (&mut O, &Function) {
-    #[inline(always)]
-    fn step(&mut self, position: u32) {
-        self.0.step(position);
-    }
-
-    fn call(&mut self, frame: u8) {
-        self.0.call(frame);
-    }
-
-    fn gave(&mut self, position: u32, slots: &[Operand]) {
-        self.0.matched(self.1, position, slots);
-    }
-
-    fn back(&mut self) {
-        self.0.back();
-    }
+fn in_range(operand: Operand, low: i32, high: i32) -> bool {
+    operand.number().is_some_and(|number| i64::from(low) <= number && number <= high.into())
 }
 
 impl State {
-    /// Captures a root, whose operands start at `first`.
+    /// The operation that ends the walk from `entry`, with its position, if a rule applies.
+    /// The root comes with the index of its first operand.
     #[inline(always)]
-    pub(crate) fn start(&mut self, operands: &[Operand], root: Inst, first: u32) {
-        self.mis[0].inst = root;
-        self.calls.budget = CALL_LIMIT;
-        fill_group(self.slots.frame(0), 0, operands, first as usize);
-    }
-
-    /// The position of the `Accept` or `Build` that ends the walk from `entry`, if one does.
-    #[inline(always)]
-    pub(crate) fn run(
+    pub(crate) fn run<'t>(
         &mut self,
+        target: &'t Target,
         context: &mut Context,
         function: &mut Function,
-        root: Inst,
+        (root, first): (Inst, u32),
         entry: u32,
         observer: &mut impl Observer,
-    ) -> Option<u32> {
+    ) -> Option<(u32, &'t Op)> {
+        let table = target.table();
         observer.root(function, root);
-        self.calls.reset();
-        self.start(&function.operands, root, function.inst(root).first);
-        let (Ended::At(position) | Ended::InPlace(position)) =
-            self.walk_on(context, function, entry, observer);
-        self.resume(context, function, root, position, observer)
-    }
-
-    /// Finishes a walk that the main loop has left at `position`.
-    #[inline(always)]
-    pub(crate) fn resume(
-        &mut self,
-        context: &mut Context,
-        function: &mut Function,
-        root: Inst,
-        mut position: u32,
-        observer: &mut impl Observer,
-    ) -> Option<u32> {
-        let table = context.target.table();
-        self.root = root;
-        self.plans.clear();
+        self.start(function, root, first);
+        let mut frame = self.slots.frame(0);
+        // The operations from the current one on. A slice is quicker to step through than an index.
+        let mut ahead = &table.code[entry as usize..];
+        let mut op = &ahead[0];
         loop {
-            match table.code[position as usize] {
-                Op::Accept { .. } | Op::Build { .. } if self.calls.base == 0 => {
-                    observer.matched(function, position, self.slots.frame(0));
-                    return Some(position);
-                }
-                Op::Fail | Op::Accept { .. } | Op::Build { .. } | Op::Give { .. } => {
-                    self.calls.reset();
-                    return None;
-                }
-                Op::Yield { template, fail } => {
-                    observer.matched(function, position, self.slots.frame(self.calls.base));
-                    self.offer(table, template);
-                    if self.calls.current()?.shortest {
-                        position += fail;
-                    } else {
-                        position = self.calls.pop()?.next;
-                        observer.back();
-                    }
-                }
-                ref rare => position += self.run_rare(context, function, rare),
+            macro_rules! position {
+                () => {
+                    (table.code.len() - ahead.len()) as u32
+                };
             }
-            // Rare operations come in runs, and the main loop takes a while to start.
-            if is_rare(&table.code[position as usize]) {
-                observer.step(position);
-            } else {
-                let (Ended::At(next) | Ended::InPlace(next)) =
-                    self.walk_on(context, function, position, observer);
-                position = next;
+            // Each way on is written out in full. Merged, they would become a conditional move,
+            // which hides from the branch predictor the one thing that tells it what comes next.
+            macro_rules! jump {
+                ($distance:expr) => {{
+                    let distance = $distance as usize;
+                    (op, ahead) = (&ahead[distance], &ahead[distance..]);
+                    continue;
+                }};
             }
-        }
-    }
-
-    #[inline(never)]
-    fn walk_on(
-        &mut self,
-        context: &Context,
-        function: &Function,
-        position: u32,
-        observer: &mut impl Observer,
-    ) -> Ended {
-        self.walk(
-            context.target.table(),
-            function.arrays(),
-            context.features.0,
-            position,
-            &mut (observer, function),
-        )
-    }
-
-    /// The main loop. It runs the common operations on the common kinds of operand, and calls
-    /// nothing, so that what it needs stays in the processor's registers.
-    #[inline(always)]
-    pub(crate) fn walk(
-        &mut self,
-        table: &Table,
-        arrays: Arrays,
-        features: u64,
-        start: u32,
-        observer: &mut impl Watch,
-    ) -> Ended {
-        let (State { slots, mis, calls, .. }, Arrays { insts, regs, operands, memory_runs }) =
-            (self, arrays);
-        let (code, mut at) = (&table.code[..], start as usize);
-        let mut frame = slots.frame(calls.base);
-        loop {
-            let position = at as u32;
-            observer.step(position);
+            macro_rules! test {
+                ($holds:expr, $fail:expr) => {
+                    if $holds { jump!(1) } else { jump!($fail) }
+                };
+            }
             macro_rules! slot {
                 ($slot:expr) => {
                     frame[usize::from($slot)]
                 };
             }
+            macro_rules! mi {
+                ($slot:expr) => {
+                    self.mis[group_of(self.calls.base() + usize::from($slot))]
+                };
+            }
+            macro_rules! via {
+                ($slot:expr) => {
+                    (self.calls.base() + usize::from($slot)) as u16
+                };
+            }
             macro_rules! kind {
                 ($slot:expr) => {
-                    regs.get(slot!($slot).reg_key()).map_or(0, |reg| reg.kind.0)
+                    function.reg_of(slot!($slot)).map_or(0, |reg| reg.kind.0)
                 };
             }
             macro_rules! access {
                 ($mi:expr) => {{
-                    let data =
-                        insts.get(mis[group_of(calls.base + usize::from($mi))].inst.0 as usize);
-                    data.and_then(|data| memory_runs.get(data.memory as usize))
-                        .map_or(Access::NONE, |run| run.access)
-                        .0
+                    let data = function.insts.get(mi!($mi).inst.0 as usize);
+                    let run = data.and_then(|data| function.memory_runs.get(data.memory as usize));
+                    run.map_or(Access::NONE, |run| run.access).0
                 }};
             }
-            // Goes on with the def of the register in a slot, or fails.
-            macro_rules! with_def {
-                ($from:expr, $fail:expr, |$inst:pat_param, $data:ident| $then:expr) => {{
-                    let inst = regs.get(slot!($from).reg_key()).map_or(Inst::NONE, |reg| reg.def);
-                    match (inst, insts.get(inst.0 as usize)) {
-                        ($inst, Some($data)) => $then,
-                        (_, None) => $fail,
+            macro_rules! def {
+                ($from:expr, $fail:expr) => {
+                    match function.def_of(slot!($from)) {
+                        Some(def) => def,
+                        None => jump!($fail),
                     }
-                }};
+                };
             }
             macro_rules! capture {
                 ($inst:expr, $data:expr, $from:expr, $to:expr) => {
-                    mis[group_of(calls.base + usize::from($to))] =
-                        Captured { inst: $inst, via: (calls.base + usize::from($from)) as u16 };
-                    fill_group(frame, $to, operands, $data.first as usize);
+                    mi!($to) = Captured { inst: $inst, via: via!($from) };
+                    fill_group(frame, $to, &function.operands, $data.first);
                 };
             }
-            // Binds a constant that passes a test. Looking through other instructions is for `run_rare`.
-            macro_rules! constant {
-                ($from:expr, $to:expr, $fail:expr, $passes:expr) => {
-                    with_def!($from, $fail, |_, data| match operands.get(data.first as usize + 1) {
-                        Some(&value) if data.opcode == opcode::G_CONSTANT => {
-                            slot!($to) = value;
-                            test($passes(value), $fail)
+            macro_rules! switch_def {
+                ($def:expr, $from:expr, $to:expr, ($sieve:expr, $cases:expr), $fail:expr) => {{
+                    let (inst, data) = $def;
+                    if $sieve.wrapping_shr(data.opcode.0.into()) & 1 == 0 {
+                        jump!($fail)
+                    }
+                    let Some(distance) = sparse(table, data.opcode.0.into(), $cases) else {
+                        jump!($fail)
+                    };
+                    capture!(inst, data, $from, $to);
+                    jump!(distance)
+                }};
+            }
+            // The register behind any copies, how it is reached, and its def.
+            macro_rules! through {
+                ($from:expr) => {
+                    match function.def_of(slot!($from)) {
+                        Some((_, data)) if data.opcode.is_copy() => {
+                            rarely();
+                            let (source, via) = behind_copies(function, slot!($from), via!($from));
+                            (source, via, function.def_of(source))
                         }
-                        _ if data.opcode.may_be_constant() => return Ended::At(position),
-                        _ => $fail,
-                    })
-                };
-            }
-            macro_rules! small {
-                ($slot:expr) => {
-                    match slot!($slot).number() {
-                        Some(number) => number,
-                        None => return Ended::At(position),
+                        def => (slot!($from), via!($from), def),
                     }
                 };
             }
-            let distance = match code[at] {
-                Op::Kind { slot, set, fail } => test(has(set, kind!(slot)), fail),
+            macro_rules! constant {
+                ($from:expr, $fail:expr) => {{
+                    let (_, data) = def!($from, $fail);
+                    let value = if data.opcode == opcode::G_CONSTANT {
+                        function.operands.with_room().get(data.first as usize + 1).copied()
+                    } else if data.opcode.may_be_constant() {
+                        rarely();
+                        folded_constant(target, function, slot!($from))
+                    } else {
+                        None
+                    };
+                    let Some(value) = value else { jump!($fail) };
+                    value
+                }};
+            }
+            // Goes on at a position in the code, in whichever frame is now current.
+            macro_rules! resume {
+                ($position:expr) => {{
+                    let position = $position as usize;
+                    (op, ahead) = (&table.code[position], &table.code[position..]);
+                    frame = self.slots.frame(self.calls.base());
+                    continue;
+                }};
+            }
+            macro_rules! end {
+                () => {{
+                    observer.matched(function, position!(), frame);
+                    return Some((position!(), op));
+                }};
+            }
+            observer.step(position!());
+            match op {
+                Op::Kind { slot, set, fail } => test!(has(*set, kind!(*slot)), *fail),
                 Op::Kinds { slots: [a, b, c], set, fail } => {
-                    test(has(set, kind!(a)) && has(set, kind!(b)) && has(set, kind!(c)), fail)
+                    test!(
+                        has(*set, kind!(*a)) && has(*set, kind!(*b)) && has(*set, kind!(*c)),
+                        *fail
+                    )
                 }
                 Op::SwitchKind { slot, first, len, jumps, fail } => {
-                    dense(table, kind!(slot).into(), first.into(), len, jumps).unwrap_or(fail)
+                    jump!(
+                        dense(table, kind!(*slot).into(), (*first).into(), *len, *jumps)
+                            .unwrap_or(*fail)
+                    )
                 }
-                Op::Access { mi, set, fail } => test(has(set, access!(mi)), fail),
+                Op::Access { mi, set, fail } => test!(has(*set, access!(*mi)), *fail),
                 Op::SwitchAccess { mi, first, len, jumps, fail } => {
-                    dense(table, access!(mi).into(), first.into(), len, jumps).unwrap_or(fail)
+                    jump!(
+                        dense(table, access!(*mi).into(), (*first).into(), *len, *jumps)
+                            .unwrap_or(*fail)
+                    )
                 }
-                Op::SwitchSmall { slot, first, len, jumps, fail } => slot!(slot)
-                    .number()
-                    .and_then(|number| dense(table, number, first.into(), len, jumps))
-                    .unwrap_or(fail),
+                Op::SwitchSmall { slot, first, len, jumps, fail } => {
+                    let Some(number) = slot!(*slot).number() else { jump!(*fail) };
+                    jump!(dense(table, number, (*first).into(), *len, *jumps).unwrap_or(*fail))
+                }
                 Op::SwitchNumber { slot, len, cases, fail } => {
-                    let number = slot!(slot).number().and_then(|number| number.try_into().ok());
-                    number
-                        .and_then(|number| sparse(table, number, Span(cases, len.into())))
-                        .unwrap_or(fail)
+                    let Some(Ok(number)) = slot!(*slot).number().map(i32::try_from) else {
+                        jump!(*fail)
+                    };
+                    jump!(sparse(table, number, Span(*cases, (*len).into())).unwrap_or(*fail))
                 }
                 Op::Range { slot, low, high, fail } => {
-                    test(in_range(slot!(slot), low.into(), high.into()), fail)
+                    test!(in_range(slot!(*slot), *low, *high), *fail)
                 }
                 Op::WideRange { slot, range, fail } => {
-                    let (low, high) = table.ranges[range as usize];
-                    test((low..=high).contains(&small!(slot)), fail)
+                    let (low, high) = table.ranges[*range as usize];
+                    let number =
+                        function.number(slot!(*slot)).and_then(|wide| wide.try_into().ok());
+                    test!(number.is_some_and(|number| (low..=high).contains(&number)), *fail)
                 }
                 Op::Among { slot, first, set, fail } => {
-                    let member = slot!(slot)
-                        .number()
-                        .map_or(u64::MAX, |number| (number - i64::from(first)) as u64);
-                    test(member < 64 && has(set, member as u8), fail)
+                    let Some(number) = slot!(*slot).number() else { jump!(*fail) };
+                    let member = (number - i64::from(*first)) as u64;
+                    test!(member < 64 && has(*set, member as u8), *fail)
                 }
                 Op::LookUp { from, to, len, first, values } => {
-                    let value = slot!(from)
+                    let value = slot!(*from)
                         .number()
-                        .and_then(|number| dense(table, number, first.into(), len, values));
-                    slot!(to) = Operand::int(value.unwrap_or(0) as i32);
-                    1
+                        .and_then(|number| dense(table, number, (*first).into(), *len, *values));
+                    slot!(*to) = Operand::int(value.unwrap_or(0) as i32);
+                    jump!(1)
                 }
                 Op::BitsClear { slot, mask, fail } => {
-                    test(small!(slot) & i64::from(mask) == 0, fail)
+                    let number = function.number(slot!(*slot));
+                    test!(number.is_some_and(|number| number as i64 & i64::from(*mask) == 0), *fail)
+                }
+                Op::Scaled { from, to, shift, low, high, fail } => {
+                    let value = slot!(*from);
+                    let Some(number) = value.number().filter(|_| in_range(value, *low, *high))
+                    else {
+                        jump!(*fail)
+                    };
+                    slot!(*to) = Operand::int((number as i32).wrapping_shr((*shift).into()));
+                    test!(number.trailing_zeros() >= (*shift).into(), *fail)
+                }
+                Op::SymbolFacts { slot, need, without, fail } => {
+                    let facts = function
+                        .symbol_of(slot!(*slot))
+                        .map_or(0, |symbol| Property::true_of(symbol));
+                    test!(need & !facts | without & facts == 0, *fail)
                 }
                 Op::Shift { from, to, shift } => {
-                    slot!(to) = Operand::small_imm(small!(from).wrapping_shr(shift.into()))
-                        .unwrap_or_default();
-                    1
+                    let number = function.number(slot!(*from)).unwrap_or(0) as i64;
+                    slot!(*to) = function.imm(number.wrapping_shr((*shift).into()).into());
+                    jump!(1)
                 }
                 Op::Def { from, to, opcode, fail } => {
-                    with_def!(from, fail, |inst, data| if data.opcode == opcode {
-                        capture!(inst, data, from, to);
-                        1
-                    } else {
-                        fail
-                    })
+                    let (inst, data) = def!(*from, *fail);
+                    if data.opcode != *opcode {
+                        jump!(*fail)
+                    }
+                    capture!(inst, data, *from, *to);
+                    jump!(1)
                 }
                 Op::SwitchDef { from, to, len, sieve, cases, fail } => {
-                    with_def!(from, fail, |inst, data| {
-                        let may_have_case = sieve.wrapping_shr(data.opcode.0.into()) & 1 != 0;
-                        match may_have_case
-                            .then(|| sparse(table, data.opcode.0.into(), Span(cases, len.into())))
-                            .flatten()
-                        {
-                            Some(distance) => {
-                                capture!(inst, data, from, to);
-                                distance
-                            }
-                            None => fail,
-                        }
-                    })
+                    switch_def!(
+                        def!(*from, *fail),
+                        *from,
+                        *to,
+                        (*sieve, Span(*cases, (*len).into())),
+                        *fail
+                    )
                 }
-                Op::Constant { from, to, fail } => constant!(from, to, fail, |_| true),
-                Op::ConstantIn { from, to, low, high, fail } => {
-                    constant!(from, to, fail, |value| in_range(value, low.into(), high.into()))
-                }
-                Op::SymbolFlag { slot, flag, fail } => {
-                    test(slot!(slot).tag() == tag::SYMBOL && slot!(slot).aux() == flag, fail)
-                }
-                Op::SameBlock { mi, fail } => {
-                    let block = |slot| {
-                        insts.get(mis[group_of(slot)].inst.0 as usize).map(|data| data.block)
-                    };
-                    test(block(calls.base + usize::from(mi)) == block(0), fail)
-                }
-                Op::Uses { slot, count, fail } => {
-                    test(regs.get(slot!(slot).reg_key()).is_some_and(|reg| reg.uses == count), fail)
-                }
-                Op::Features { need, without, fail } => test(
-                    table.masks[need as usize] & !features
-                        | table.masks[without as usize] & features
-                        == 0,
-                    fail,
-                ),
-                Op::Call { from, frame: head, depth, shortest, entry, fail, .. } => {
-                    let (subject, via, base) = (
-                        slot!(from),
-                        calls.base + usize::from(from),
-                        calls.base + usize::from(head),
-                    );
-                    if calls.push((position + 1, position + fail), base, depth, shortest).is_none()
-                    {
-                        fail
-                    } else {
-                        observer.call(head);
-                        mis[group_of(base)] = Captured { inst: Inst::NONE, via: via as u16 };
-                        frame = slots.frame(base);
-                        slot!(frame::SUBJECT) = subject;
-                        at = entry as usize;
-                        continue;
-                    }
-                }
-                Op::Give { len, args } => {
-                    let Some(call) = calls.pop() else { return Ended::At(position) };
-                    observer.gave(position, frame);
-                    observer.back();
-                    (slot!(frame::PLAN), slot!(crate::table::Arg::LITERAL)) =
-                        (Operand::int(0), Operand(0));
-                    for (to, arg) in (0..len).zip(&table.args[Span(args, len.into()).range()]) {
-                        slot!(to.wrapping_add(frame::RESULTS)) = arg.value(frame);
-                    }
-                    (frame, at) = (slots.frame(calls.base), call.next as usize);
-                    continue;
-                }
-                Op::Fail => {
-                    let Some(call) = calls.pop() else { return Ended::At(position) };
-                    observer.back();
-                    slot!(frame::PLAN) = Operand::int(call.best as i32);
-                    (frame, at) = (
-                        slots.frame(calls.base),
-                        if call.best == 0 { call.fail as usize } else { call.next as usize },
-                    );
-                    continue;
+                Op::SwitchDefThrough { from, to, len, sieve, cases, fail } => {
+                    let (source, via, def) = through!(*from);
+                    let between = to.wrapping_sub(frame::GROUP);
+                    (slot!(between), mi!(between)) = (source, Captured { inst: Inst::NONE, via });
+                    let Some(def) = def else { jump!(*fail) };
+                    switch_def!(def, between, *to, (*sieve, Span(*cases, (*len).into())), *fail)
                 }
                 Op::Through { from, to } => {
-                    let operand = slot!(from);
-                    if with_def!(from, false, |_, data| data.opcode.is_copy()) {
-                        return Ended::At(position);
-                    }
-                    mis[group_of(calls.base + usize::from(to))] =
-                        Captured { inst: Inst::NONE, via: (calls.base + usize::from(from)) as u16 };
-                    slot!(to) = operand;
-                    1
+                    let (source, via, _) = through!(*from);
+                    (slot!(*to), mi!(*to)) = (source, Captured { inst: Inst::NONE, via });
+                    jump!(1)
                 }
-                // These settle here the cases that are plain, which for most roots is all of them.
-                Op::Foldable { mi, fail } => match regs.get(slot!(mi).reg_key()) {
-                    Some(loaded) if loaded.uses > 1 => fail,
-                    _ => return Ended::At(position),
-                },
+                Op::Constant { from, to, fail } => {
+                    slot!(*to) = constant!(*from, *fail);
+                    jump!(1)
+                }
+                Op::ConstantIn { from, to, low, high, fail } => {
+                    let value = constant!(*from, *fail);
+                    slot!(*to) = value;
+                    test!(in_range(value, *low, *high), *fail)
+                }
+                Op::SymbolFlag { slot, flag, fail } => {
+                    test!(slot!(*slot).has_tag(tag::SYMBOL) && slot!(*slot).aux() == *flag, *fail)
+                }
+                Op::Uses { slot, count, fail } => {
+                    test!(
+                        function.reg_of(slot!(*slot)).is_some_and(|reg| reg.uses == *count),
+                        *fail
+                    )
+                }
+                Op::Features { need, without, fail } => {
+                    let (need, without) =
+                        (table.masks[*need as usize], table.masks[*without as usize]);
+                    test!(need & !context.features.0 | without & context.features.0 == 0, *fail)
+                }
                 Op::Same { first, second, fail } => {
-                    match (slot!(first).as_reg(), slot!(second).as_reg()) {
-                        (Some(one), Some(other)) if one != other => fail,
-                        _ => return Ended::At(position),
-                    }
+                    test!(function.same_operand(slot!(*first), slot!(*second)), *fail)
                 }
-                Op::Build { .. } => return Ended::InPlace(position),
+                Op::Call { from, frame: head, depth, shortest, entry, fail, .. } => {
+                    let (subject, via) = (slot!(*from), via!(*from));
+                    let returns = (position!() + 1, position!() + *fail);
+                    if self.calls.push(returns, *head, *depth, *shortest).is_none() {
+                        jump!(*fail)
+                    }
+                    observer.call(*head);
+                    mi!(0u8) = Captured { inst: Inst::NONE, via };
+                    self.slots.frame(self.calls.base())[usize::from(frame::SUBJECT)] = subject;
+                    resume!(*entry)
+                }
+                Op::Give { len, args } => {
+                    let next = self.calls.pop()?.next;
+                    observer.matched(function, position!(), frame);
+                    observer.back();
+                    (slot!(frame::PLAN), slot!(Arg::LITERAL)) = (Operand::int(0), Operand(0));
+                    let args = &table.args[Span(*args, (*len).into()).range()];
+                    for (to, arg) in (frame::RESULTS.into()..frame.len()).zip(args) {
+                        frame[to] = arg.value(frame);
+                    }
+                    resume!(next)
+                }
+                Op::Yield { template, fail } => {
+                    observer.matched(function, position!(), frame);
+                    rarely();
+                    self.offer(table, *template);
+                    if self.calls.current()?.shortest {
+                        resume!(position!() + *fail)
+                    }
+                    observer.back();
+                    resume!(self.calls.pop()?.next)
+                }
+                Op::Fail => {
+                    let call = *self.calls.pop()?;
+                    observer.back();
+                    slot!(frame::PLAN) = Operand::int(call.best as i32);
+                    resume!(if call.best == 0 { call.fail } else { call.next })
+                }
+                Op::Build { .. } => end!(),
+                Op::Forward { .. } => end!(),
+                Op::Accept { .. } => end!(),
                 // Named one by one, so that the jump through the table needs no check of its own.
-                Op::Accept { .. }
-                | Op::Yield { .. }
-                | Op::FloatConstant { .. }
+                Op::FloatConstant { .. }
                 | Op::Count { .. }
                 | Op::MoreOperands { .. }
                 | Op::Rest { .. }
                 | Op::AllSame { .. }
                 | Op::Physical { .. }
                 | Op::Flags { .. }
+                | Op::Foldable { .. }
+                | Op::SameBlock { .. }
                 | Op::Guard { .. }
                 | Op::Compute { .. }
                 | Op::Predicate { .. }
-                | Op::Pattern { .. } => return Ended::At(position),
-            };
-            at += distance as usize;
+                | Op::Pattern { .. } => {
+                    rarely();
+                    let distance = self.run_rare(context, function, op);
+                    frame = self.slots.frame(self.calls.base());
+                    jump!(distance)
+                }
+            }
         }
     }
 }

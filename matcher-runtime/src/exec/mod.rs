@@ -14,8 +14,6 @@ mod state;
 mod template;
 
 pub use constant::{float_constant, int_constant, through_copies};
-pub(crate) use emit::build_in_place;
-pub(crate) use matcher::Ended;
 pub use state::{Captured, State};
 
 use crate::ir::{Function, Inst, Reg};
@@ -89,7 +87,14 @@ impl State {
         let dispatch = context.target.dispatch(function.opcode(root));
         let entry =
             if rules == RuleSet::Select { context.entry(dispatch) } else { dispatch.combine };
-        let position = self.run(context, function, root, entry, observer)?;
+        let (position, _) = self.run(
+            context.target,
+            context,
+            function,
+            (root, function.inst(root).first),
+            entry,
+            observer,
+        )?;
         Some(Match { root, position })
     }
 
@@ -103,7 +108,8 @@ impl State {
         function: &mut Function,
         found: Match,
     ) -> Result<(), Declined> {
-        self.build(context, function, found.root, found.position)
+        let op = &context.target.table().code[found.position as usize];
+        self.build(context.target, context, function, found.root, op)
     }
 
     /// The registers replaced so far, oldest first, each with the one that takes its place.
@@ -113,13 +119,12 @@ impl State {
 
     /// Renames the replaced registers throughout a function, in one sweep, and forgets them.
     pub fn rename_replaced(&mut self, function: &mut Function) {
-        self.aliases.sweep(function, 0, &[]);
+        self.aliases.sweep(function, 0, &[], &[]);
     }
 
     /// Forgets all that was learnt of a function. Call it before the next one.
     pub fn reset(&mut self) {
         self.aliases.clear();
-        self.calls.reset();
         self.forget_barriers();
     }
 

@@ -1,10 +1,10 @@
 //! The operations that most matches do without. Keeping them out of the main loop keeps its
 //! registers for the others.
 
-use super::constant::{chain_of_copies, float_constant, int_constant, through_copies};
+use super::constant::{float_constant, through_copies};
 use super::state::{fill_group, group_of};
 use super::{Captured, Context, State};
-use crate::ir::{Function, Inst, InstData, Operand, tag};
+use crate::ir::{Function, InstData, Operand, tag};
 use crate::table::{Op, Span, Table, frame};
 
 fn test(holds: bool, fail: u32) -> u32 {
@@ -12,7 +12,7 @@ fn test(holds: bool, fail: u32) -> u32 {
 }
 
 impl State {
-    /// Runs an operation that the main loop has stopped at, and says how far to jump.
+    /// Runs an operation that the main loop leaves to it, and says how far to jump.
     #[inline(never)]
     pub(super) fn run_rare(
         &mut self,
@@ -20,58 +20,15 @@ impl State {
         function: &mut Function,
         op: &Op,
     ) -> u32 {
-        let (target, base) = (context.target, self.calls.base);
+        let (target, base) = (context.target, self.calls.base());
         let at = |slot: u8| base + slot as usize;
         let slot = |slot: u8| self.slots.get(at(slot));
         let data = |mi: u8| function.insts.get(self.mi(at(mi)).inst.0 as usize).copied();
         match *op {
-            Op::Constant { from, to, fail } => {
-                let constant = int_constant(target, function, slot(from));
-                self.bind(at(to), constant.map(|value| function.imm(value)), fail)
-            }
-            Op::ConstantIn { from, to, low, high, fail } => {
-                let constant = int_constant(target, function, slot(from))
-                    .and_then(|value| value.try_into().ok());
-                self.bind(
-                    at(to),
-                    constant.filter(|value| (low..=high).contains(value)).map(Operand::int),
-                    fail,
-                )
-            }
-            Op::WideRange { slot: own, range, fail } => {
-                let (low, high) = target.table().ranges[range as usize];
-                test(
-                    function
-                        .number(slot(own))
-                        .is_some_and(|number| (low.into()..=high.into()).contains(&number)),
-                    fail,
-                )
-            }
-            Op::BitsClear { slot: own, mask, fail } => test(
-                function
-                    .number(slot(own))
-                    .is_some_and(|number| number as i64 & i64::from(mask) == 0),
-                fail,
-            ),
-            Op::Shift { from, to, shift } => {
-                let number = function.number(slot(from)).unwrap_or(0) as i64;
-                self.bind(at(to), Some(function.imm(number.wrapping_shr(shift.into()).into())), 0)
-            }
             Op::Guard { expr, fail } => test(self.eval(target, function, base, expr) != 0, fail),
             Op::Compute { to, expr } => {
                 let value = self.eval(target, function, base, expr) as i64;
                 self.bind(at(to), Some(function.imm(value.into())), 0)
-            }
-            Op::Through { from, to } => {
-                let (mut last, mut via) = (slot(from), at(from) as u16);
-                for source in chain_of_copies(function, last).skip(1) {
-                    if function.reg_of(last).is_none_or(|reg| reg.uses != 1) {
-                        via = Captured::SHARED;
-                    }
-                    last = source;
-                }
-                self.mis[group_of(at(to))] = Captured { inst: Inst::NONE, via };
-                self.bind(at(to), Some(last), 0)
             }
             Op::FloatConstant { from, to, fail } => {
                 self.bind(at(to), float_constant(function, slot(from)), fail)
@@ -82,7 +39,7 @@ impl State {
                 test(data(mi).is_some_and(fits), fail)
             }
             Op::MoreOperands { mi, to, index } => {
-                let first = data(mi).map_or(0, |data| data.first) as usize + index as usize;
+                let first = data(mi).map_or(0, |data| data.first).saturating_add(index.into());
                 let owner = self.mi(at(mi));
                 let via = if at(mi) == 0 { Captured::ROOT } else { owner.via };
                 self.mis[group_of(at(to))] = Captured { via, ..owner };
@@ -103,8 +60,8 @@ impl State {
                 let first = operands.next().unwrap_or_default();
                 test(operands.all(|other| function.same_operand(first, other)), fail)
             }
-            Op::Same { first, second, fail } => {
-                test(function.same_operand(slot(first), slot(second)), fail)
+            Op::SameBlock { mi, fail } => {
+                test(data(mi).is_some_and(|own| own.block == function.inst(self.root).block), fail)
             }
             Op::Physical { slot: own, reg, fail } => test(slot(own).as_phys() == Some(reg), fail),
             Op::Flags { mi, present, flags, fail } => {

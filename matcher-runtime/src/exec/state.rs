@@ -1,7 +1,7 @@
 //! The interpreter's scratch space.
 
 use super::{aliases::Aliases, fold::Window};
-use crate::ir::{Inst, Operand, RegFlags};
+use crate::ir::{Function, Inst, Operand, OperandPool, RegFlags};
 use crate::table::Arg;
 use crate::table::frame::{GROUP, MAX_DEPTH};
 use alloc::{boxed::Box, vec, vec::Vec};
@@ -39,16 +39,32 @@ pub(super) struct Plan {
     pub cost: u32,
 }
 
+/// How far a walk is into fragments and macros.
+#[derive(Clone, Copy)]
+#[repr(C, align(4))]
+struct Level {
+    /// Where its frame starts.
+    base: u16,
+    running: u8,
+    /// How many more calls may start beneath it.
+    depth: u8,
+}
+
+impl Default for Level {
+    fn default() -> Level {
+        Level { base: 0, running: 0, depth: MAX_DEPTH }
+    }
+}
+
 /// A fragment or macro that is running.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Call {
     pub next: u32,
     pub fail: u32,
-    pub caller_base: u16,
-    pub caller_depth: u8,
-    pub shortest: bool,
     /// One more than the index of the best plan so far, or 0.
     pub best: u32,
+    caller: Level,
+    pub shortest: bool,
 }
 
 /// The slots of one frame. A `u8` cannot index past them.
@@ -94,54 +110,46 @@ impl Arg {
 #[derive(Clone, Default)]
 pub(super) struct Calls {
     stack: [Call; MAX_DEPTH as usize + 1],
-    running: usize,
-    /// Where the current frame starts.
-    pub base: usize,
-    /// How many more calls may start beneath the current one.
-    pub depth: u8,
+    level: Level,
     /// How many more calls this root may make.
-    pub budget: u32,
+    budget: u32,
 }
 
 impl Calls {
+    /// Where the current frame starts.
     #[inline(always)]
-    pub fn reset(&mut self) {
-        (self.running, self.base, self.depth, self.budget) = (0, 0, MAX_DEPTH, CALL_LIMIT);
+    pub fn base(&self) -> usize {
+        self.level.base.into()
     }
 
     #[inline(always)]
     pub fn current(&mut self) -> Option<&mut Call> {
-        self.stack.get_mut(self.running.wrapping_sub(1))
+        self.stack.get_mut(usize::from(self.level.running).wrapping_sub(1))
     }
 
-    /// Starts a call in a frame at `base`, unless that is one too many or too deep.
+    /// Starts a call in a frame at slot `head`, unless that is one too many or too deep.
     #[inline(always)]
     pub fn push(
         &mut self,
         (next, fail): (u32, u32),
-        base: usize,
+        head: u8,
         depth: u8,
         shortest: bool,
     ) -> Option<()> {
-        let left = self.depth.min(depth).checked_sub(1)?;
+        let caller = self.level;
+        let depth = caller.depth.min(depth).checked_sub(1)?;
         self.budget = self.budget.checked_sub(1)?;
-        *self.stack.get_mut(self.running)? = Call {
-            next,
-            fail,
-            caller_base: self.base as u16,
-            caller_depth: self.depth,
-            shortest,
-            best: 0,
-        };
-        (self.running, self.base, self.depth) = (self.running + 1, base, left);
+        self.stack[usize::from(caller.running & MAX_DEPTH)] =
+            Call { next, fail, best: 0, caller, shortest };
+        self.level =
+            Level { base: caller.base + u16::from(head), running: caller.running + 1, depth };
         Some(())
     }
 
     #[inline(always)]
-    pub fn pop(&mut self) -> Option<Call> {
-        let call = *self.current()?;
-        (self.running, self.base, self.depth) =
-            (self.running - 1, call.caller_base.into(), call.caller_depth);
+    pub fn pop(&mut self) -> Option<&Call> {
+        let call = self.stack.get(usize::from(self.level.running).wrapping_sub(1))?;
+        self.level = call.caller;
         Some(call)
     }
 }
@@ -157,7 +165,7 @@ pub struct State {
     pub(super) calls: Calls,
     pub(super) plans: Vec<Plan>,
     pub(super) saved: Vec<Operand>,
-    pub(super) values: Vec<u128>,
+    pub(super) evaluator: crate::expr::Evaluator,
     pub(super) hook_args: Vec<Operand>,
     pub(super) window: Window,
     pub(crate) aliases: Aliases,
@@ -173,10 +181,10 @@ impl Default for State {
             mis: boxed(Captured { inst: Inst::NONE, via: 0 }),
             root: Inst::NONE,
             slots: Slots(boxed(Default::default())),
-            calls: Default::default(),
+            calls: Calls::default(),
             plans: Vec::new(),
             saved: Vec::new(),
-            values: Vec::new(),
+            evaluator: Default::default(),
             hook_args: Vec::new(),
             window: Window::default(),
             aliases: Aliases::default(),
@@ -191,6 +199,15 @@ pub(super) fn group_of(slot: usize) -> usize {
 }
 
 impl State {
+    /// Captures a root.
+    #[inline(always)]
+    pub(super) fn start(&mut self, function: &Function, root: Inst, first: u32) {
+        fill_group(self.slots.frame(0), 0, &function.operands, first);
+        (self.calls.level, self.calls.budget) = (Level::default(), CALL_LIMIT);
+        (self.root, self.mis[0].inst) = (root, root);
+        self.plans.clear();
+    }
+
     /// The instruction of a slot's group.
     #[inline(always)]
     pub(super) fn mi(&self, slot: usize) -> Captured {
@@ -200,7 +217,8 @@ impl State {
 
 /// Fills a group from the operand pool. Slots past the instruction's end hold nothing of use.
 #[inline(always)]
-pub(super) fn fill_group(frame: &mut Frame, to: u8, operands: &[Operand], first: usize) {
+pub(super) fn fill_group(frame: &mut Frame, to: u8, operands: &OperandPool, first: u32) {
+    let (operands, first) = (operands.with_room(), first as usize);
     let group = &mut frame[usize::from(to / GROUP * GROUP)..][..GROUP.into()];
     match operands.get(first..first + GROUP as usize) {
         Some(operands) => group.copy_from_slice(operands),

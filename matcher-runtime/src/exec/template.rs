@@ -8,7 +8,7 @@ use crate::ir::{
     Class, Constant, Format, Function, Inst, LiveIn, Operand, Predicate, RegData, Symbol,
     SymbolFacts, SymbolKind, Type, opcode,
 };
-use crate::table::{Arg, Op, Span, Step, Table, Template, frame};
+use crate::table::{Arg, Span, Step, Table, Template, frame};
 
 /// Where a template runs.
 #[derive(Clone, Copy)]
@@ -22,7 +22,7 @@ impl State {
     /// Ends a case that has something to build, or offers it to a call that wants the shortest.
     #[inline(never)]
     pub(super) fn offer(&mut self, table: &Table, id: u32) {
-        let base = self.calls.base;
+        let base = self.calls.base();
         let plan = self.plan(table, id, base);
         let cost = |plan: u32| self.plans[plan as usize - 1].cost;
         let Some(call) = self.calls.current() else { return };
@@ -85,73 +85,137 @@ impl State {
         if let [Step::Decline { reason }] = table.steps[template.steps.range()] {
             return Err(Declined(reason));
         }
-        let mut expansions = CALL_LIMIT;
-        self.run_steps(
-            context,
-            function,
-            template,
-            Site { root, base: 0, depth: 0 },
-            &mut expansions,
-        );
+        self.run_template(context, function, root, id);
         function.erase(root);
         Ok(())
     }
 
+    /// Runs a rule's template and leaves the root.
+    #[inline(always)]
+    pub(super) fn run_template(
+        &mut self,
+        context: &mut Context,
+        function: &mut Function,
+        root: Inst,
+        id: u32,
+    ) {
+        let (template, mut expansions) =
+            (&context.target.table().templates[id as usize], CALL_LIMIT);
+        self.run_steps(
+            context,
+            function,
+            template,
+            &Site { root, base: 0, depth: 0 },
+            &mut expansions,
+        );
+    }
+
+    /// Builds the output of an [`Op::Forward`](crate::table::Op::Forward).
+    #[inline(never)]
+    pub(super) fn forward(
+        &mut self,
+        target: &Target,
+        function: &mut Function,
+        root: Inst,
+        from: u8,
+    ) {
+        self.replace(
+            target,
+            function,
+            root,
+            (self.slots.get(0), true),
+            self.slots.get(from.into()),
+        );
+        function.erase(root);
+    }
+
+    /// Runs the commonest steps itself. With no more in it, the loop starts quickly.
+    #[inline(never)]
     fn run_steps(
         &mut self,
         context: &mut Context,
         function: &mut Function,
         template: &Template,
-        site: Site,
+        site: &Site,
         expansions: &mut u32,
     ) {
         let target = context.target;
-        let table = target.table();
-        let at = |slot: u8| site.base + slot as usize;
-        for step in &table.steps[template.steps.range()] {
+        for step in &target.table().steps[template.steps.range()] {
             match *step {
                 Step::Inst { .. } => self.build_inst(target, function, site, step),
                 Step::Temp { to, class } => {
-                    self.slots.set(at(to), Operand::reg(function.add_class_reg(target, class)))
-                }
-                Step::Replace { def, from, selects } => {
-                    self.replace(
-                        target,
-                        function,
-                        site.root,
-                        (self.slots.get(at(def)), selects),
-                        self.slots.get(at(from)),
-                    );
-                }
-                Step::GenericConstant { def, from } => {
-                    let value = function.number(self.slots.get(at(from))).unwrap_or(0);
-                    build_constant(target, function, site.root, self.slots.get(at(def)), value);
-                }
-                Step::Takes { frame_address, return_address } => {
-                    function.properties.frame_address_taken |= frame_address;
-                    function.properties.return_address_taken |= return_address;
+                    let temp = Operand::reg(function.add_class_reg(target, class));
+                    self.slots.set(site.base + usize::from(to), temp);
                 }
                 Step::Expand { frame, args } => {
-                    let Some(plan) = self.plan_in(at(frame)) else { continue };
-                    if site.depth == frame::MAX_DEPTH || *expansions == 0 {
-                        continue;
-                    }
-                    *expansions -= 1;
-                    let inner = Site {
-                        base: site.base + template.slots as usize,
-                        depth: site.depth + 1,
-                        ..site
-                    };
-                    let case = &table.templates[plan.template as usize];
-                    self.restore(table, plan, args, site.base, inner.base);
-                    self.run_steps(context, function, case, inner, expansions);
-                    self.copy_results(table, case, inner.base, at(frame));
-                }
-                _ => {
-                    if let Some((to, value)) = self.make_operand(context, function, site.base, step)
+                    let frame = site.base + usize::from(frame);
+                    if self.plan_in(frame).is_some()
+                        && site.depth < frame::MAX_DEPTH
+                        && *expansions > 0
                     {
-                        self.slots.set(at(to), value);
+                        *expansions -= 1;
+                        let base = site.base + usize::from(template.slots);
+                        let inner = Site { root: site.root, base, depth: site.depth + 1 };
+                        self.expand(
+                            context,
+                            function,
+                            (site.base, frame, args),
+                            &inner,
+                            expansions,
+                        );
                     }
+                }
+                _ => self.run_rare_step(context, function, site, step),
+            }
+        }
+    }
+
+    /// Builds the plan of the call whose frame starts at a slot, with arguments from its caller's.
+    #[inline(never)]
+    fn expand(
+        &mut self,
+        context: &mut Context,
+        function: &mut Function,
+        (caller, frame, args): (usize, usize, Span),
+        site: &Site,
+        expansions: &mut u32,
+    ) {
+        let (table, Some(plan)) = (context.target.table(), self.plan_in(frame)) else { return };
+        let case = &table.templates[plan.template as usize];
+        self.restore(table, plan, args, caller, site.base);
+        self.run_steps(context, function, case, site, expansions);
+        self.copy_results(table, case, site.base, frame);
+    }
+
+    #[inline(never)]
+    fn run_rare_step(
+        &mut self,
+        context: &mut Context,
+        function: &mut Function,
+        site: &Site,
+        step: &Step,
+    ) {
+        let (target, at) = (context.target, |slot: u8| site.base + slot as usize);
+        match *step {
+            Step::Memory { memory } => {
+                function.insts[site.root.0 as usize].memory =
+                    self.memory(target, function, site, memory)
+            }
+            Step::Replace { def, from, selects } => {
+                let (def, from) = (self.slots.get(at(def)), self.slots.get(at(from)));
+                self.replace(target, function, site.root, (def, selects), from);
+            }
+            Step::GenericConstant { def, from } => {
+                let value = function.number(self.slots.get(at(from))).unwrap_or(0);
+                build_constant(target, function, site.root, self.slots.get(at(def)), value);
+            }
+            Step::Takes { frame_address, return_address } => {
+                function.properties.frame_address_taken |= frame_address;
+                function.properties.return_address_taken |= return_address;
+            }
+            _ => {
+                if let Some((to, value)) = self.make_operand(context, function, site.base, step) {
+                    self.slots.set(at(to), value);
                 }
             }
         }
@@ -171,7 +235,7 @@ impl State {
     }
 
     /// Runs a step that only fills a slot.
-    #[inline(never)]
+    #[inline(always)]
     fn make_operand(
         &mut self,
         context: &mut Context,
@@ -249,25 +313,6 @@ impl State {
                 reg.class = target.kind(reg.kind).map_or(reg.class, |kind| kind.class);
             }
         }
-    }
-
-    /// Does all that the match at a position asks, but for erasing the root, if that is one renaming
-    /// and needs no copy. Says whether it did.
-    #[inline(always)]
-    pub(crate) fn only_rename(
-        &mut self,
-        target: &Target,
-        regs: &mut [RegData],
-        position: u32,
-    ) -> bool {
-        let table = target.table();
-        let Op::Accept { template } = table.code[position as usize] else { return false };
-        let [Step::Replace { def, from, .. }] =
-            table.steps[table.templates[template as usize].steps.range()]
-        else {
-            return false;
-        };
-        self.rename(target, regs, self.slots.get(def.into()), self.slots.get(from.into()))
     }
 
     /// Renames `def` to `source`, if one register can be in the banks and classes of both.

@@ -4,7 +4,7 @@ use super::Opcode;
 use core::ops::Range;
 
 /// An instruction: an index into its function. It stays valid until the function is cleared.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Inst(pub u32);
 
 impl Inst {

@@ -14,8 +14,8 @@ mod shape;
 mod symbol;
 mod types;
 
-pub(crate) use function::{Arrays, Flow, MemoryRun, Run, View};
 pub use function::{Block, BlockData, Function, LiveIn, Note, Properties, Text};
+pub(crate) use function::{MemoryRun, OperandPool, Run};
 pub use inst::{Flags, Inst, InstData};
 pub use memory::{Access, MemFlags, MemOperand, MemSource, Ordering};
 pub use opcode::Opcode;

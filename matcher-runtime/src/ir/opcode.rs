@@ -34,13 +34,40 @@ impl Opcode {
 
     /// Whether [`int_constant`](crate::exec::int_constant) can find a constant in its result.
     pub const fn may_be_constant(self) -> bool {
-        matches!(self, G_CONSTANT | COPY | G_TRUNC | G_SEXT | G_ZEXT | G_INTTOPTR)
-            || matches!(self, G_BUILD_VECTOR | G_BUILD_VECTOR_TRUNC | G_SPLAT_VECTOR)
+        self.is_in(
+            &const {
+                Self::set(&[
+                    G_CONSTANT,
+                    COPY,
+                    G_TRUNC,
+                    G_SEXT,
+                    G_ZEXT,
+                    G_INTTOPTR,
+                    G_BUILD_VECTOR,
+                    G_BUILD_VECTOR_TRUNC,
+                    G_SPLAT_VECTOR,
+                ])
+            },
+        )
     }
 
     /// Whether the result is always the first input, as with `COPY` and the `G_ASSERT_*` hints.
     pub const fn is_copy(self) -> bool {
-        matches!(self, COPY | G_ASSERT_SEXT | G_ASSERT_ZEXT | G_ASSERT_ALIGN)
+        self.is_in(&const { Self::set(&[COPY, G_ASSERT_SEXT, G_ASSERT_ZEXT, G_ASSERT_ALIGN]) })
+    }
+
+    /// A look-up in this takes one branch, where a `match` takes several that are hard to predict.
+    const fn set(mut members: &[Opcode]) -> [bool; COUNT] {
+        let mut set = [false; COUNT];
+        while let [first, rest @ ..] = members {
+            (set[first.0 as usize], members) = (true, rest);
+        }
+        set
+    }
+
+    #[inline(always)]
+    const fn is_in(self, set: &[bool; COUNT]) -> bool {
+        (self.0 as usize) < COUNT && set[self.0 as usize]
     }
 }
 

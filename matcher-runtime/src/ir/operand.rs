@@ -118,9 +118,10 @@ pub enum OperandValue {
 
 /// An operand.
 ///
-/// From the top: a tag byte, a byte of register flags, and 48 bits of payload. Numbers fill the
-/// payload. Everything else has an index in the low half, and above it a register has its
-/// subregister and tie and a symbol its target flag.
+/// The low byte holds a register's flags. The next two hold its subregister and tie, or a symbol's
+/// target flag. A virtual register has its index in the high half, so one comparison with the number
+/// of registers checks both that it is one and that it exists. Anything else has the top bit set and
+/// a tag beside it, then a 32-bit index or, down to the low byte, a 48-bit number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Operand(pub u64);
 
@@ -154,12 +155,20 @@ impl Operand {
     /// `$noreg`.
     pub const NO_REG: Operand = Operand::pack(tag::NO_REG, 0, 0);
 
+    const OTHER: u64 = 1 << 63;
+
     pub(crate) const fn pack(tag: u8, aux: u16, index: u32) -> Operand {
-        Operand((tag as u64) << 56 | (aux as u64) << 32 | index as u64)
+        let head = match tag {
+            // No function has so many registers that an index with its top bit set could name one.
+            tag::REG if index > i32::MAX as u32 => (i32::MAX as u64) << 32,
+            tag::REG => (index as u64) << 32,
+            _ => Self::OTHER | (tag as u64) << 56 | (index as u64) << 24,
+        };
+        Operand(head | (aux as u64) << 8)
     }
 
     const fn pack_number(tag: u8, number: i64) -> Operand {
-        Operand((tag as u64) << 56 | (number as u64) << 16 >> 16)
+        Operand(Self::OTHER | (tag as u64) << 56 | (number as u64) << 16 >> 8)
     }
 
     /// A use of a virtual register.
@@ -217,29 +226,50 @@ impl Operand {
         Self::pack(tag::SUBREG_INDEX, 0, subreg as u32)
     }
 
+    #[inline(always)]
     pub(crate) const fn tag(self) -> u8 {
-        (self.0 >> 56) as u8
+        ((self.0 >> 56) as u8).saturating_sub(0x80)
+    }
+
+    #[inline(always)]
+    pub(crate) const fn has_tag(self, tag: u8) -> bool {
+        self.0 >> 56 == 0x80 | tag as u64
     }
 
     pub(crate) const fn aux(self) -> u16 {
-        (self.0 >> 32) as u16
+        (self.0 >> 8) as u16
     }
 
+    #[inline(always)]
     pub(crate) const fn index(self) -> u32 {
-        self.0 as u32
+        (self.0 >> if self.0 < Self::OTHER { 32 } else { 24 }) as u32
     }
 
-    /// The index of a virtual register, and for anything else a number past every index: one
-    /// comparison with an array's length then checks both.
+    /// The index of a virtual register, and for anything else a number past every index.
     #[inline(always)]
     pub(crate) fn reg_key(self) -> usize {
-        usize::try_from(self.0 & 0xff00_0000_ffff_ffff).unwrap_or(usize::MAX)
+        (self.0 >> 32) as usize
+    }
+
+    /// The same for a physical register.
+    #[inline(always)]
+    pub(crate) fn phys_key(self) -> usize {
+        let key = (self.0 >> 24).wrapping_sub(Self::phys(PhysReg(0)).0 >> 24);
+        usize::try_from(key).unwrap_or(usize::MAX)
+    }
+
+    /// The operand with these bits of its register's index flipped.
+    #[inline(always)]
+    pub(crate) fn with_index_flipped(self, bits: u32) -> Operand {
+        Operand(self.0 ^ u64::from(bits) << 32)
     }
 
     /// The number in a small immediate, a predicate or an intrinsic.
+    #[inline(always)]
     pub(crate) const fn number(self) -> Option<i64> {
-        if matches!(self.tag(), tag::IMM..=tag::INTRINSIC) {
-            Some((self.0 as i64) << 16 >> 16)
+        if (self.0 >> 56).wrapping_sub(0x80 | tag::IMM as u64) <= (tag::INTRINSIC - tag::IMM) as u64
+        {
+            Some((self.0 as i64) << 8 >> 16)
         } else {
             None
         }
@@ -247,22 +277,22 @@ impl Operand {
 
     /// The virtual register, if this is one.
     pub const fn as_reg(self) -> Option<Reg> {
-        if self.tag() == tag::REG { Some(Reg(self.index())) } else { None }
+        if self.0 < Self::OTHER { Some(Reg(self.index())) } else { None }
     }
 
     /// The physical register, if this is one.
     pub const fn as_phys(self) -> Option<PhysReg> {
-        if self.tag() == tag::PHYS { Some(PhysReg(self.index() as u16)) } else { None }
+        if self.has_tag(tag::PHYS) { Some(PhysReg(self.index() as u16)) } else { None }
     }
 
     /// The block, if this is one.
     pub const fn as_block(self) -> Option<Block> {
-        if self.tag() == tag::BLOCK { Some(Block(self.index())) } else { None }
+        if self.has_tag(tag::BLOCK) { Some(Block(self.index())) } else { None }
     }
 
     /// The register flags; empty for other operands.
     pub const fn flags(self) -> RegFlags {
-        RegFlags((self.0 >> 48) as u8)
+        RegFlags(self.0 as u8)
     }
 
     /// Whether this defines a register.
@@ -272,7 +302,7 @@ impl Operand {
 
     /// The same register with these flags in place of its own.
     pub const fn with_flags(self, flags: RegFlags) -> Operand {
-        Operand(self.0 & !(0xff << 48) | (flags.0 as u64) << 48)
+        Operand(self.0 & !0xff | flags.0 as u64)
     }
 
     /// The subregister of a register operand: 0 for the whole, then the target's from 1.
@@ -282,7 +312,7 @@ impl Operand {
 
     /// The same register operand, naming a part of the register.
     pub const fn with_subreg(self, subreg: u8) -> Operand {
-        Operand(self.0 & !(0xff << 32) | (subreg as u64) << 32)
+        Operand(self.0 & !(0xff << 8) | (subreg as u64) << 8)
     }
 
     /// The def operand that a use in inline assembly is tied to.
@@ -292,7 +322,7 @@ impl Operand {
 
     /// The same register operand, tied to a def among the first 255 operands.
     pub const fn with_tied_def(self, def: u8) -> Operand {
-        Operand(self.0 & !(0xff << 40) | (def.wrapping_add(1) as u64) << 40)
+        Operand(self.0 & !(0xff << 16) | (def.wrapping_add(1) as u64) << 16)
     }
 
     /// The same symbol operand with another target flag.

@@ -11,17 +11,16 @@ pub(crate) mod order;
 mod passing;
 mod phis;
 mod physical;
-mod sprint;
 
 pub use error::{Cause, SelectError};
 
 use crate::edit::debug::Deferred;
 use crate::exec::{Context, Declined, State};
-use crate::ir::{Function, Inst, Operand, RegData, opcode};
+use crate::ir::{Function, Inst, Operand, RegData};
 use crate::table::Action;
-use crate::{Observer, Target};
+use crate::{Observer, Target, rarely};
 use alloc::vec::Vec;
-use sprint::{Cursor, Progress, Stop};
+use physical::Live;
 
 /// Gets an instruction that no rule selects, untouched. To select it, it builds target instructions
 /// just before it, erases it and returns `true`. It must leave the instructions above alone.
@@ -35,6 +34,12 @@ pub struct Selector {
     debug: Deferred,
     /// The instructions that keep their operands, and among those a virtual register that is read.
     kept: Vec<Inst>,
+    /// The same for copies to physical registers, which are many: the index of the operand.
+    copied: Vec<u32>,
+    /// The neighbours of the current instruction, which its output will lie between.
+    above: Inst,
+    below: Inst,
+    live: Live,
     backup: Option<Function>,
 }
 
@@ -90,17 +95,13 @@ impl Selector {
         self.order.compute(function);
         clean_up::empty_unreachable(target, function, &self.order)?;
         self.kept.clear();
+        self.copied.clear();
         let first_new = function.operands.len();
-        let mut cursor = Cursor::START;
-        while let Some(stop) = self.sprint::<O>(target, context.features, function, &mut cursor) {
-            if let Err(cause) =
-                self.select_inst(context, function, &stop, &mut cursor, observer, fallback)
-            {
-                self.state.rename_replaced(function);
-                return Err(SelectError { inst: Some(stop.inst), cause });
-            }
+        if let Err(error) = self.select_blocks(target, context, function, observer, fallback) {
+            self.state.rename_replaced(function);
+            return Err(error);
         }
-        self.state.aliases.sweep(function, first_new, &self.kept);
+        self.state.aliases.sweep(function, first_new, &self.kept, &self.copied);
         live_ins::add_copies(function, arguments);
         self.debug.settle(function);
         clean_up::run_finishing_hooks(context, function);
@@ -108,135 +109,79 @@ impl Selector {
         Ok(())
     }
 
-    /// Finishes an instruction of any sort.
-    #[inline(always)]
-    fn select_inst(
+    #[inline(never)]
+    fn select_blocks(
         &mut self,
+        target: &Target,
         context: &mut Context,
         function: &mut Function,
-        &Stop { inst, ref progress }: &Stop,
-        cursor: &mut Cursor,
         observer: &mut impl Observer,
         fallback: &mut Fallback,
-    ) -> Result<(), Cause> {
-        let target = context.target;
-        let data = function.inst(inst);
-        let (dispatch, below, live) = (target.dispatch(data.opcode), data.next, &mut cursor.live);
-        let found = match *progress {
-            Progress::Matching(position) => {
-                self.state.resume(context, function, inst, position, observer)
+    ) -> Result<(), SelectError> {
+        let unusual = context.features.0 ^ target.table().base_features;
+        while let Some(block) = self.order.next_block() {
+            self.live = Live::at_end(target, function, block);
+            let end = function.end(block);
+            self.above = function.inst(end).prev;
+            while self.above != end {
+                let (inst, data) = (self.above, function.inst(self.above));
+                let (dispatch, first) = (target.dispatch(data.opcode), data.first);
+                (self.above, self.below) = (data.prev, data.next);
+                let fault = |cause| SelectError { inst: Some(inst), cause };
+                if dead::may_be_dead(function, data, dispatch) {
+                    if self.erase_if_dead(function, inst, dispatch) {
+                        continue;
+                    }
+                    rarely();
+                }
+                if dispatch.action != Action::Match {
+                    self.pass_by(target, context, function, inst, dispatch, observer)
+                        .map_err(fault)?;
+                } else if let Some((_, op)) = self.state.run(
+                    target,
+                    context,
+                    function,
+                    (inst, first),
+                    dispatch.entry(unusual),
+                    observer,
+                ) {
+                    let built = self.state.build(target, context, function, inst, op);
+                    self.finish(target, function, built).map_err(fault)?;
+                } else {
+                    self.fall_back(target, function, inst, fallback).map_err(fault)?;
+                }
             }
-            Progress::Clashed(position) => {
-                State::mend_clashes(target, function, inst, position);
-                return Ok(());
-            }
-            Progress::Untouched if dead::is_dead(function.arrays(), data, dispatch) => {
-                self.erase_dead(function, inst);
-                return Ok(());
-            }
-            Progress::Untouched
-                if dispatch.action == Action::Match
-                    || dispatch.select != 0 && rules_may_take(function, inst) =>
-            {
-                self.state.run(context, function, inst, context.entry(dispatch), observer)
-            }
-            Progress::Untouched => None,
-        };
-        if let Some(position) = found {
-            if dispatch.action == Action::Copy {
-                live.pass(target, function.operands(inst));
-            }
-            let declined = |Declined(reason)| Cause::Declined(target.table().str(reason).into());
-            self.state.build(context, function, inst, position).map_err(declined)?;
-            return live.protect(target, function, cursor.above, below);
-        }
-        match dispatch.action {
-            Action::Copy if dispatch.select != 0 && physical::bridge(target, function, inst) => {
-                cursor.above = inst
-            }
-            Action::Copy | Action::Hint => self.select_copy(target, function, inst, live)?,
-            Action::Keep | Action::Debug => {
-                live.pass(target, function.operands(inst));
-                let operands = &function.operands[function.inst(inst).operand_range()];
-                passing::note(
-                    &mut function.properties,
-                    function.insts[inst.0 as usize].opcode,
-                    operands,
-                    dispatch,
-                );
-                self.kept.push(inst);
-                class_results(target, function, inst)?;
-            }
-            Action::Phi => {
-                self.bridge_inputs(context, function, inst, observer)?;
-                class_results(target, function, inst)?;
-                function.insts[inst.0 as usize].opcode = opcode::PHI;
-                self.kept.push(inst);
-            }
-            Action::Erase => function.erase(inst),
-            Action::Match if fallback(function, inst) => {
-                self.kept.push(inst);
-                self.state.forget_barriers();
-                live.protect(target, function, cursor.above, below)?;
-            }
-            Action::Match => return Err(Cause::NoRule),
         }
         Ok(())
     }
 
-    /// Removes a copy or hint if its two registers can be one, and otherwise leaves a `COPY`.
+    /// Completes the output of the current instruction.
     #[inline(always)]
-    fn select_copy(
+    fn finish(
+        &self,
+        target: &Target,
+        function: &mut Function,
+        built: Result<(), Declined>,
+    ) -> Result<(), Cause> {
+        built.map_err(|Declined(reason)| Cause::Declined(target.table().str(reason).into()))?;
+        self.live.protect(target, function, self.above, self.below)
+    }
+
+    #[cold]
+    fn fall_back(
         &mut self,
         target: &Target,
         function: &mut Function,
         inst: Inst,
-        live: &mut physical::Live,
+        fallback: &mut Fallback,
     ) -> Result<(), Cause> {
-        let &[def, source, ..] = function.operands(inst) else { return Err(Cause::NoRule) };
+        if !fallback(function, inst) {
+            return Err(Cause::NoRule);
+        }
         self.kept.push(inst);
-        if merge(&mut self.state, target, &mut function.regs, def, source) {
-            function.erase(inst);
-            return Ok(());
-        }
-        live.pass(target, function.operands(inst));
-        let data = &mut function.insts[inst.0 as usize];
-        if data.opcode != opcode::COPY {
-            (data.opcode, data.len) = (opcode::COPY, 2);
-        }
-        class_result(target, &mut function.regs, def)
+        self.state.forget_barriers();
+        self.finish(target, function, Ok(()))
     }
-}
-
-/// Renames the result of a copy or hint to its input, if the two registers can be one.
-#[inline(always)]
-fn merge(
-    state: &mut State,
-    target: &Target,
-    regs: &mut [RegData],
-    def: Operand,
-    source: Operand,
-) -> bool {
-    let (Some(old), Some(new)) = (regs.get(def.reg_key()), regs.get(source.reg_key())) else {
-        return false;
-    };
-    let alike = old.ty == new.ty && old.ty != crate::ir::Type::NONE;
-    let same_class = old.class == new.class && old.class().is_some();
-    (alike || same_class) && def.subreg() == 0 && state.rename(target, regs, def, source)
-}
-
-/// Whether rules may take a copy or phi: it defines a virtual register, and names no subregister.
-#[inline(always)]
-fn rules_may_take(function: &Function, inst: Inst) -> bool {
-    matches!(function.operands(inst), [def, input, ..] if def.as_reg().is_some() && def.subreg() | input.subreg() == 0)
-}
-
-#[inline(always)]
-fn class_results(target: &Target, function: &mut Function, inst: Inst) -> Result<(), Cause> {
-    let data = *function.inst(inst);
-    data.operand_range()
-        .take(data.defs())
-        .try_for_each(|index| class_result(target, &mut function.regs, function.operands[index]))
 }
 
 /// Gives a register that no user has narrowed the class of its type and bank.

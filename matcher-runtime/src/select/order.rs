@@ -7,6 +7,8 @@ use alloc::vec::Vec;
 #[derive(Clone, Default)]
 pub(crate) struct PostOrder {
     blocks: Vec<Block>,
+    /// How many of them [`Self::next_block`] has given.
+    given: usize,
     reached: Vec<bool>,
     /// Each block on the path, with the range of its edges that is still to follow.
     path: Vec<(Block, u32, u32)>,
@@ -15,6 +17,7 @@ pub(crate) struct PostOrder {
 impl PostOrder {
     pub fn compute(&mut self, function: &Function) {
         self.blocks.clear();
+        self.given = 0;
         self.reached.clear();
         self.reached.resize(function.blocks.len(), false);
         let enter = |block: Block| {
@@ -42,6 +45,12 @@ impl PostOrder {
 
     pub fn blocks(&self) -> &[Block] {
         &self.blocks
+    }
+
+    #[inline(always)]
+    pub fn next_block(&mut self) -> Option<Block> {
+        self.given += 1;
+        self.blocks.get(self.given - 1).copied()
     }
 
     pub fn reaches(&self, block: Block) -> bool {

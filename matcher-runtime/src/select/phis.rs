@@ -6,7 +6,7 @@ use crate::exec::{Context, RuleSet};
 use crate::ir::{Function, Inst, Operand, RegData, opcode};
 
 #[inline(always)]
-pub(super) fn in_one_bank(regs: &[RegData], operands: &[Operand]) -> bool {
+fn in_one_bank(regs: &[RegData], operands: &[Operand]) -> bool {
     let bank = |operand: &Operand| regs.get(operand.reg_key()).map(|reg| reg.bank);
     operands
         .split_first()

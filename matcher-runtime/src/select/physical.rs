@@ -1,26 +1,25 @@
 //! Physical registers: keeps outputs from overwriting live ones, and copies to them legal.
 
 use super::Cause;
-use crate::Target;
-use crate::ir::{Block, Class, Effects, Flow, Function, Inst, Operand, PhysReg, RegData, RegFlags};
+use crate::ir::{Block, Class, Effects, Function, Inst, Operand, PhysReg, RegFlags};
+use crate::table::Dispatch;
+use crate::{Target, rarely};
 
 /// Of the registers that some rule overwrites, those that are live below the current instruction.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Live(u64);
 
 impl Live {
     pub const NONE: Live = Live(0);
 
     #[inline(always)]
-    pub fn at_end(target: &Target, flow: &Flow, block: Block) -> Live {
-        if target.table().clobbered == 0 {
+    pub fn at_end(target: &Target, function: &Function, block: Block) -> Live {
+        if target.table().clobbered == 0 || function.block_live_ins.is_empty() {
             return Live::NONE;
         }
-        Live(
-            flow.live_out(block)
-                .filter_map(|reg| target.register(reg))
-                .fold(0, |live, row| live | row.bit),
-        )
+        let live_out =
+            function.successors(block).iter().flat_map(|&next| function.block_live_ins(next));
+        Live(live_out.filter_map(|&reg| target.register(reg)).fold(0, |live, row| live | row.bit))
     }
 
     /// Every register, for a place where nothing is known.
@@ -36,9 +35,7 @@ impl Live {
         }
         let (mut written, mut read) = (0, 0);
         for operand in operands {
-            let Some(row) = operand.as_phys().and_then(|reg| target.register(reg)) else {
-                continue;
-            };
+            let Some(row) = target.table().registers.get(operand.phys_key()) else { continue };
             if operand.is_def() {
                 written |= row.covers;
             } else if !operand.flags().contains(RegFlags::UNDEF) {
@@ -51,18 +48,22 @@ impl Live {
     /// Saves and restores whatever live registers the new code between two positions overwrites.
     #[inline(always)]
     pub fn protect(
-        &self,
+        self,
         target: &Target,
         function: &mut Function,
         above: Inst,
         below: Inst,
     ) -> Result<(), Cause> {
-        if self.0 == 0 { Ok(()) } else { self.save_round(target, function, above, below) }
+        if self.0 == 0 {
+            return Ok(());
+        }
+        rarely();
+        self.save_round(target, function, above, below)
     }
 
     #[inline(never)]
     fn save_round(
-        &self,
+        self,
         target: &Target,
         function: &mut Function,
         above: Inst,
@@ -95,17 +96,22 @@ impl Live {
     }
 }
 
-/// Whether a declared physical register and a virtual one are in different banks.
+/// Whether a copy is to or from a physical register, and neither a rule nor [`bridge`] could want it.
 #[inline(always)]
-pub(super) fn crosses_banks(
+pub(super) fn is_plain_copy(
     target: &Target,
-    regs: &[RegData],
-    phys: Operand,
-    other: Operand,
+    function: &Function,
+    dispatch: &Dispatch,
+    def: Operand,
+    source: Operand,
 ) -> bool {
-    let bank =
-        phys.as_phys().and_then(|phys| Some(target.class(target.register(phys)?.class)?.bank));
-    bank.is_some_and(|bank| regs.get(other.reg_key()).is_some_and(|reg| reg.bank != bank))
+    let (phys, other) = if def.as_phys().is_some() { (def, source) } else { (source, def) };
+    let row = target.table().registers.get(phys.phys_key());
+    let crosses_banks =
+        || row.zip(function.reg_of(other)).is_some_and(|(row, reg)| row.bank != reg.bank);
+    phys.as_phys().is_some()
+        && !(dispatch.reads_physical && def.as_reg().is_some())
+        && !crosses_banks()
 }
 
 /// Splits a copy to or from a physical register of another bank and width, which no machine does in

@@ -8,7 +8,9 @@
 //! so each walk ends and no stack of resume points is needed.
 
 use super::Span;
-use crate::ir::{Class, Effects, Format, MemSource, Opcode, Operand, PhysReg, Type};
+use crate::ir::{
+    Class, Effects, Format, MemSource, Opcode, Operand, PhysReg, Symbol, SymbolFacts, Type,
+};
 
 /// The layout of the frame of a fragment or macro.
 pub mod frame {
@@ -109,6 +111,8 @@ pub enum Op {
     /// Captures a register's def and jumps by the case for its opcode. `sieve` has the bit of each
     /// case's opcode modulo 32, which spares most misses the search.
     SwitchDef { from: u8, to: u8, len: u8, sieve: u32, cases: u32, fail: u32 },
+    /// `Through` into the group before `to`, then `SwitchDef` from there.
+    SwitchDefThrough { from: u8, to: u8, len: u8, sieve: u32, cases: u32, fail: u32 },
     /// Puts the register behind any copies and hints in the first slot of a new group.
     Through { from: u8, to: u8 },
     /// Fetches the integer constant or splat in a register.
@@ -147,6 +151,11 @@ pub enum Op {
     BitsClear { slot: u8, mask: i32, fail: u32 },
     /// Puts the low 64 bits of a number, shifted right arithmetically, in a slot as an immediate.
     Shift { from: u8, to: u8, shift: u8 },
+    /// `Range`, a test that the low `shift` bits are clear, then `Shift`: an offset in larger units.
+    Scaled { from: u8, to: u8, shift: u8, low: i32, high: i32, fail: u32 },
+    /// Of the [properties of a symbol](Property::OF_SYMBOLS), each with the bit of its number, those
+    /// in `need` are true and those in `without` are false.
+    SymbolFacts { slot: u8, need: u32, without: u32, fail: u32 },
     /// Runs the fragment or macro at `entry` on slot `from`, in a frame that starts at slot `frame`.
     /// At most `depth` calls may be under way from this one down, itself included. With `shortest`
     /// it takes the case that builds the fewest instructions, not the first that applies.
@@ -161,48 +170,72 @@ pub enum Op {
     Yield { template: u32, fail: u32 },
     /// A rule applies.
     Accept { template: u32 },
-    /// A rule applies that turns the root into one instruction, keeping its memory operands.
-    /// It keeps the flags in `keep`, and gains `nofpexcept` if it is `quiet`. `release` has a bit for each of the root's slots that
-    /// loses a use. With `unless_planned`, the next operation builds the rule instead if some case
-    /// has left anything to build.
+    /// A selection rule applies that builds nothing: the root's result is the value in a slot.
+    Forward { from: u8 },
+    /// A rule applies whose last instruction takes the root's place, with its results and memory
+    /// operands. `flags` is as for [`Step::Inst`], and `release` has a bit for each of the root's
+    /// slots that loses a use.
     Build {
-        unless_planned: bool,
-        quiet: bool,
+        before: Before,
         len: u8,
         release: u8,
         opcode: Opcode,
-        keep: u32,
+        flags: u16,
         args: u32,
+        template: u32,
     },
 }
 
-/// What an expression reads from a slot. Instruction properties read the slot's group.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[allow(missing_docs)]
-pub enum Property {
+/// What the template of an [`Op::Build`] has to do first, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Before {
+    /// Nothing: there is no template.
+    Nothing,
+    /// Only to build what the cases of fragments have left, which is seldom anything.
+    Plans,
+    /// More than that.
+    Steps,
+}
+
+macro_rules! properties {
+    ($($(#[$doc:meta])* $property:ident,)*) => {
+        /// What an expression reads from a slot. Instruction properties read the slot's group.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[allow(missing_docs)]
+        pub enum Property { $($(#[$doc])* $property,)* }
+
+        impl Property {
+            /// Every property, by its number.
+            pub const ALL: &[Property] = &[$(Property::$property),*];
+        }
+    };
+}
+
+properties! {
     /// A number, or the bits of a float.
     Value,
     /// The width of one lane of a register.
     Width,
-    KnownZeros,
-    KnownOnes,
-    SignBits,
-    Uses,
-    Offset,
-    DsoLocal,
-    ThreadLocal,
-    ExternWeak,
-    IsFunction,
-    SymbolAlign,
-    SymbolSize,
+    KnownZeros, KnownOnes, SignBits, Uses,
+    Offset, DsoLocal, ThreadLocal, TlsModel, ExternWeak, IsFunction, SymbolAlign, SymbolSize,
     /// The size of the access in bits.
     MemoryBits,
-    MemoryAlign,
-    MemorySpace,
-    Volatile,
-    Invariant,
-    NonTemporal,
-    TlsModel,
+    MemoryAlign, MemorySpace, Volatile, Invariant, NonTemporal,
+}
+
+impl Property {
+    /// The properties of a symbol that are true or false.
+    pub const OF_SYMBOLS: [Property; 4] =
+        [Property::DsoLocal, Property::ThreadLocal, Property::ExternWeak, Property::IsFunction];
+
+    /// The bits of those that are true of a symbol.
+    #[inline(always)]
+    pub(crate) fn true_of(symbol: &Symbol) -> u32 {
+        let SymbolFacts { dso_local, thread_local, extern_weak, function, .. } = symbol.facts;
+        let facts =
+            Self::OF_SYMBOLS.into_iter().zip([dso_local, thread_local, extern_weak, function]);
+        facts.fold(0, |bits, (property, holds)| bits | u32::from(holds) << property as u32)
+    }
 }
 
 /// An input of an expression: a property of a slot or, in the generator, of a variable.
@@ -214,32 +247,6 @@ pub struct Input {
 }
 
 impl Input {
-    const PROPERTIES: [Property; 20] = {
-        use Property::*;
-        [
-            Value,
-            Width,
-            KnownZeros,
-            KnownOnes,
-            SignBits,
-            Uses,
-            Offset,
-            DsoLocal,
-            ThreadLocal,
-            ExternWeak,
-            IsFunction,
-            SymbolAlign,
-            SymbolSize,
-            MemoryBits,
-            MemoryAlign,
-            MemorySpace,
-            Volatile,
-            Invariant,
-            NonTemporal,
-            TlsModel,
-        ]
-    };
-
     /// The number by which an expression knows this input.
     pub const fn id(self) -> u32 {
         self.subject << 5 | self.property as u32
@@ -248,7 +255,7 @@ impl Input {
     /// The input with this number.
     #[inline]
     pub fn from_id(id: u32) -> Input {
-        let property = *Self::PROPERTIES.get(id as usize & 31).unwrap_or(&Property::Value);
+        let property = *Property::ALL.get(id as usize & 31).unwrap_or(&Property::Value);
         Input { subject: id >> 5, property }
     }
 }
@@ -311,6 +318,8 @@ pub enum Step {
         args: Span,
         memory: MemoryOf,
     },
+    /// Replaces the memory operands of the root, for the `Build` that follows.
+    Memory { memory: MemoryOf },
     /// Makes a register of a class.
     Temp { to: u8, class: Class },
     /// Makes a register of a class unless the slot holds one.

@@ -72,6 +72,8 @@ pub struct RegisterRow {
     pub name: Span,
     /// The smallest class that holds it, or [`Class::ANY`].
     pub class: Class,
+    /// The bank of that class.
+    pub bank: Bank,
     /// Its bit among the registers that rules may overwrite, or 0.
     pub bit: u64,
     /// The bits of the registers that share storage with it.

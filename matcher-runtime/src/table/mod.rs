@@ -8,7 +8,9 @@ mod code;
 mod describe;
 mod validate;
 
-pub use code::{Action, Arg, Case, Dispatch, Input, MemoryOf, Op, Property, Step, Template, frame};
+pub use code::{
+    Action, Arg, Before, Case, Dispatch, Input, MemoryOf, Op, Property, Step, Template, frame,
+};
 pub use describe::{
     ClassRow, FeatureRow, HookKind, HookRow, IntrinsicRow, KindRow, OpcodeRow, OperandRow,
     PointerRow, RegisterRow, RuleRow, SubregRow, Upper,

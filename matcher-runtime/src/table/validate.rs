@@ -4,7 +4,7 @@
 //! ids fit the fields and masks that hold them. What a slot holds is not among these: the
 //! interpreter looks each time.
 
-use super::{Action, Arg, Case, MemoryOf, Op, Span, Step, Table, frame};
+use super::{Action, Arg, Before, Case, MemoryOf, Op, Span, Step, Table, frame};
 use crate::ir::{Class, FOREIGN, Format, Opcode, opcode, tag};
 use core::fmt;
 
@@ -155,7 +155,7 @@ impl Table {
             within(span, &self.cases) && self.cases[span.range()].iter().all(|case| jump(case.1))
         };
         match self.code[position] {
-            Op::Fail => true,
+            Op::Fail | Op::Forward { .. } => true,
             Op::Features { need, without, fail } => {
                 has(&self.masks, need.max(without)) && test(fail)
             }
@@ -165,7 +165,10 @@ impl Table {
             Op::SwitchNumber { len, cases, fail, .. } => {
                 sparse(Span(cases, len.into())) && jump(fail)
             }
-            Op::SwitchDef { len, cases, fail, .. } => sparse(Span(cases, len.into())) && jump(fail),
+            Op::SwitchDef { len, cases, fail, .. }
+            | Op::SwitchDefThrough { len, cases, fail, .. } => {
+                sparse(Span(cases, len.into())) && jump(fail)
+            }
             Op::LookUp { len, values, .. } => {
                 within(Span(values, len.into()), &self.jumps) && jump(1)
             }
@@ -181,6 +184,8 @@ impl Table {
             | Op::Constant { fail, .. }
             | Op::FloatConstant { fail, .. }
             | Op::BitsClear { fail, .. }
+            | Op::Scaled { fail, .. }
+            | Op::SymbolFacts { fail, .. }
             | Op::Count { fail, .. }
             | Op::AllSame { fail, .. }
             | Op::Same { fail, .. }
@@ -204,8 +209,9 @@ impl Table {
             Op::Pattern { hook, fail, .. } => has(&self.hooks, hook) && test(fail),
             Op::Yield { template, fail } => has(&self.templates, template) && jump(fail),
             Op::Accept { template } => has(&self.templates, template),
-            Op::Build { unless_planned, len, opcode, args, .. } => {
-                (!unless_planned || jump(1))
+            Op::Build { before, template, len, opcode, flags, args, .. } => {
+                (before == Before::Nothing || has(&self.templates, template))
+                    && has(&self.masks, flags)
                     && self.is_buildable(opcode)
                     && within(Span(args, len.into()), &self.args)
             }
@@ -214,12 +220,15 @@ impl Table {
 
     fn is_step(&self, step: &Step) -> bool {
         let args = |args: Span| within(args, &self.args) && args.1 <= u8::MAX.into();
+        let sources = |memory| !matches!(memory, MemoryOf::Merged(sources, _) if !args(sources));
         match *step {
             Step::Inst { opcode, flags, args: operands, memory, .. } => {
-                let merged =
-                    if let MemoryOf::Merged(sources, _) = memory { args(sources) } else { true };
-                self.is_buildable(opcode) && has(&self.masks, flags) && args(operands) && merged
+                self.is_buildable(opcode)
+                    && has(&self.masks, flags)
+                    && args(operands)
+                    && sources(memory)
             }
+            Step::Memory { memory } => sources(memory),
             Step::Temp { class, .. } | Step::TempUnlessGiven { class, .. } => self.is_class(class),
             Step::LiveIn { reg, class, .. } => has(&self.registers, reg.0) && self.is_class(class),
             Step::Takes { .. } => true,

@@ -14,6 +14,32 @@ fn append<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Run {
     Run { start, len: items.len() as u32 }
 }
 
+#[inline(always)]
+fn uncount_operand(regs: &mut [RegData], inst: Inst, opcode: Opcode, operand: Operand) {
+    let Some(reg) = regs.get_mut(operand.reg_key()) else { return };
+    if !operand.is_def() {
+        reg.uses = reg.uses.wrapping_sub((!opcode.is_debug()).into());
+    } else if reg.def == inst {
+        reg.def = Inst::NONE;
+    }
+}
+
+impl InstData {
+    /// Removes an instruction that is in a block, and leaves its operands to the caller.
+    #[inline(always)]
+    pub(crate) fn discard(insts: &mut [InstData], inst: Inst) {
+        insts[inst.0 as usize].opcode = opcode::ERASED;
+        InstData::unlink(insts, inst);
+    }
+
+    #[inline(always)]
+    fn unlink(insts: &mut [InstData], inst: Inst) {
+        let InstData { prev, next, .. } = insts[inst.0 as usize];
+        insts[prev.0 as usize].next = next;
+        insts[next.0 as usize].prev = prev;
+    }
+}
+
 impl Function {
     /// Adds an empty block at the end of the layout.
     pub fn add_block(&mut self) -> Block {
@@ -145,27 +171,30 @@ impl Function {
 
     #[inline]
     fn link(&mut self, inst: Inst, position: Inst) {
-        let InstData { prev, block, .. } = *self.inst(position);
-        let data = &mut self.insts[inst.0 as usize];
+        let insts = &mut self.insts[..];
+        let InstData { prev, block, .. } = insts[position.0 as usize];
+        let data = &mut insts[inst.0 as usize];
         (data.prev, data.next, data.block) = (prev, position, block);
-        self.insts[prev.0 as usize].next = inst;
-        self.insts[position.0 as usize].prev = inst;
+        insts[prev.0 as usize].next = inst;
+        insts[position.0 as usize].prev = inst;
     }
 
     /// Moves an instruction to just before `position`, in any block.
     pub fn move_before(&mut self, inst: Inst, position: Inst) {
         if inst != position {
-            self.view().unlink(inst);
+            InstData::unlink(&mut self.insts, inst);
             self.link(inst, position);
         }
     }
 
     /// Removes an instruction. Its opcode becomes [`opcode::ERASED`]. Debug values are left alone.
-    #[inline(always)]
     pub fn erase(&mut self, inst: Inst) {
-        let opcode = self.opcode(inst);
-        if opcode != opcode::ERASED {
-            self.view().erase(inst, !opcode.is_debug());
+        let data = *self.inst(inst);
+        if data.opcode != opcode::ERASED {
+            for &operand in &self.operands.with_room()[data.operand_range()] {
+                uncount_operand(&mut self.regs, inst, data.opcode, operand);
+            }
+            InstData::discard(&mut self.insts, inst);
         }
     }
 
@@ -182,7 +211,7 @@ impl Function {
     pub fn set_operand(&mut self, inst: Inst, index: usize, operand: Operand) {
         let data = *self.inst(inst);
         let old = core::mem::replace(&mut self.operands[data.operand_range()][index], operand);
-        super::view::uncount_operand(&mut self.regs, inst, !data.opcode.is_debug(), old);
+        uncount_operand(&mut self.regs, inst, data.opcode, old);
         self.count_operand(inst, data.opcode, operand);
     }
 

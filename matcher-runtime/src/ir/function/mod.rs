@@ -1,10 +1,10 @@
 //! A function: its storage, and the ways to read it.
 
 mod change;
+mod operands;
 mod pools;
-mod view;
 
-pub(crate) use view::{Arrays, Flow, View};
+pub(crate) use operands::OperandPool;
 
 use super::{
     Access, Constant, InstData, MemOperand, Opcode, Operand, PhysReg, Reg, RegData, Symbol,
@@ -96,7 +96,7 @@ pub(crate) struct MemoryRun {
 #[derive(Clone, Debug)]
 pub struct Function {
     pub(crate) insts: Vec<InstData>,
-    pub(crate) operands: view::OperandPool,
+    pub(crate) operands: OperandPool,
     pub(crate) regs: Vec<RegData>,
     pub(crate) blocks: Vec<BlockData>,
     /// The last block in the layout, if there is any block.
@@ -255,7 +255,7 @@ impl Function {
     /// An instruction's operands: explicit defs, explicit inputs, then implicit ones.
     #[inline]
     pub fn operands(&self, inst: Inst) -> &[Operand] {
-        &self.operands[self.inst(inst).operand_range()]
+        &self.operands.with_room()[self.inst(inst).operand_range()]
     }
 
     /// An instruction's explicit defs.
@@ -288,6 +288,13 @@ impl Function {
     #[inline(always)]
     pub fn reg_of(&self, operand: Operand) -> Option<&RegData> {
         self.regs.get(operand.reg_key())
+    }
+
+    /// The instruction that defines an operand, with its record.
+    #[inline(always)]
+    pub(crate) fn def_of(&self, operand: Operand) -> Option<(Inst, &InstData)> {
+        let def = self.reg_of(operand)?.def;
+        Some((def, self.insts.get(def.0 as usize)?))
     }
 
     /// Every virtual register ever made, in use or not.

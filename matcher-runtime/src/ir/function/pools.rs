@@ -43,19 +43,22 @@ impl Function {
     }
 
     pub(crate) fn constant_of(&self, operand: Operand) -> Option<&Constant> {
-        self.constants.get(operand.index() as usize).filter(|_| operand.tag() == tag::CONSTANT)
+        self.constants.get(operand.index() as usize).filter(|_| operand.has_tag(tag::CONSTANT))
     }
 
     /// The symbol in an operand, if it has one.
     pub fn symbol_of(&self, operand: Operand) -> Option<&Symbol> {
-        self.symbols.get(operand.index() as usize).filter(|_| operand.tag() == tag::SYMBOL)
+        self.symbols.get(operand.index() as usize).filter(|_| operand.has_tag(tag::SYMBOL))
     }
 
     /// Whether two operands name the same thing, register flags aside.
+    #[inline]
     pub fn same_operand(&self, first: Operand, second: Operand) -> bool {
-        if first.with_flags(second.flags()) == second {
-            return true;
-        }
+        first.with_flags(second.flags()) == second
+            || first.as_reg().is_none() && self.same_in_pools(first, second)
+    }
+
+    fn same_in_pools(&self, first: Operand, second: Operand) -> bool {
         if let (Some(first), Some(second)) = (self.constant_of(first), self.constant_of(second)) {
             return first == second;
         }
