@@ -72,7 +72,7 @@ structs! {
     Template { steps results slots }
     ClassRow { name bank bits }
     KindRow { ty bank class upper boolean }
-    OpcodeRow { name generic pseudo variadic defs operands hook }
+    OpcodeRow { name generic pseudo variadic defs operands hook becomes }
     OperandRow { name class tied_to implicit }
     PointerRow { space bits }
     RegisterRow { name class bank bit overlaps covers }
@@ -144,7 +144,7 @@ choices! {
     Upper: |dice| [Upper::Undefined, Upper::Zero, Upper::Sign];
     Action: |dice| {
         use Action::*;
-        [Match, Keep, Copy, Phi, Hint, Erase, Debug]
+        [Match, Keep, Copy, Phi, Hint, Become, Erase, Debug]
     };
     Format: |dice| [Format::Imm, Format::Int(u16::any(dice)), Format::Half, Format::X87, Format::Quad];
     MemoryOf: |dice| {

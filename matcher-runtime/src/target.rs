@@ -124,6 +124,15 @@ impl Target {
         self.class(class).map_or(Bank::NONE, |row| row.bank)
     }
 
+    /// The bank of a register with this type and class. Where banks share the class, it is the one
+    /// that keeps values of the type there.
+    pub fn bank_holding(&self, ty: Type, class: Class) -> Bank {
+        let holds = |row: &&KindRow| {
+            row.ty == ty && row.bank != Bank::NONE && self.meet(row.class, class) != Class::CLASH
+        };
+        self.table.kinds.iter().find(holds).map_or_else(|| self.bank_of(class), |row| row.bank)
+    }
+
     /// The largest class within both, or [`Class::CLASH`].
     #[inline(always)]
     pub fn meet(&self, first: Class, second: Class) -> Class {

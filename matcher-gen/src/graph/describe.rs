@@ -17,6 +17,7 @@ pub fn describe(model: &Model, pools: &mut Pools) -> Table {
         defs: generic.defs as u8,
         operands: roles.add(generic.roles.clone()),
         hook: None,
+        becomes: None,
     }));
     let mut intrinsic = |decl: &GenericDecl| IntrinsicRow {
         name: pools.name(&decl.mir),
@@ -104,6 +105,7 @@ fn dispatch(model: &Model, own: Opcode) -> Dispatch {
         _ if own.is_copy() || own == opcode::G_CONSTANT_FOLD_BARRIER => Action::Hint,
         _ if own.is_debug() => Action::Debug,
         _ if model.is_generic(own) => Action::Match,
+        _ if model.inst(own).is_some_and(|inst| inst.becomes.is_some()) => Action::Become,
         _ => Action::Keep,
     };
     Dispatch {
@@ -150,6 +152,7 @@ fn inst_row(inst: &InstDecl, pools: &mut Pools, operands: &mut Runs<OperandRow>)
         defs: inst.results.len() as u8,
         operands: operands.add(rows),
         hook: inst.hook,
+        becomes: inst.becomes,
     }
 }
 

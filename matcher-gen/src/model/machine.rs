@@ -21,6 +21,8 @@ pub struct FeatureDecl {
 #[allow(missing_docs)]
 pub struct BankDecl {
     pub name: Name,
+    /// The bank whose registers this one borrows, or itself.
+    pub file: Bank,
 }
 
 /// A register class.
@@ -171,6 +173,8 @@ pub struct InstDecl {
     pub needs: u64,
     /// Its inserter or fix-up.
     pub hook: Option<u16>,
+    /// The instruction that selection turns it into.
+    pub becomes: Option<Opcode>,
     pub sem: Option<Term>,
 }
 

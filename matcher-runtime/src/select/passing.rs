@@ -72,6 +72,15 @@ impl Selector {
                 function.insts[inst.0 as usize].opcode = opcode::PHI;
             }
             Action::Keep | Action::Match => class_results(target, function, inst)?,
+            Action::Become => {
+                let opcode = &mut function.insts[inst.0 as usize].opcode;
+                let to = target.own_opcode(*opcode).and_then(|row| row.becomes);
+                *opcode = to
+                    .filter(|&to| target.dispatch(to).action == Action::Keep)
+                    .ok_or(Cause::NoRule)?;
+                self.above = inst;
+                return Ok(());
+            }
             Action::Debug => self.debug.watch(inst),
             Action::Erase => function.erase(inst),
         }

@@ -39,6 +39,8 @@ pub enum Action {
     Phi,
     /// Replace its result with its input.
     Hint,
+    /// Give it the opcode that its [`OpcodeRow`](super::OpcodeRow) names, and keep it.
+    Become,
     /// Erase it.
     Erase,
     /// It only informs a debugger.

@@ -108,6 +108,8 @@ pub struct OpcodeRow {
     pub operands: Span,
     /// The hook that expands it after selection, or that fixes it up.
     pub hook: Option<u16>,
+    /// The opcode that selection gives it, with all its operands as they are.
+    pub becomes: Option<Opcode>,
 }
 
 /// An operand of a target instruction, explicit or implicit.

@@ -86,6 +86,9 @@ impl Table {
                 && operands
                 && u32::from(row.defs) <= row.operands.1
                 && row.hook.is_none_or(|hook| has(&self.hooks, hook))
+                && row.becomes.is_none_or(|to| {
+                    (opcode::COUNT..self.dispatch.len()).contains(&usize::from(to.0))
+                })
         })?;
         each("intrinsics", &self.intrinsics, |row| {
             named(&row.name) && within(row.roles, &self.roles) && u32::from(row.defs) < row.roles.1

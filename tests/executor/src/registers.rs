@@ -112,3 +112,32 @@ fn no_register_is_left_without_a_class() {
          %12:fpr = COPY %11",
     );
 }
+
+#[test]
+fn an_instruction_that_becomes_another_keeps_its_operands() {
+    let target = target(
+        "Inst(FAR_CALL, {}, {to: gpr}, {effects: call, variadic: true}),
+         Inst(G_FAR_CALL, {}, {to: gpr}, {effects: call, variadic: true, becomes: FAR_CALL}),",
+    );
+    let lines = "G_FAR_CALL %3, implicit $r1, implicit-def $r2\nRET";
+    assert_lines(&selected(&target, lines), "FAR_CALL %3, implicit $r1, implicit-def $r2");
+    assert!(refusal("Inst(A, {}, {}, {becomes: A}),").contains("an earlier `Inst`"));
+}
+
+#[test]
+fn the_type_decides_between_banks_that_share_a_class() {
+    let target = target(
+        "Bank(masks, {shares: gprb}), Class(pair, [gprb, masks], 64),
+         Values(gprb, s1, gpr), Values(masks, s1, pair), Values(gprb, v2s32, pair),
+         Inst(BOTH, {d: pair}, {a: pair, b: pair}),
+         Rule(both, G_AND(s1(a), b), BOTH(a, b)),",
+    );
+    let lines = "%10:pair(s1) = COPY $w0
+                 %11:masks(s1) = COPY $w0
+                 %12:pair(s1) = G_AND %10, %11
+                 RET implicit %12";
+    assert_lines(
+        &selected(&target, lines),
+        "%10:pair = COPY $w0\n%11:pair = COPY $w0\n%12:pair = BOTH %10, %11",
+    );
+}

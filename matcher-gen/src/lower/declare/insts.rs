@@ -12,9 +12,9 @@ use matcher_runtime::table::{HookKind, frame};
 /// The position of the cases among the arguments of a `Fragment` or `Macro`.
 pub const CASES_AT: usize = 4;
 
-const INST_OPTIONS: [&str; 11] = [
+const INST_OPTIONS: [&str; 12] = [
     "effects", "defs", "uses", "ties", "early", "defaults", "variadic", "needs", "sem", "inserter",
-    "fixup",
+    "fixup", "becomes",
 ];
 
 const EFFECTS: [(&str, Effects); 9] = [
@@ -92,6 +92,7 @@ impl Lowerer {
             variadic: options.flag("variadic", false)?,
             needs: self.names.feature_mask(options.list("needs"))?,
             hook: self.finishing_hook(options)?,
+            becomes: options.get("becomes").map(|name| self.final_inst(name)).transpose()?,
             sem: options.get("sem").cloned(),
         };
         options.list("effects").iter().try_for_each(|effect| add_effect(&mut inst, effect))?;
@@ -115,6 +116,18 @@ impl Lowerer {
         self.names.callables.declare(name, Callable::Opcode(opcode))?;
         self.model.insts.push(inst);
         Ok(())
+    }
+
+    /// An instruction that has been declared, and that does not itself become another.
+    fn final_inst(&self, name: &Term) -> Checked<Opcode> {
+        match self.names.callables.get(name.expect_name()?) {
+            Some(&Callable::Opcode(opcode))
+                if self.model.inst(opcode).is_some_and(|inst| inst.becomes.is_none()) =>
+            {
+                Ok(opcode)
+            }
+            _ => fault(name.span, "expected an earlier `Inst` that has no `becomes` of its own"),
+        }
     }
 
     /// The hook that an instruction names. Naming one declares it, and instructions may share it.

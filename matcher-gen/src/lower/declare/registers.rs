@@ -14,11 +14,20 @@ const REGISTER_OPTIONS: [&str; 6] = ["value", "reserved", "live_in", "in", "offs
 
 impl Lowerer {
     pub(in crate::lower) fn bank(&mut self, term: &Term) -> Checked<()> {
-        let ([name], _) = term.expect_form("Bank(name)", &[])?;
+        let ([name], options) = term.expect_form("Bank(name, {options})", &["shares"])?;
         room(self.model.banks.len(), FIRST - 1, "banks", name.span)?;
-        let name = self.names.banks.declare(name, Bank(self.model.banks.len() as u8 + 1))?;
-        self.model.banks.push(BankDecl { name });
+        let own = Bank(self.model.banks.len() as u8 + 1);
+        let file = match options.get("shares") {
+            Some(other) => self.file_of(*self.names.find(&self.names.banks, other)?),
+            None => own,
+        };
+        let name = self.names.banks.declare(name, own)?;
+        self.model.banks.push(BankDecl { name, file });
         Ok(())
+    }
+
+    fn file_of(&self, bank: Bank) -> Bank {
+        self.model.banks[bank.0 as usize - 1].file
     }
 
     pub(in crate::lower) fn class(&mut self, term: &Term) -> Checked<()> {
@@ -40,15 +49,17 @@ impl Lowerer {
         Ok(())
     }
 
-    /// For each class id, which ids lie within it. A bank's id holds the classes of that bank alone.
+    /// For each class id, which ids lie within it. A bank's id holds the classes that have no
+    /// registers but its own.
     fn containment(&mut self) -> Vec<Vec<bool>> {
         let ids = FIRST + self.model.classes.len();
         let mut holds: Vec<Vec<bool>> = (0..ids)
             .map(|outer| (0..ids).map(|inner| outer == 0 || outer == inner).collect())
             .collect();
         for (inner, (class, outers)) in (FIRST..).zip(self.model.classes.iter().zip(&self.within)) {
-            if let [bank] = class.banks[..] {
-                holds[bank.0 as usize][inner] = true;
+            let file = self.file_of(class.banks[0]);
+            if class.banks.iter().all(|&bank| self.file_of(bank) == file) {
+                class.banks.iter().for_each(|bank| holds[bank.0 as usize][inner] = true);
             }
             for term in outers {
                 let checked = self.names.class(term).and_then(|outer| {

@@ -187,6 +187,10 @@ impl<'a> Reader<'a> {
             self.cursor.token(":");
             let name = self.cursor.name();
             home = self.home(name, self.cursor.at)?;
+            // The type may have moved it to another of the banks that share its class.
+            if home.class.is_some() && home.class == old_home.class {
+                home = old_home;
+            }
             if home != old_home && old_home != Home::default() {
                 let earlier = old_home.name(self.target);
                 return Err(self.contradiction(start, "class or bank", earlier));
