@@ -188,24 +188,49 @@ fn named_registers<'a>(operands: impl Iterator<Item = &'a Operand>) -> Vec<(Phys
         .collect()
 }
 
+/// The physical registers that a step reads, and where.
+fn reads(step: &Step) -> Vec<(PhysReg, Span)> {
+    let mut reads = named_registers(step.operands().iter());
+    if let Step::Inst(inst) = step {
+        let implicit = inst.implicit.iter().filter(|operand| !operand.def);
+        reads.extend(implicit.map(|operand| (operand.reg, inst.span)));
+    }
+    reads
+}
+
 /// Checks that each read of a physical register has a write before it, and marks those writes live.
 fn follow_registers(model: &Model, case: &Case, steps: &mut [Step]) -> Checked<()> {
     for position in 0..steps.len() {
-        let mut reads = named_registers(steps[position].operands().iter());
-        if let Step::Inst(inst) = &steps[position] {
-            reads.extend(
-                inst.implicit
-                    .iter()
-                    .filter(|operand| !operand.def)
-                    .map(|operand| (operand.reg, inst.span)),
-            );
+        for (reg, span) in reads(&steps[position]) {
+            find_write(model, &mut steps[..position], reg, span)?;
         }
-        reads
-            .into_iter()
-            .try_for_each(|(reg, span)| find_write(model, &mut steps[..position], reg, span))?;
     }
-    let Owner::Sub(sub) = case.owner else { return Ok(()) };
-    model.subs[sub].sets.iter().try_for_each(|&reg| find_write(model, steps, reg, case.output_span))
+    if let Owner::Sub(sub) = case.owner {
+        for &reg in &model.subs[sub].sets {
+            find_write(model, steps, reg, case.output_span)?;
+        }
+    }
+    (0..steps.len()).try_for_each(|position| check_setting_is_read(model, &steps[position..]))
+}
+
+/// If the first step is a fragment, checks that nothing overwrites what it sets before that is read.
+fn check_setting_is_read(model: &Model, steps: &[Step]) -> Checked<()> {
+    let [Step::Fragment { sub, span, .. }, later @ ..] = steps else { return Ok(()) };
+    for set in model.subs[*sub].sets.iter().map(|&reg| model.register(reg)) {
+        let overlaps = |reg: PhysReg| model.register(reg).overlaps(set);
+        let read = |step| Some(reads(step).into_iter().find(|read| overlaps(read.0))?.1);
+        let first_read = later.iter().enumerate().find_map(|(at, step)| Some((at, read(step)?)));
+        if let Some((at, reader)) = first_read
+            && later[..at].iter().flat_map(|step| step.writes(model)).any(overlaps)
+        {
+            let (register, fragment) = (&set.name, &model.subs[*sub].name);
+            let message = format!("the `{register}` of `{fragment}` is overwritten before this reads it");
+            return Err(Diagnostic::new(reader, message)
+                .label(*span, "set here")
+                .help("a rule can use only one fragment that sets a register"));
+        }
+    }
+    Ok(())
 }
 
 fn find_write(model: &Model, before: &mut [Step], reg: PhysReg, span: Span) -> Checked<()> {

@@ -93,7 +93,7 @@ fn an_instruction_is_the_same_whether_changed_in_place_or_built_anew() {
         let operands: Vec<Described> = describe(&target, &function, inst).collect();
         (inst == root, format!("{:?} {operands:?}", function.inst(inst).flags()))
     });
-    assert_eq!(built.each_ref().map(|(in_place, _)| *in_place), [true, false, false]);
+    assert_eq!(built.each_ref().map(|(in_place, _)| *in_place), [true, true, false]);
     assert!(built.iter().all(|(_, operands)| *operands == built[0].1), "{built:#?}");
 }
 
