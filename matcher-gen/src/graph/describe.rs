@@ -30,7 +30,7 @@ pub fn describe(model: &Model, pools: &mut Pools) -> Table {
     let mut rule_row = |rule: &crate::model::Rule| RuleRow {
         name: pools.name(&rule.name),
         file: pools.name(file_name(model, rule.span.file)),
-        line: model.sources.line_column(rule.span).0,
+        line: model.sources.line(rule.span),
     };
     Table {
         rules: model.rules.iter().map(&mut rule_row).collect(),

@@ -102,12 +102,16 @@ impl Sources {
         self.text(span.file).get(span.start as usize..span.end as usize).unwrap_or_default()
     }
 
+    /// The line where a span starts, counted from 1. Unlike the column, it is quick on any line.
+    pub fn line(&self, span: Span) -> u32 {
+        self.line_of(span).0 as u32
+    }
+
     /// The line and the column, in characters, where a span starts. Both count from 1.
     pub fn line_column(&self, span: Span) -> (u32, u32) {
         let (line, start) = self.line_of(span);
-        let before = self.text(span.file).as_bytes().iter().take(span.start as usize).skip(start);
-        let characters = before.filter(|&&byte| byte & 0xc0 != 0x80).count();
-        (line as u32, characters as u32 + 1)
+        let before = self.snippet(Span { start: start as u32, end: span.start, ..span });
+        (line as u32, before.chars().count() as u32 + 1)
     }
 
     /// `path:line:column` for a span.
