@@ -224,7 +224,8 @@ fn check_setting_is_read(model: &Model, steps: &[Step]) -> Checked<()> {
             && later[..at].iter().flat_map(|step| step.writes(model)).any(overlaps)
         {
             let (register, fragment) = (&set.name, &model.subs[*sub].name);
-            let message = format!("the `{register}` of `{fragment}` is overwritten before this reads it");
+            let message =
+                format!("the `{register}` of `{fragment}` is overwritten before this reads it");
             return Err(Diagnostic::new(reader, message)
                 .label(*span, "set here")
                 .help("a rule can use only one fragment that sets a register"));
