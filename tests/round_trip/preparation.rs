@@ -118,7 +118,7 @@ fn instructions(architecture: &str, body: &str) -> String {
 
 #[test]
 fn what_the_rules_do_not_cover_is_refused_with_its_line() {
-    let refusal = |architecture, text, features| {
+    let refusal = |architecture, text: &str, features| {
         let overrides = Overrides { features, ..Overrides::default() };
         let refusal = Plan::new(&module(architecture, text), 2, overrides).err();
         refusal.map(|Refusal { line, message }| format!("{line}: {message}")).unwrap_or_default()
