@@ -10,6 +10,7 @@ mod machine;
 mod native;
 mod probe;
 mod values;
+mod wasm32;
 
 use case::Case;
 use fastrand::Rng;
