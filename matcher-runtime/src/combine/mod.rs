@@ -16,7 +16,7 @@ pub use error::{Cause, CombineError};
 use crate::edit::{Users, debug::Deferred};
 use crate::exec::{Context, Match, State};
 use crate::ir::{Function, Inst, Operand, Reg, opcode};
-use crate::select::{dead::is_dead, order::PostOrder};
+use crate::select::{dead::is_dead, order::BottomUp};
 use crate::{Observer, Target};
 use alloc::vec::Vec;
 use watch::Watch;
@@ -36,7 +36,7 @@ pub enum Stage {
 pub struct Combiner {
     state: State,
     stage: Stage,
-    order: PostOrder,
+    order: BottomUp,
     debug: Deferred,
     budget: error::Budget,
     constants: constants::Constants,

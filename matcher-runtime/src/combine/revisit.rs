@@ -4,7 +4,7 @@ use super::{Combiner, error::Spent, watch::Watch};
 use crate::edit::Users;
 use crate::exec::Context;
 use crate::ir::{Function, Inst, Reg, opcode};
-use crate::select::order::PostOrder;
+use crate::select::order::BottomUp;
 use crate::{Observer, known_bits};
 use alloc::vec::Vec;
 
@@ -62,7 +62,7 @@ impl Revisits {
     }
 
     /// Lists, nearest first and once each, the instructions that may see the last round's changes.
-    fn plan(&mut self, function: &Function, users: &mut Users, order: &PostOrder) {
+    fn plan(&mut self, function: &Function, users: &mut Users, order: &BottomUp) {
         self.round += 1;
         self.listed.resize(function.inst_limit(), 0);
         self.touched.sort_unstable();

@@ -1,6 +1,6 @@
 //! The driver's work on either side of the walk.
 
-use super::{SelectError, class_result, order::PostOrder};
+use super::{SelectError, class_result, order::BottomUp};
 use crate::Target;
 use crate::exec::Context;
 use crate::ir::{Function, Operand, opcode};
@@ -10,7 +10,7 @@ use alloc::vec::Vec;
 pub(super) fn empty_unreachable(
     target: &Target,
     function: &mut Function,
-    order: &PostOrder,
+    order: &BottomUp,
 ) -> Result<(), SelectError> {
     if order.blocks().len() == function.blocks().len() {
         return Ok(());

@@ -1,7 +1,7 @@
 //! The selector's driver.
 //!
-//! Blocks go in post-order and instructions last to first, so a value's users are selected before
-//! its def: a def that all of them have folded is dead by the time it is reached.
+//! A block goes after those that it dominates, and instructions last to first, so a value's users are
+//! selected before its def: a def that all of them have folded is dead by the time it is reached.
 
 mod clean_up;
 pub(crate) mod dead;
@@ -30,7 +30,7 @@ pub type Fallback<'a> = dyn FnMut(&mut Function, Inst) -> bool + 'a;
 #[derive(Clone, Default)]
 pub struct Selector {
     state: State,
-    order: order::PostOrder,
+    order: order::BottomUp,
     debug: Deferred,
     /// The instructions that keep their operands, and among those a virtual register that is read.
     kept: Vec<Inst>,
@@ -126,7 +126,7 @@ impl Selector {
             while self.above != end {
                 let (inst, data) = (self.above, function.inst(self.above));
                 let (dispatch, first) = (target.dispatch(data.opcode), data.first);
-                (self.above, self.below) = (data.prev, data.next);
+                self.above = data.prev;
                 let fault = |cause| SelectError { inst: Some(inst), cause };
                 if dead::may_be_dead(function, data, dispatch) {
                     if self.erase_if_dead(function, inst, dispatch) {
@@ -134,6 +134,7 @@ impl Selector {
                     }
                     rarely();
                 }
+                self.below = function.after(inst);
                 if dispatch.action != Action::Match {
                     self.pass_by(target, context, function, inst, dispatch, observer)
                         .map_err(fault)?;

@@ -4,43 +4,48 @@ use crate::ir::{Block, Function};
 use alloc::vec::Vec;
 
 /// The blocks that the entry reaches, each after all that it dominates.
+///
+/// It is their numbers backwards, as far as that can be: their instructions lie in memory so. A block
+/// is placed once one of its predecessors is, so every block on some path to it is placed, and with
+/// them all that dominate it.
 #[derive(Clone, Default)]
-pub(crate) struct PostOrder {
+pub(crate) struct BottomUp {
     blocks: Vec<Block>,
     /// How many of them [`Self::next_block`] has given.
     given: usize,
-    reached: Vec<bool>,
-    /// Each block on the path, with the range of its edges that is still to follow.
-    path: Vec<(Block, u32, u32)>,
+    marks: Vec<u8>,
 }
 
-impl PostOrder {
+/// A block that has been placed leads here.
+const REACHED: u8 = 1;
+/// Its turn came before it was reached.
+const WAITING: u8 = 2;
+
+impl BottomUp {
     pub fn compute(&mut self, function: &Function) {
-        self.blocks.clear();
-        self.given = 0;
-        self.reached.clear();
-        self.reached.resize(function.blocks.len(), false);
-        let enter = |block: Block| {
-            let edges = function.blocks[block.0 as usize].successors;
-            (block, edges.start, edges.start + edges.len)
-        };
-        let Some(entry) = self.reached.first_mut() else { return };
-        *entry = true;
-        let (mut block, mut edge, mut end) = enter(Block(0));
-        loop {
-            if edge == end {
-                self.blocks.push(block);
-                let Some(parent) = self.path.pop() else { return };
-                (block, edge, end) = parent;
+        let BottomUp { blocks, marks, .. } = self;
+        blocks.clear();
+        marks.clear();
+        marks.resize(function.blocks.len(), 0);
+        marks.iter_mut().take(1).for_each(|entry| *entry = REACHED);
+        for block in function.blocks() {
+            if marks[block.0 as usize] != REACHED {
+                marks[block.0 as usize] = WAITING;
                 continue;
             }
-            let successor = function.edges[edge as usize];
-            edge += 1;
-            if !core::mem::replace(&mut self.reached[successor.0 as usize], true) {
-                self.path.push((block, edge, end));
-                (block, edge, end) = enter(successor);
+            let mut next = blocks.len();
+            blocks.push(block);
+            while let Some(&placed) = blocks.get(next) {
+                next += 1;
+                for &successor in function.successors(placed) {
+                    if core::mem::replace(&mut marks[successor.0 as usize], REACHED) == WAITING {
+                        blocks.push(successor);
+                    }
+                }
             }
         }
+        blocks.reverse();
+        self.given = 0;
     }
 
     pub fn blocks(&self) -> &[Block] {
@@ -54,6 +59,6 @@ impl PostOrder {
     }
 
     pub fn reaches(&self, block: Block) -> bool {
-        self.reached[block.0 as usize]
+        self.marks[block.0 as usize] == REACHED
     }
 }
