@@ -71,7 +71,7 @@ structs! {
     Node { operator width operands }
     Template { steps results slots }
     ClassRow { name bank bits }
-    KindRow { ty bank class upper boolean }
+    KindRow { ty bank class upper boolean stands_in }
     OpcodeRow { name generic pseudo variadic defs operands hook becomes }
     OperandRow { name class tied_to implicit }
     PointerRow { space bits }

@@ -94,11 +94,15 @@ impl Target {
         self.lane_bits(ty).saturating_mul(ty.lanes())
     }
 
-    /// The id of a type in a bank.
+    /// The id of a type in a bank, or of the declared type that stands in for it.
     #[inline]
     pub fn kind_of(&self, ty: Type, bank: Bank) -> Kind {
-        let position = self.table.kinds.iter().position(|row| row.ty == ty && row.bank == bank);
-        position.map_or(Kind::UNDECLARED, |position| Kind(position as u8 + 1))
+        let rows = || self.table.kinds.iter();
+        let stands_in =
+            |row: &KindRow| row.stands_in && row.bank == bank && self.bits(row.ty) == self.bits(ty);
+        let own = rows().position(|row| row.ty == ty && row.bank == bank);
+        own.or_else(|| rows().position(stands_in))
+            .map_or(Kind::UNDECLARED, |position| Kind(position as u8 + 1))
     }
 
     /// How values of a kind live in registers.

@@ -146,6 +146,7 @@ fn features_come_from_the_function_then_the_overrides() {
         features("define void @f() minsize \"target-features\"=\"-base\" {", plain),
         ["OptSize"]
     );
+    assert_eq!(features("define hidden mul void @f() {", plain), ["Base", "Mul"]);
     let pie = "!0 = !{i32 8, !\"PIC Level\", i32 2}\n  !1 = !{i32 7, !\"PIE Level\", i32 2}";
     assert_eq!(features(pie, plain), ["Pic", "Base", "Pie"]);
     assert_eq!(features("!0 = !{i32 8, !\"PIC Level\", i32 0}", plain), ["Base"]);

@@ -76,12 +76,22 @@ impl Instance<'_, '_> {
                 });
             }
         }
+        // A splat of any type can only go with a vector of as many lanes.
+        candidates
+            .retain(|ty| model.bits(*ty) <= 128 || !ty.is_vector() || self.names_lanes(ty.lanes()));
         let ty = self.choices.choose(candidates)?;
         if ty.is_scalable() || model.bits(ty) > 128 {
             return Err(Stop::unmodelled(format!("`{ty}` is wider than 128 bits")));
         }
         self.types.insert(group, ty);
         Ok(ty)
+    }
+
+    /// Whether some register of the case may be a vector of so many lanes, untyped constants aside.
+    fn names_lanes(&self, lanes: u32) -> bool {
+        self.case.vars.iter().any(|var| {
+            matches!(&var.sort, Sort::Reg { types, .. } if types.iter().any(|ty| ty.lanes() == lanes))
+        })
     }
 
     /// The shape of a register, without its convention for booleans.

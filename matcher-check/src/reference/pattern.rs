@@ -37,7 +37,8 @@ impl<'a> Search<'a> {
             (_, Bound::Unset) => Ok(()),
             (Sort::Reg { types, kinds, uses, .. }, Bound::Operand(operand)) => {
                 let reg = self.function.reg_of(operand).ok_or((span, Reason::Kind(var)))?;
-                let typed = types.is_empty() || types.contains(&reg.ty());
+                let row = self.model.kinds.get(usize::from(reg.kind().0).wrapping_sub(1));
+                let typed = types.is_empty() || types.contains(&row.map_or(reg.ty(), |row| row.ty));
                 let banked = kinds.is_none_or(|kinds| kinds >> reg.kind().0 & 1 != 0);
                 attempt.require(typed && banked, span, || Reason::Kind(var))?;
                 let Some(uses) = *uses else { return Ok(()) };

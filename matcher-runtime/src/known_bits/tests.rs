@@ -26,6 +26,7 @@ impl Run {
             class: Class::ANY,
             upper: Upper::Undefined,
             boolean,
+            stands_in: false,
         };
         let kinds = vec![
             kind(Type::S32, Upper::Zero),

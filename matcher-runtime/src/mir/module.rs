@@ -17,8 +17,8 @@ pub struct Module<'a> {
     pic: bool,
     pie: bool,
     symbols: HashMap<&'a str, SymbolFacts>,
-    /// For each function that is defined, the text after its parameters.
-    attributes: HashMap<&'a str, &'a str>,
+    /// For each function that is defined, the text before its name and that after its parameters.
+    attributes: HashMap<&'a str, (&'a str, &'a str)>,
     groups: HashMap<u32, &'a str>,
 }
 
@@ -60,8 +60,10 @@ impl<'a> Module<'a> {
             }
         } else if line.sees("define ") || line.sees("declare ") {
             let defines = line.word() == "define";
+            let start = line.at;
             let facts = SymbolFacts { function: true, ..linkage(&mut line) };
             line.skip_while(|byte| byte != b'@');
+            let keywords = line.since(start);
             if line.eat("@") {
                 let name = line.symbol_name()?;
                 // Parameters that span lines leave the function with no attributes.
@@ -70,7 +72,7 @@ impl<'a> Module<'a> {
                 let align_log2 = alignment(before_body, " align ");
                 self.symbols.insert(name, SymbolFacts { align_log2, ..facts });
                 if defines {
-                    self.attributes.insert(name, rest);
+                    self.attributes.insert(name, (keywords, rest));
                 }
             }
         } else if line.eat("attributes #") {
@@ -116,9 +118,9 @@ impl<'a> Module<'a> {
         Some(facts)
     }
 
-    /// The attributes written on a function, which YAML calls `name`.
-    pub(super) fn attributes(&self, name: &str) -> &'a str {
-        self.attributes.get(&*ir_spelling(name)).unwrap_or(&"")
+    /// The keywords and the attributes written on a function, which YAML calls `name`.
+    pub(super) fn attributes(&self, name: &str) -> (&'a str, &'a str) {
+        self.attributes.get(&*ir_spelling(name)).copied().unwrap_or_default()
     }
 
     pub(super) fn group(&self, number: u32) -> &'a str {

@@ -63,6 +63,8 @@ pub struct KindRow {
     pub upper: Upper,
     /// What lies above the lowest bit of a comparison's result or a condition.
     pub boolean: Upper,
+    /// Whether it also stands for the bank's undeclared types of its width.
+    pub stands_in: bool,
 }
 
 /// A physical register.

@@ -3,7 +3,7 @@
 use crate::small::{TARGET, reg};
 use crate::support::*;
 use matcher_check::semantics::{Datum, Semantics};
-use matcher_runtime::ir::{Inst, Reg};
+use matcher_runtime::ir::{Bank, Inst, Kind, Reg, Type};
 use matcher_runtime::query::{Described, describe};
 use matcher_runtime::select::Cause;
 
@@ -140,4 +140,13 @@ fn the_type_decides_between_banks_that_share_a_class() {
         &selected(&target, lines),
         "%10:pair = COPY $w0\n%11:pair = COPY $w0\n%12:pair = BOTH %10, %11",
     );
+}
+
+#[test]
+fn a_type_stands_in_only_for_undeclared_ones_of_its_width_and_bank() {
+    let target = target("Values(fprb, v2s64, vec, {stands_in: true}),");
+    let kind = |ty, bank| target.kind_of(Type::parse(ty).unwrap(), Bank(bank));
+    assert_eq!(kind("<8 x s16>", 2), kind("<2 x s64>", 2));
+    assert_ne!(kind("<4 x s32>", 2), kind("<2 x s64>", 2));
+    assert_eq!([kind("<8 x s16>", 1), kind("<4 x s16>", 2)], [Kind::UNDECLARED; 2]);
 }

@@ -130,6 +130,7 @@ impl Lowerer {
             class: Class::ANY,
             upper: Upper::Undefined,
             boolean: Upper::Zero,
+            stands_in: false,
         };
         if term
             .as_call()
@@ -138,8 +139,10 @@ impl Lowerer {
         {
             types = &term.expect_form::<2>("Values(none, [types])", &[])?.0[1];
         } else {
-            let ([bank, listed, class], options) =
-                term.expect_form("Values(bank, [types], class, {options})", &["upper", "boolean"])?;
+            let ([bank, listed, class], options) = term.expect_form(
+                "Values(bank, [types], class, {options})",
+                &["upper", "boolean", "stands_in"],
+            )?;
             let convention = |key, default| {
                 options
                     .get(key)
@@ -149,6 +152,7 @@ impl Lowerer {
                 (listed, *self.names.find(&self.names.banks, bank)?, self.names.class(class)?);
             (row.upper, row.boolean) =
                 (convention("upper", row.upper)?, convention("boolean", row.boolean)?);
+            row.stands_in = options.flag("stands_in", false)?;
             if !self.model.class(row.class).banks.contains(&row.bank) {
                 return fault(
                     class.span,

@@ -232,7 +232,7 @@ impl<'l> Builder<'l> {
             Some(("AllSame", [inner])) => {
                 (term, inst.all_same) = (inner, Some(is_call_of(inner, "Through")))
             }
-            Some(("Reg", [name])) if inst.opcode == opcode::COPY => {
+            Some(("Reg", [name])) if inst.opcode == opcode::COPY || role == Role::Other => {
                 let reg = *self.lower.names.find(&self.lower.names.registers, name)?;
                 return Ok(Pattern {
                     var: self.add_var(span, Sort::Operand(Role::Other))?,

@@ -1,4 +1,4 @@
-//! Works out each function's features from its attributes.
+//! Works out each function's features from its calling convention and attributes.
 
 use super::Overrides;
 use crate::mir::{Module, cursor::Cursor};
@@ -10,11 +10,17 @@ use hashbrown::HashMap;
 struct Change {
     off: u64,
     on: u64,
+    /// It names a processor that the target does not serve.
+    other_cpu: bool,
 }
 
 impl Change {
     fn then(self, next: Change) -> Change {
-        Change { off: self.off | next.off, on: self.on & !next.off | next.on }
+        Change {
+            off: self.off | next.off,
+            on: self.on & !next.off | next.on,
+            other_cpu: self.other_cpu | next.other_cpu,
+        }
     }
 
     fn of_list(target: &Target, list: &str) -> Change {
@@ -22,9 +28,18 @@ impl Change {
             let (name, on) =
                 (item.trim().trim_start_matches(['+', '-']), !item.trim().starts_with('-'));
             let apply = |bits| Some(target.with_feature(Features(bits), name, on)?.0);
-            Some(Change { on: apply(0)?, off: !apply(!0)? })
+            Some(Change { on: apply(0)?, off: !apply(!0)?, other_cpu: false })
         };
         list.split(',').filter_map(of_item).fold(Change::default(), Change::then)
+    }
+
+    /// A target with features named `cpu=NAME` serves only those processors.
+    fn of_cpu(target: &Target, name: &str) -> Change {
+        let table = target.table();
+        let mut served =
+            table.features.iter().filter_map(|row| table.str(row.llvm_name).strip_prefix("cpu="));
+        let other_cpu = served.clone().next().is_some() && !served.any(|cpu| cpu == name);
+        Change { other_cpu, ..Change::of_list(target, name) }
     }
 }
 
@@ -42,7 +57,11 @@ pub(super) struct FeatureReader<'a> {
 impl<'a> FeatureReader<'a> {
     pub fn new(module: &'a Module<'a>, target: &'a Target, overrides: Overrides) -> Self {
         let pic = overrides.pic.unwrap_or(module.is_pic());
-        let model = Change { off: Features::PIC.0, on: if pic { Features::PIC.0 } else { 0 } };
+        let model = Change {
+            off: Features::PIC.0,
+            on: if pic { Features::PIC.0 } else { 0 },
+            other_cpu: false,
+        };
         let executable = Change::of_list(target, if module.is_pie() { "+pie" } else { "" });
         let overrides = model.then(executable).then(Change::of_list(target, overrides.features));
         FeatureReader {
@@ -55,16 +74,22 @@ impl<'a> FeatureReader<'a> {
         }
     }
 
-    pub fn of(&mut self, function: &'a str) -> Features {
+    /// A function's features, and whether it is for a processor that the target does not serve.
+    pub fn of(&mut self, function: &'a str) -> (Features, bool) {
         let (module, target) = (self.module, self.target);
         let mut group = |number| {
             let read = || of_attributes(target, module.group(number), &mut |_| Change::default());
             *self.groups.entry(number).or_insert_with(read)
         };
-        let read = || of_attributes(target, module.attributes(function), &mut group);
+        let read = || {
+            let (keywords, attributes) = module.attributes(function);
+            let named = keywords.split_whitespace().map(|word| Change::of_list(target, word));
+            let convention = named.fold(Change::default(), Change::then);
+            convention.then(of_attributes(target, attributes, &mut group))
+        };
         let own = *self.functions.entry(function).or_insert_with(read);
-        let base = Change { off: 0, on: target.base_features().0 };
-        Features(base.then(own).then(self.overrides).on)
+        let base = Change { on: target.base_features().0, ..Change::default() };
+        (Features(base.then(own).then(self.overrides).on), own.other_cpu)
     }
 }
 
@@ -80,9 +105,10 @@ fn of_attributes(target: &Target, text: &str, group: &mut dyn FnMut(u32) -> Chan
             let is_symbol = cursor.eat("@");
             let Ok(word) = cursor.symbol_name() else { return change };
             match (core::mem::replace(&mut key, word), word) {
-                ("target-features" | "target-cpu", list) => Change::of_list(target, list),
+                ("target-features", list) => Change::of_list(target, list),
+                ("target-cpu", name) => Change::of_cpu(target, name),
                 (_, "optsize" | "minsize") if !is_symbol => {
-                    Change { off: 0, on: Features::OPT_SIZE.0 }
+                    Change { on: Features::OPT_SIZE.0, ..Change::default() }
                 }
                 _ => continue,
             }

@@ -47,6 +47,7 @@ pub struct Reader<'a> {
     names: Names<'a>,
     features: features::FeatureReader<'a>,
     selected: bool,
+    other_cpu: bool,
     foreign: HashMap<(Space, &'a str), u16>,
     last_home: (&'a str, Home),
     edges: edges::Edges,
@@ -70,6 +71,7 @@ impl<'a> Reader<'a> {
             names: Names::new(target),
             features: features::FeatureReader::new(file.module(), target, overrides),
             selected: false,
+            other_cpu: false,
             foreign: HashMap::new(),
             last_home: ("_", Home::default()),
             edges: Default::default(),
@@ -82,13 +84,24 @@ impl<'a> Reader<'a> {
     pub fn open(&mut self, document: Document) -> Result<Header<'a>, Error> {
         let (header, layout) = header::read(self.file.text, document)?;
         (self.layout, self.selected) = (layout, header.selected);
-        Ok(Header { features: self.features.of(header.name), ..header })
+        let features;
+        (features, self.other_cpu) = self.features.of(header.name);
+        Ok(Header { features, ..header })
     }
 
     /// Reads the open document into `function`, in place of what it held.
     ///
     /// The result is well formed text, not yet a valid function: see [`verify`](crate::verify).
     pub fn read(&mut self, function: &mut Function) -> Result<(), Error> {
+        if self.other_cpu {
+            let target = self.target.name();
+            let message =
+                alloc::format!("its `target-cpu` is not one that the {target} rules are for");
+            return Err(Error {
+                undeclared: true,
+                ..*Error::new(self.layout.name.clone(), message)
+            });
+        }
         let Some(body) = &self.layout.body else {
             return Err(*Error::new(self.layout.name.clone(), "this function has no `body:`"));
         };
