@@ -5,8 +5,12 @@ use anyhow::{Result, ensure};
 use harness::round_trip::LLC;
 use std::{fs, process::Command};
 
+/// A target without GlobalISel has no row, since llc cannot read its input.
 pub fn beside_llc(bench: &Bench) -> Result<Table> {
     let rows = bench.each(|build| {
+        if build.plan.translates() {
+            return Ok(None);
+        }
         let (input, scratch) = (build.pre_mir()?, build.cache.scratch()?);
         let output = scratch.path().join("sel.mir");
         let select = bench.gisel("select", 1, &input, &output);
@@ -15,10 +19,10 @@ pub fn beside_llc(bench: &Bench) -> Result<Table> {
         llc.arg(&input).arg("-o").arg(&output);
         let [ours, llvm] = bench.race([&|| Cost::of(&select), &|| Cost::of(&llc)])?;
         let megabytes = fs::metadata(&input)?.len() as f64 / 1e6;
-        Ok(format!("{} | {megabytes:.1} | {}", build.name(), side_by_side(ours, llvm)))
+        Ok(Some(format!("{} | {megabytes:.1} | {}", build.name(), side_by_side(ours, llvm))))
     })?;
     let heading = "Input | MB | gisel ms | llc ms | Speed-up | gisel MiB | llc MiB | Ratio";
-    Ok(Table::new(heading, rows))
+    Ok(Table::new(heading, rows.into_iter().flatten()))
 }
 
 /// Six cells: both times and the speed-up, both peaks of memory and their ratio.

@@ -47,7 +47,7 @@ struct Bench {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Section {
-    /// The selection pass beside LLVM's InstructionSelect
+    /// The selection pass beside LLVM's InstructionSelect, or for wasm32 beside FastISel
     Pass,
     /// The pass through the library and the command, beside the floor
     Interfaces,
@@ -92,9 +92,13 @@ impl Bench {
 }
 
 fn main() -> Result<()> {
-    let bench = Bench::parse();
+    let mut bench = Bench::parse();
     if let Some(rules) = &bench.generate {
         return generator::generate(rules);
+    }
+    if bench.suite.target.is_empty() && !cfg!(feature = "llvm-ir") {
+        eprintln!("wasm32 is left out: it needs --features llvm-ir");
+        bench.suite.target = Target::ALL.iter().filter(|target| target.name != "wasm32").collect();
     }
     let wanted = |section: &&Section| match section {
         _ if bench.section.is_empty() => true,

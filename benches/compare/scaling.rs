@@ -5,7 +5,7 @@ use crate::{
     measure::{Cost, Stats},
     table::Table,
 };
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use harness::Target;
 use std::{fs, path::Path, process::Command};
 
@@ -34,9 +34,10 @@ const SHAPES: &[(&str, Shape, Shape)] = &[
 ];
 
 impl Dialect {
-    fn of(target: &Target) -> Result<&'static Self> {
-        let found = DIALECTS.iter().find(|dialect| dialect.target == target.name);
-        found.with_context(|| format!("no made-up input for {}", target.name))
+    /// The chosen targets that have made-up input. These sections measure the engine, not the rules.
+    fn chosen(bench: &Bench) -> impl Iterator<Item = (&'static Target, &'static Self)> {
+        let of = |target: &Target| DIALECTS.iter().find(|dialect| dialect.target == target.name);
+        bench.suite.targets().into_iter().filter_map(move |target| Some((target, of(target)?)))
     }
 
     fn file(&self, [functions, blocks, loads]: Shape) -> String {
@@ -81,7 +82,7 @@ pub fn measure(bench: &Bench) -> Result<Table> {
     let scratch = tempfile::tempdir()?;
     let [small, large, output] = ["small.mir", "large.mir", "out"].map(|x| scratch.path().join(x));
     let mut rows = Vec::new();
-    for target in bench.suite.targets() {
+    for (target, dialect) in Dialect::chosen(bench) {
         let select = |input: &Path| {
             let mut command = bench.gisel("select", 1, input, &output);
             if bench.selector.rules.is_none() {
@@ -95,8 +96,8 @@ pub fn measure(bench: &Bench) -> Result<Table> {
             Ok(Cost::seconds(stats.get("select_seconds")?))
         };
         for &(name, once, tenfold) in SHAPES {
-            fs::write(&small, Dialect::of(target)?.file(once))?;
-            fs::write(&large, Dialect::of(target)?.file(tenfold))?;
+            fs::write(&small, dialect.file(once))?;
+            fs::write(&large, dialect.file(tenfold))?;
             let [small_pass, large_pass, small_run, large_run] = bench.race([
                 &|| pass(&small),
                 &|| pass(&large),
@@ -121,8 +122,8 @@ pub fn measure(bench: &Bench) -> Result<Table> {
 pub fn edit_loop(bench: &Bench) -> Result<Table> {
     let input = tempfile::NamedTempFile::new()?;
     let mut rows = Vec::new();
-    for target in bench.suite.targets() {
-        fs::write(&input, Dialect::of(target)?.file([1, 2, 4]))?;
+    for (target, dialect) in Dialect::chosen(bench) {
+        fs::write(&input, dialect.file([1, 2, 4]))?;
         let rules = Path::new(env!("CARGO_MANIFEST_DIR")).join("tables").join(target.name);
         let time = |option: &str, value: &Path| {
             let mut gisel = Command::new(&bench.selector.gisel);

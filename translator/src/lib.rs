@@ -40,7 +40,7 @@ pub struct Declined {
     pub reason: String,
 }
 
-/// Fills in the empty functions that `llc -stop-before=wasm-isel` prints after the module.
+/// Fills in the empty functions that `llc -stop-before=stack-protector` prints after the module.
 ///
 /// # Errors
 ///

@@ -42,7 +42,7 @@ pub struct Selection {
     pub messages: String,
     /// The functions in the program.
     pub functions: usize,
-    /// Those that LLVM's earlier passes did not give up on.
+    /// Those that LLVM's earlier passes did not give up on. Our own translator is no excuse.
     pub reached: usize,
     /// Those that reached the selector and were selected.
     pub selected: usize,
@@ -100,7 +100,7 @@ impl Selector {
         Ok(Selection {
             missed: missed.map(|function| function.name.into()).collect(),
             functions: before.len(),
-            reached: reached.len(),
+            reached: if build.plan.translates() { before.len() } else { reached.len() },
             selected: reached.len() - declined.len(),
             input,
             output,

@@ -61,9 +61,18 @@ fn check_convention(number: u32) -> Result<()> {
 }
 
 impl<'c> Translator<'_, 'c> {
+    fn has_attribute(&self, place: AttributeLoc, name: &str) -> bool {
+        self.function.get_enum_attribute(place, Attribute::get_named_enum_kind_id(name)).is_some()
+    }
+
     fn own_extension(&self, place: AttributeLoc) -> Upper {
-        let id = Attribute::get_named_enum_kind_id;
-        extension(|name| self.function.get_enum_attribute(place, id(name)).is_some())
+        extension(|name| self.has_attribute(place, name))
+    }
+
+    /// LLVM adds the check of a stack protector later, and only to functions that it selects.
+    pub fn refuse_protection(&self, levels: &[&str]) -> Result<()> {
+        let has = |name: &&str| self.has_attribute(AttributeLoc::Function, name);
+        if levels.iter().any(has) { unsupported("stack protectors") } else { Ok(()) }
     }
 
     fn argument(&mut self, ty: Type, upper: Upper) -> Value {
@@ -77,6 +86,7 @@ impl<'c> Translator<'_, 'c> {
 
     pub fn arguments(&mut self) -> Result<()> {
         check_convention(self.function.get_call_conventions())?;
+        self.refuse_protection(&["sspreq"])?;
         for (parameter, index) in self.function.get_param_iter().zip(0..) {
             let upper = self.own_extension(AttributeLoc::Param(index));
             let value = self.argument(Type::of(parameter.get_type())?, upper);

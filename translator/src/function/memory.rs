@@ -170,6 +170,7 @@ impl<'c> Translator<'_, 'c> {
     }
 
     pub fn alloca(&mut self, inst: InstructionValue<'c>) -> Result<Value> {
+        self.refuse_protection(&["ssp", "sspstrong"])?;
         let element = inst.get_allocated_type().map_err(|error| error.to_string())?;
         let align = inst.get_alignment().map_err(|error| error.to_string())?;
         let stride = self.module.layout.get_abi_size(&element);

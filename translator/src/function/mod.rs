@@ -129,7 +129,7 @@ impl<'c> Translator<'_, 'c> {
         let (Some(result), Some(_)) = (operation.result(), operation.operand(0)) else {
             return refuse();
         };
-        if matches!(opcode, InsertValue | AtomicCmpXchg | AtomicRMW | VAArg) {
+        if matches!(opcode, Invoke | CallBr | InsertValue | AtomicCmpXchg | AtomicRMW | VAArg) {
             return refuse();
         }
         let ty = Type::of(result.get_type())?;
