@@ -82,6 +82,8 @@ fn wrong_operands_and_types() {
         %0:gprb(s32) = G_ADD %a, implicit %a         ~ G_ADD   ~ implicit
         %0:gprb(s32) = G_ZEXT %a                     ~ G_ZEXT  ~ wider than
         %0:gprb(<2 x s32>) = G_ZEXT %a               ~ G_ZEXT  ~ lanes
+        %0:gprb(<2 x s32>) = G_IMPLICIT_DEF | %1:gprb(s32) = G_SHL %a, %0 ~ G_SHL ~ lanes
+        %0:gprb(<2 x s32>) = G_IMPLICIT_DEF | %1:gprb(s32) = G_SELECT %0, %a, %a ~ G_SEL ~ lanes
         %0:gprb(s32) = G_SEXT_INREG %a, 32           ~ INREG   ~ needs a width
         %0:gprb(s32) = G_ICMP floatpred(oeq), %a, %a ~ G_ICMP  ~ must be an `intpred`
         %0:gprb(s32) = G_FCONSTANT double 1.0        ~ G_FCON  ~ as wide as

@@ -246,9 +246,19 @@ impl Site<'_> {
                 "needs a width of at least 1 and below that of its type",
             ),
             G_ANYEXT | G_SEXT | G_ZEXT | G_TRUNC | G_FPEXT | G_FPTRUNC | G_ICMP | G_FCMP
-            | G_PTR_ADD | G_PTRTOINT | G_INTTOPTR | G_FPTOSI | G_FPTOUI | G_SITOFP | G_UITOFP => {
-                (first.lanes() == second.lanes(), "cannot change the number of lanes")
+            | G_PTR_ADD | G_PTRTOINT | G_INTTOPTR | G_FPTOSI | G_FPTOUI | G_SITOFP | G_UITOFP
+            | G_FPTOSI_SAT | G_FPTOUI_SAT | G_LROUND | G_LLROUND | G_INTRINSIC_LRINT
+            | G_INTRINSIC_LLRINT | G_PTRMASK | G_ADDRSPACE_CAST | G_SHL | G_LSHR | G_ASHR
+            | G_ROTL | G_ROTR | G_USHLSAT | G_SSHLSAT | G_FSHL | G_FSHR | G_CTLZ | G_CTTZ
+            | G_CTLZ_ZERO_UNDEF | G_CTTZ_ZERO_UNDEF | G_CTPOP | G_SCMP | G_UCMP | G_UADDO
+            | G_SADDO | G_USUBO | G_SSUBO | G_UMULO | G_SMULO | G_UADDE | G_SADDE | G_USUBE
+            | G_SSUBE | G_TRUNC_SSAT_S | G_TRUNC_SSAT_U | G_TRUNC_USAT_U | G_IS_FPCLASS => {
+                (first.lanes() == second.lanes(), "needs as many lanes in each operand")
             }
+            G_SELECT => (
+                !second.is_vector() || first.lanes() == second.lanes(),
+                "needs a scalar condition, or one with as many lanes as its result",
+            ),
             G_MERGE_VALUES | G_BUILD_VECTOR | G_CONCAT_VECTORS => (
                 bits(second) * inputs.len() as i128 == bits(first),
                 "needs inputs that add up to its result",
