@@ -34,12 +34,15 @@ pub use model::Model;
 use source::{Diagnostic, Sources};
 use std::{fmt, path::Path};
 
+/// Checking stops at so many faults, since saying what each is takes time.
+pub const MAX_FAULTS: usize = 100;
+
 /// Everything that is wrong with a target's files.
 #[derive(Clone)]
 pub struct Faults {
     /// The files that were read.
     pub sources: Sources,
-    /// The faults, in the order of the files, at most one for each place.
+    /// The faults, in the order of the files: at most one for each place, and [`MAX_FAULTS`] in all.
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -47,6 +50,7 @@ impl Faults {
     fn new(model: &Model, mut diagnostics: Vec<Diagnostic>) -> Faults {
         diagnostics.sort_by_key(|diagnostic| diagnostic.span);
         diagnostics.dedup_by_key(|diagnostic| diagnostic.span);
+        diagnostics.truncate(MAX_FAULTS);
         Faults { sources: model.sources.clone(), diagnostics }
     }
 
@@ -54,7 +58,11 @@ impl Faults {
     pub fn render(&self, colour: bool) -> String {
         let rendered =
             self.diagnostics.iter().map(|diagnostic| diagnostic.render(&self.sources, colour));
-        rendered.map(|text| text.trim_end().to_string()).collect::<Vec<_>>().join("\n\n")
+        let mut texts: Vec<_> = rendered.map(|text| text.trim_end().to_string()).collect();
+        if texts.len() >= MAX_FAULTS {
+            texts.push(format!("checking stops at {MAX_FAULTS} faults"));
+        }
+        texts.join("\n\n")
     }
 }
 
@@ -75,6 +83,9 @@ impl std::error::Error for Faults {}
 /// Reads the file at `root` and all that it includes, and checks them.
 pub fn load(root: &str, read: &mut Read) -> Result<Model, Faults> {
     let (model, mut faults) = lower::lower(root, read);
+    if faults.len() >= MAX_FAULTS {
+        return Err(Faults::new(&model, faults));
+    }
     faults.extend(semantics::check(&model));
     if faults.is_empty() {
         return Ok(model);
@@ -112,7 +123,7 @@ pub fn compile(model: &Model) -> Result<Compiled, Faults> {
     let mut dead = lint::DeadRules::new(model);
     let compiled =
         graph::compile(model, &mut |places, rules, tree| dead.study(places, rules, tree));
-    let dead: Vec<_> = dead.faults().collect();
+    let dead: Vec<_> = dead.faults().take(MAX_FAULTS).collect();
     match compiled {
         Ok(compiled) if dead.is_empty() => Ok(compiled),
         other => Err(Faults::new(model, other.err().into_iter().flatten().chain(dead).collect())),

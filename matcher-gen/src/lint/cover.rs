@@ -6,6 +6,7 @@ use crate::graph::tree::{Node, Tree, Values};
 use crate::model::{Model, Sort, VarId};
 use matcher_runtime::ir::{Predicate, Role};
 use matcher_runtime::table::{Input, Property};
+use std::cell::Cell;
 
 /// How many pieces a space may be cut into before the search gives up.
 const MAX_PIECES: usize = 20_000;
@@ -56,6 +57,14 @@ pub struct Coverer<'r> {
     pub totals: &'r [u64],
     /// Whether a macro is taken to have a case for all arguments.
     pub trusts_macros: bool,
+    /// How many more nodes and rules it may look at. After that it finds nothing covered.
+    pub effort: Cell<usize>,
+}
+
+/// The effort that a graph's rules are worth. Where the graph cannot tell them apart, comparing
+/// them all would take quadratic time.
+pub fn effort(rules: &[Rule]) -> usize {
+    2_000_000 + 200 * rules.len()
 }
 
 /// For each fragment, the kinds that one of its cases takes on no other condition.
@@ -154,7 +163,7 @@ impl<'r> Coverer<'r> {
 
     /// Adds the rules before `limit` that an input of the space may reach in a graph.
     pub fn candidates(&self, tree: &Tree, space: &Space<'r>, limit: usize, found: &mut Vec<usize>) {
-        for node in tree {
+        for node in tree.iter().take_while(|_| self.spend()) {
             match node {
                 Node::Rule(rule) => {
                     found.extend((*rule < limit && !self.rules[*rule].continues).then_some(*rule))
@@ -172,6 +181,10 @@ impl<'r> Coverer<'r> {
                 }
             }
         }
+    }
+
+    fn spend(&self) -> bool {
+        self.effort.replace(self.effort.get().saturating_sub(1)) > 0
     }
 
     /// A quick test that is false only where `judge` would say that the test fails.
@@ -222,7 +235,7 @@ impl<'r> Coverer<'r> {
         let (mut pieces, mut hiders) = (vec![(space, 0)], Vec::new());
         for _ in 0..MAX_PIECES {
             let Some((space, first)) = pieces.pop() else { return Cover::By(hiders) };
-            let verdicts = (first..candidates.len()).map(|position| {
+            let verdicts = (first..candidates.len()).take_while(|_| self.spend()).map(|position| {
                 (position, self.judge_all(&self.rules[candidates[position]], &space))
             });
             match verdicts.into_iter().find(|(_, verdict)| !matches!(verdict, Verdict::Fails)) {
@@ -230,6 +243,7 @@ impl<'r> Coverer<'r> {
                     pieces.extend(parts.into_iter().map(|part| (part, position)))
                 }
                 Some((position, _)) => hiders.push(candidates[position]),
+                None if self.effort.get() == 0 => break,
                 None => return Cover::Misses(space),
             }
         }

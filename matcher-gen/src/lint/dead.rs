@@ -1,6 +1,6 @@
 //! Rules that can never fire.
 
-use super::cover::{Cover, Coverer, totals};
+use super::cover::{Cover, Coverer, effort, totals};
 use crate::graph::{flatten::Rule, place::Places, tree::Tree};
 use crate::model::Model;
 use crate::source::{Diagnostic, Span};
@@ -35,6 +35,7 @@ impl<'m> DeadRules<'m> {
             rules,
             totals: &self.totals,
             trusts_macros: false,
+            effort: effort(rules).into(),
         };
         let mut candidates = Vec::new();
         for (position, rule) in rules.iter().enumerate() {

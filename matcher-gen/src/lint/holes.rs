@@ -1,6 +1,6 @@
 //! Instructions that have rules for special cases, and none for the general one.
 
-use super::cover::{Cover, Coverer, Space, in_one_bank, totals};
+use super::cover::{Cover, Coverer, Space, effort, in_one_bank, totals};
 use crate::graph::place::{Place, PlaceId, Places, Test};
 use crate::graph::{by_root, flatten::Rule, flatten::flatten_all, tree};
 use crate::model::Model;
@@ -21,8 +21,14 @@ pub fn holes(model: &Model) -> Vec<Diagnostic> {
         .filter(|(root, _)| !root.is_copy() && *root != opcode::G_PHI)
     {
         let (places, rules) = flatten_all(model, &cases);
-        let coverer =
-            Coverer { model, places: &places, rules: &rules, totals: &totals, trusts_macros: true };
+        let coverer = Coverer {
+            model,
+            places: &places,
+            rules: &rules,
+            totals: &totals,
+            trusts_macros: true,
+            effort: effort(&rules).into(),
+        };
         let tree = tree::build(&places, &rules);
         for rule in rules.iter().filter(|rule| rule.variant == 0) {
             let general = general_case(&coverer, rule, root);

@@ -8,12 +8,19 @@ use std::{borrow::Cow, cell::Cell, rc::Rc};
 /// The most expansions of one declaration.
 pub const MAX_FAMILY: usize = 10_000;
 /// The most terms and string bytes that all families together may expand to.
-pub const MAX_EXPANDED: usize = 20_000_000;
+pub const MAX_EXPANDED: usize = 4_000_000;
+/// The most names that one member of a family replaces.
+const MAX_COLUMNS: usize = 64;
+/// The most characters of a cell that a message quotes.
+const MAX_QUOTED: usize = 200;
 /// How deeply terms may nest once names are replaced.
 const MAX_DEPTH: usize = 128;
 
+/// A name, and the term that replaces it.
+type Column = (Name, Rc<Term>);
+
 /// The substitutions in force, outermost first.
-pub type Row = Rc<Vec<(Name, Term)>>;
+pub type Row = Rc<Vec<Column>>;
 
 /// One expansion of a declaration, its names not yet replaced.
 #[derive(Clone)]
@@ -29,9 +36,9 @@ impl<'t> Item<'t> {
 
     /// The row as its author would say it.
     pub fn label(&self, sources: &Sources) -> String {
-        let entry = |(name, value): &(Name, Term)| match &value.kind {
+        let entry = |(name, value): &Column| match &value.kind {
             TermKind::Name(value) => format!("{name}: {value}"),
-            _ => format!("{name}: {}", sources.snippet(value.span)),
+            _ => format!("{name}: {:.MAX_QUOTED$}", sources.snippet(value.span)),
         };
         self.row.iter().map(entry).collect::<Vec<_>>().join(", ")
     }
@@ -105,13 +112,10 @@ impl<'t> Families<'t> {
     }
 
     fn extend_row(&self, table: &Term, row: &Row, product: &mut Vec<Row>) -> Checked<()> {
-        let named = if table.as_name().is_some() {
-            self.substitute(table, row)?
-        } else {
-            Cow::Borrowed(table)
-        };
+        let named = table.as_name().map(|_| self.replace(table, row, 0)).transpose()?;
+        let named = named.as_ref().unwrap_or(table);
         let table = match named.as_name() {
-            None => &*named,
+            None => named,
             Some(name) => self.tables.get(name).map(|&(_, rows)| rows).ok_or_else(|| {
                 Diagnostic::new(named.span, format!("unknown table `{name}`"))
                     .suggest(name, self.tables.keys())
@@ -122,6 +126,12 @@ impl<'t> Families<'t> {
         };
         for entry in table.items() {
             let columns = entry.expect_map()?;
+            if row.len() + columns.len() > MAX_COLUMNS {
+                return fault(
+                    entry.span,
+                    format!("a family can replace at most {MAX_COLUMNS} names"),
+                );
+            }
             let has = |columns: &[(Term, Term)], key: &Term| {
                 columns.iter().any(|(own, _)| own.as_name() == key.as_name())
             };
@@ -144,7 +154,7 @@ impl<'t> Families<'t> {
                         format!("an earlier table of this family replaces `{name}` too"),
                     );
                 }
-                longer.push((name.clone(), self.substitute(value, row)?.into_owned()));
+                longer.push((name.clone(), self.replace(value, row, 0)?.into()));
             }
             product.push(Rc::new(longer));
         }
@@ -181,15 +191,7 @@ impl<'t> Families<'t> {
         Ok(Cow::Owned(Term { span: item.term.span, kind: TermKind::Call(head.clone(), args) }))
     }
 
-    fn substitute<'a>(&self, term: &'a Term, row: &Row) -> Checked<Cow<'a, Term>> {
-        if row.is_empty() {
-            Ok(Cow::Borrowed(term))
-        } else {
-            self.replace(term, row, 0).map(Cow::Owned)
-        }
-    }
-
-    fn replace(&self, term: &Term, row: &[(Name, Term)], depth: usize) -> Checked<Term> {
+    fn replace(&self, term: &Term, row: &[Column], depth: usize) -> Checked<Term> {
         self.spend(1, term.span)?;
         if depth > MAX_DEPTH {
             return fault(
@@ -219,11 +221,13 @@ impl<'t> Families<'t> {
     fn replace_entries<'a>(
         &self,
         entries: impl Iterator<Item = &'a (Term, Term)>,
-        row: &[(Name, Term)],
+        row: &[Column],
         depth: usize,
     ) -> Checked<TermKind> {
         let mut replaced: Vec<(Term, Term)> = Vec::new();
         for (written, value) in entries {
+            // Each key is compared with all before it.
+            self.spend(replaced.len() / 64, written.span)?;
             let key = self.replace(written, row, depth + 1)?;
             if let Some(name) =
                 key.as_name().filter(|name| replaced.iter().any(|(other, _)| other.is_word(name)))
@@ -239,7 +243,8 @@ impl<'t> Families<'t> {
     }
 
     /// Replaces whole words, and pieces of words between double underscores.
-    fn replace_words(&self, text: &Name, row: &[(Name, Term)], span: Span) -> Checked<Name> {
+    fn replace_words(&self, text: &Name, row: &[Column], span: Span) -> Checked<Name> {
+        self.spend(text.len() / 64, span)?;
         if !row.iter().any(|(name, _)| text.contains(&**name)) {
             return Ok(text.clone());
         }
@@ -275,6 +280,6 @@ impl<'t> Families<'t> {
     }
 }
 
-fn lookup<'a>(row: &'a [(Name, Term)], name: &str) -> Option<&'a Term> {
-    row.iter().find(|(own, _)| &**own == name).map(|(_, value)| value)
+fn lookup<'a>(row: &'a [Column], name: &str) -> Option<&'a Term> {
+    row.iter().find(|(own, _)| &**own == name).map(|(_, value)| &**value)
 }

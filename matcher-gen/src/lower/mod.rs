@@ -15,12 +15,16 @@ pub use family::{MAX_EXPANDED, MAX_FAMILY};
 pub use files::{MAX_INCLUDE_DEPTH, Read};
 pub use rule::{MAX_VARIABLES, MAX_VARIANTS};
 
-use crate::model::{Model, Owner, Purpose, Rule};
+use crate::MAX_FAULTS;
+use crate::model::{Case, Model, Owner, Purpose, Rule};
 use crate::source::{Diagnostic, Name, Span, Term};
 use family::{Families, Item, Row};
 use names::Names;
 use rustc_hash::FxHashMap;
 use terms::Checked;
+
+/// The most operands and instructions in all forms of all patterns. Each takes about 200 bytes.
+const MAX_MATCHED: usize = 2_000_000;
 
 struct Lowerer {
     model: Model,
@@ -33,6 +37,8 @@ struct Lowerer {
     within: Vec<Vec<Term>>,
     /// The kinds of immediate that were written as bare ranges.
     ranges: FxHashMap<(i64, i64), usize>,
+    /// How much of [`MAX_MATCHED`] is taken.
+    matched: usize,
 }
 
 type Declare = fn(&mut Lowerer, &Term) -> Checked<()>;
@@ -84,6 +90,9 @@ pub fn lower(root: &str, read: &mut Read) -> (Model, Vec<Diagnostic>) {
 /// Whether the rules that were accepted can be compiled in spite of these faults: all of them lie
 /// in rules, which nothing else depends on.
 pub fn only_rules_are_faulty(model: &Model, faults: &[Diagnostic]) -> bool {
+    if model.cases.iter().map(matched).sum::<usize>() > MAX_MATCHED {
+        return false;
+    }
     let mut rules: Vec<_> = model
         .rules
         .iter()
@@ -99,6 +108,10 @@ pub fn only_rules_are_faulty(model: &Model, faults: &[Diagnostic]) -> bool {
     })
 }
 
+fn matched(case: &Case) -> usize {
+    case.variants.len() * case.vars.len()
+}
+
 impl Lowerer {
     fn new() -> Lowerer {
         let mut lowerer = Lowerer {
@@ -109,6 +122,7 @@ impl Lowerer {
             rule_names: FxHashMap::default(),
             within: Vec::new(),
             ranges: FxHashMap::default(),
+            matched: 0,
         };
         lowerer.predefine();
         lowerer
@@ -126,6 +140,9 @@ impl Lowerer {
                     }
                 }
             }
+        }
+        if self.has_given_up() {
+            return;
         }
         self.faults.extend(self.model.library.check());
         if !items.iter().any(|item| item.head() == "Target") {
@@ -148,7 +165,13 @@ impl Lowerer {
             let result = self.lower_rule(&families, item);
             self.report(item, result);
         }
-        link::link(&mut self.model, &mut self.faults);
+        if !self.has_given_up() {
+            link::link(&mut self.model, &mut self.faults);
+        }
+    }
+
+    fn has_given_up(&self) -> bool {
+        self.faults.len() >= MAX_FAULTS || self.matched > MAX_MATCHED
     }
 
     fn expand<'t>(&mut self, terms: &'t [Term], families: &mut Families<'t>) -> Vec<Item<'t>> {
@@ -159,7 +182,7 @@ impl Lowerer {
         let (mut items, outer) = (Vec::new(), Row::default());
         for term in terms.iter().filter(|term| !is_table(term)) {
             self.faults.extend(families.expand(term, &outer, &mut items).err());
-            if families.is_exhausted() {
+            if families.is_exhausted() || self.has_given_up() {
                 items.retain(|item| item.head() == "Target");
                 break;
             }
@@ -169,6 +192,9 @@ impl Lowerer {
             .filter_map(|phase| if let Phase::Each(head, _) = phase { Some(*head) } else { None });
         let heads: Vec<_> = declared.chain(OTHER_HEADS).collect();
         for item in &items {
+            if self.has_given_up() {
+                break;
+            }
             let message = match item.head() {
                 "" => "expected a declaration, such as `Rule(..)`".into(),
                 head @ ("Table" | "Include") => format!("`{head}` cannot be part of a family"),
@@ -193,6 +219,9 @@ impl Lowerer {
         keep: Option<usize>,
         declare: Declare,
     ) -> bool {
+        if self.has_given_up() {
+            return false;
+        }
         let result = families.instance(item, keep).and_then(|term| {
             let name = term.as_call().and_then(|(_, args)| args.first()?.as_name().cloned());
             if name.as_ref().is_some_and(|name| self.names.broken.contains(name))
@@ -307,12 +336,22 @@ impl Lowerer {
         owner: Owner,
         parts: rule::Parts,
     ) -> Checked<()> {
+        if self.has_given_up() {
+            return Ok(());
+        }
         let (mut case, faults) = rule::lower_case(self, rule, owner, parts)?;
         if !faults.is_empty() {
             for fault in faults {
                 self.report(item, Err(fault));
             }
             return Ok(());
+        }
+        self.matched += matched(&case);
+        if self.matched > MAX_MATCHED {
+            let message = format!(
+                "the rules' commuted forms have more than {MAX_MATCHED} operands and instructions"
+            );
+            self.faults.push(Diagnostic::new(self.head_span(item.term), message));
         }
         case.label = item.label(&self.model.sources);
         let index = self.model.cases.len();

@@ -127,3 +127,29 @@ fn declarations_are_bounded() {
     let fault = only_fault(&format!("{registers}, Rule(r, G_FREEZE(a), [Set(acc, a), Reg(acc)]),"));
     assert!(fault.starts_with("rules may write at most 64 physical registers"), "{fault}");
 }
+
+#[test]
+fn checking_stops_at_a_number_of_faults() {
+    let unknown = numbered(500, |n| format!("Rule(r{n}, G_SUB(a, b), NO{n}(a, b))"));
+    let dead = numbered(500, |n| format!("Rule(r{n}, G_SUB(a, b), ADD(a, b))"));
+    for rules in [unknown, dead, numbered(500, |n| format!("Class(c{n}, nowhere, 8)"))] {
+        let faults = compile(&rules).err().unwrap();
+        assert_eq!(faults.diagnostics.len(), matcher_gen::MAX_FAULTS);
+        assert!(faults.to_string().ends_with("checking stops at 100 faults"));
+    }
+}
+
+#[test]
+fn the_names_of_a_family_are_bounded() {
+    let family =
+        |names| format!("Const(C, 0, {{each: [({})]}})", numbered(names, |n| format!("N{n}: 1")));
+    load(&family(64)).unwrap();
+    assert_eq!(only_fault(&family(65)), "a family can replace at most 64 names");
+}
+
+#[test]
+fn all_commuted_forms_together_are_bounded() {
+    let pattern = nest(8, "a", |inner, n| format!("G_ADD({inner}, {n})"));
+    let rules = numbered(2000, |n| format!("Rule(r{n}, {pattern}, ADD(a, a))"));
+    assert!(only_fault(&rules).starts_with("the rules' commuted forms have more than"));
+}
