@@ -4,6 +4,7 @@
 mod compile;
 mod corpus;
 mod judging;
+mod languages;
 mod preparation;
 
 const GISEL: &str = env!("CARGO_BIN_EXE_gisel");

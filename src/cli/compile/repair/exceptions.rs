@@ -6,6 +6,7 @@
 
 use super::early_uses::move_after_invoke;
 use super::landing_pads::{Clause, Handlers, definitions, token, unquoted};
+use super::start_of_code;
 use crate::compile::round_trip::Function;
 use std::collections::HashMap;
 
@@ -64,8 +65,7 @@ impl<'a> Tables<'a> {
             }
         }
         let table = Table { id: self.count, handlers };
-        let mut opening = Some(table.frame(&mut self.slots));
-        let mut text = head.to_owned();
+        let mut text = String::new();
         for block in blocks {
             let number = block_number(block);
             let (begin, end) = (table.label("begin", number), table.label("end", number));
@@ -79,11 +79,7 @@ impl<'a> Tables<'a> {
             }
             let mut labels = labels.into_iter();
             text += "\n  bb.";
-            for (index, line) in move_after_invoke(block).split_inclusive('\n').enumerate() {
-                let is_code = !matches!(token(line.trim_start()), "successors" | "liveins");
-                if index > 0 && is_code && !line.trim().is_empty() {
-                    text += &opening.take().unwrap_or_default();
-                }
+            for line in move_after_invoke(block).split_inclusive('\n') {
                 match line.strip_prefix("    ").and_then(|code| code.strip_prefix(LABEL)) {
                     Some(rest) => {
                         let (name, row) = labels.next()?;
@@ -97,7 +93,8 @@ impl<'a> Tables<'a> {
             }
         }
         self.count += 1;
-        Some(text)
+        let (opening, code) = text.split_at(start_of_code(&text));
+        Some([head, opening, &table.frame(&mut self.slots), code].concat())
     }
 }
 

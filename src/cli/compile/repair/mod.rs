@@ -3,6 +3,10 @@
 mod early_uses;
 mod exceptions;
 mod landing_pads;
+mod names;
+mod variables;
+
+pub use names::plain_names;
 
 use super::round_trip::{Function, functions, mark_failed};
 use crate::failure::warn;
@@ -29,15 +33,31 @@ pub fn before_selection(file_name: &str, mir: &str) -> (String, &'static [&'stat
     (mark_failed(&mir, |function| lost.contains(function.name)), tables.flags())
 }
 
-/// Empties the functions that the selector has left to LLVM.
+/// Takes out what `llc` has written but cannot read.
 pub fn after_selection(mir: &[u8]) -> String {
-    rewrite(&String::from_utf8_lossy(mir), |function| function.failed.then(|| emptied(function)))
+    rewrite(&String::from_utf8_lossy(mir), |function| match function.failed {
+        true => Some(emptied(function)),
+        false => variables::one_for_each_object(function.text),
+    })
 }
 
 /// `llc` throws such a body away, but may be unable to read it, and is slow at its constants.
 fn emptied(function: &Function) -> String {
     let name = function.text.lines().next().unwrap_or_default();
     format!("{name}\nfailedISel:      true\nbody:             |\n  bb.0:\n...\n")
+}
+
+/// Where the first instruction of a body's first block stands, or would.
+fn start_of_code(body: &str) -> usize {
+    let is_opening = |(index, line): &(usize, &str)| {
+        let line = line.trim();
+        *index < 2
+            || line.is_empty()
+            || line.starts_with("successors:")
+            || line.starts_with("liveins:")
+    };
+    let opening = body.split_inclusive('\n').enumerate().take_while(is_opening);
+    opening.map(|(_, line)| line.len()).sum()
 }
 
 const SEPARATOR: &str = "\n---\n";
