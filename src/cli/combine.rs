@@ -6,7 +6,7 @@ use crate::{failure::Failure, input::Input};
 use matcher_runtime::combine::{Combiner, Stage};
 use matcher_runtime::ir::{Bank, Function, Inst, opcode};
 use matcher_runtime::{Context, Observer, SelectError, mir::Header, select::Cause};
-use std::{cmp::Reverse, path::PathBuf};
+use std::{borrow::Cow, cmp::Reverse, path::PathBuf};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -98,17 +98,13 @@ fn with_fixed_objects_in_order(document: &str) -> Option<String> {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let input = Input::read(&args.input)?;
     let settings = Settings { fallback: args.fallback, jobs: args.jobs.count(), print: true };
+    let input = Input::read_on(&args.input, settings.jobs)?;
     let job = Job::new(&input, &args.machine)?;
     let for_llc = job.file.module().triple().is_some();
-    let mut outcome = job.run(settings, || Combining::new((), for_llc))?;
-    for piece in outcome.pieces.iter_mut().skip(1).filter(|_| for_llc) {
-        if let Some(text) = str::from_utf8(piece).ok().and_then(with_fixed_objects_in_order) {
-            *piece = text.into_bytes().into();
-        }
-    }
-    // The statistics go first, so that a run that fails has not replaced the output.
-    args.output.write_stats(&outcome.stats.json::<Combining<()>>())?;
-    args.output.write(&outcome.pieces)
+    let amend = |piece| {
+        let text = for_llc.then(|| str::from_utf8(Cow::as_ref(&piece)).ok()).flatten();
+        text.and_then(with_fixed_objects_in_order).map_or(piece, |text| text.into_bytes().into())
+    };
+    job.write(settings, || Combining::new((), for_llc), amend, &args.output)
 }

@@ -1,16 +1,16 @@
-//! Reads an input file, and points at places in it.
+//! An input file, and messages that point at places in it.
 
 use crate::failure::Failure;
+use crate::text::{Text, Unread};
 use matcher_gen::source::{Diagnostic, Sources, Span};
-use matcher_runtime::mir::{self, MAX_FILE_BYTES};
-use std::io::{self, Read};
-use std::{fs::File, ops::Range, path::Path, sync::OnceLock};
+use matcher_runtime::mir;
+use std::{ops::Range, path::Path, sync::OnceLock};
 
-/// The text of an input, with no byte-order mark and with `\n` for its line ends.
+/// A named text, with no byte-order mark and with `\n` for its line ends.
 pub struct Input {
     /// What messages call it.
     pub name: String,
-    pub text: String,
+    pub text: Text,
     /// The number of newlines before each stretch of the text.
     line_counts: OnceLock<Vec<usize>>,
 }
@@ -25,36 +25,26 @@ fn newlines(bytes: &[u8]) -> usize {
 }
 
 impl Input {
-    pub fn new(name: impl Into<String>, mut text: String) -> Input {
-        if text.starts_with('\u{feff}') {
-            text.remove(0);
-        }
-        // The reader copes with a stray carriage return, so the first line can speak for all.
-        if text.find(['\r', '\n']).is_some_and(|end| text[end..].starts_with('\r')) {
-            text = text.replace("\r\n", "\n").replace('\r', "\n");
-        }
-        if !text.ends_with('\n') {
-            text.push('\n');
-        }
-        Input { name: name.into(), text, line_counts: OnceLock::new() }
+    pub fn new(name: impl Into<String>, text: impl Into<Text>) -> Input {
+        Input { name: name.into(), text: text.into().normalized(), line_counts: OnceLock::new() }
     }
 
     /// Reads a file, or standard input for `-`.
     pub fn read(path: &Path) -> Result<Input, Failure> {
-        let is_stdin = path == "-";
-        let name = if is_stdin { "<stdin>".into() } else { path.display().to_string() };
-        let bytes = if is_stdin { read_all(io::stdin().lock(), 0) } else { read_file(path) };
-        let bytes =
-            bytes.map_err(|error| Failure::input(format!("cannot read {name}: {error}")))?;
-        if let Some(kind) = binary_kind(&bytes) {
-            return Err(Failure::input(format!("{name}:1:1: this is {kind}; expected UTF-8 text")));
-        }
-        match String::from_utf8(bytes) {
+        Input::read_on(path, 1)
+    }
+
+    /// Reads a large file on so many threads.
+    pub fn read_on(path: &Path, threads: usize) -> Result<Input, Failure> {
+        let name = if path == "-" { "<stdin>".into() } else { path.display().to_string() };
+        match Text::read(path, threads) {
             Ok(text) => Ok(Input::new(name, text)),
-            Err(error) => {
-                let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-                let input =
-                    Input::new(name, String::from_utf8_lossy(valid).into_owned() + "\u{fffd}");
+            Err(Unread::Io(error)) => Err(Failure::input(format!("cannot read {name}: {error}"))),
+            Err(Unread::Binary(kind)) => {
+                Err(Failure::input(format!("{name}:1:1: this is {kind}; expected UTF-8 text")))
+            }
+            Err(Unread::BadByteAfter(valid)) => {
+                let input = Input::new(name, valid + "\u{fffd}");
                 let at = input.text.len() - "\u{fffd}\n".len();
                 Err(input.error(at..at + 1, "this byte is not UTF-8: save the file as UTF-8"))
             }
@@ -117,36 +107,4 @@ impl Input {
 /// The position of some bytes of an input.
 pub fn span(bytes: Range<usize>) -> Span {
     Span { file: 0, start: bytes.start as u32, end: bytes.end as u32 }
-}
-
-fn read_file(path: &Path) -> io::Result<Vec<u8>> {
-    let file = File::open(path)?;
-    read_all(&file, file.metadata()?.len())
-}
-
-/// Stops early at a NUL near the start, so that an endless or huge binary is refused at once.
-fn read_all(mut source: impl Read, expected: u64) -> io::Result<Vec<u8>> {
-    const LIMIT: u64 = MAX_FILE_BYTES as u64;
-    let too_long = || io::Error::other(format!("it is over the limit of {} MiB", LIMIT >> 20));
-    if expected > LIMIT {
-        return Err(too_long());
-    }
-    let mut bytes = Vec::new();
-    source.by_ref().take(SNIFFED_BYTES as u64).read_to_end(&mut bytes)?;
-    if bytes.len() == SNIFFED_BYTES && binary_kind(&bytes).is_none() {
-        bytes.try_reserve_exact(expected as usize)?;
-        source.take(LIMIT).read_to_end(&mut bytes)?;
-    }
-    if bytes.len() > MAX_FILE_BYTES { Err(too_long()) } else { Ok(bytes) }
-}
-
-const SNIFFED_BYTES: usize = 1024;
-
-fn binary_kind(bytes: &[u8]) -> Option<&'static str> {
-    match bytes {
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some("UTF-16 or UTF-32"),
-        [b'B', b'C', 0xc0, 0xde, ..] => Some("LLVM bitcode"),
-        [0x1f, 0x8b, ..] => Some("compressed with gzip"),
-        _ => bytes.iter().take(SNIFFED_BYTES).any(|&byte| byte == 0).then_some("binary or UTF-16"),
-    }
 }

@@ -14,6 +14,7 @@ mod output;
 mod pipeline;
 mod rules;
 mod select;
+mod text;
 mod verify;
 
 use clap::{CommandFactory, Parser, Subcommand};

@@ -39,10 +39,7 @@ impl Pass for Selector {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let input = Input::read(&args.input)?;
     let settings = Settings { fallback: args.fallback, jobs: args.jobs.count(), print: true };
-    let outcome = Job::new(&input, &args.machine)?.run(settings, Selector::new)?;
-    // The statistics go first, so that a run that fails has not replaced the output.
-    args.output.write_stats(&outcome.stats.json::<Selector>())?;
-    args.output.write(&outcome.pieces)
+    let input = Input::read_on(&args.input, settings.jobs)?;
+    Job::new(&input, &args.machine)?.write(settings, Selector::new, |text| text, &args.output)
 }

@@ -335,15 +335,11 @@ fn a_variadic_function_falls_back_unless_its_state_was_kept() {
         let function = document("%0:_(p0) = COPY $a\nG_VASTART %0 :: (store (s32))");
         let input = format!("--- |\n  target triple = \"tiny\"\n...\n---\n{state}{function}...\n");
         let run = folder(TO_SHIFT, &input).run(&format!("combine --rules . in.mir {option}"));
-        assert_eq!(run.status, 0, "{}", run.err);
-        (run.out.contains("failedISel: true"), run.err.contains("variadic"))
+        (run.status, run.out.contains("failedISel: true"), run.err.contains("variadic"))
     };
-    assert_eq!(run("", "--fallback"), (true, true));
-    assert_eq!(run("", ""), (false, true));
-    assert_eq!(
-        run("machineFunctionInfo:\n  varArgsFrameIndex: -1\n", "--fallback"),
-        (false, false)
-    );
+    assert_eq!(run("", "--fallback"), (0, true, true));
+    assert_eq!(run("", ""), (1, false, true));
+    assert_eq!(run("machineFunctionInfo:\n  varArgsFrameIndex: -1\n", ""), (0, false, false));
 }
 
 #[test]

@@ -218,3 +218,29 @@ fn help_has_examples_and_completions_know_the_options() {
     }
     assert!(folder.run("completions bash").succeeds().contains("--fallback"));
 }
+
+#[test]
+fn a_large_file_is_read_in_parts() {
+    let padded = format!("---\n# {}\n{}", "é".repeat(5000), using("G_ADD"));
+    let (text, expected) = (padded.repeat(501), select(&padded).unwrap().repeat(501));
+    for jobs in ["--jobs 1", "--jobs 2"] {
+        let folder = Folder::with(&text);
+        folder.select(&format!("{jobs} -o out.mir")).succeeds();
+        assert!(folder.read("out.mir") == expected);
+        let damaged = Folder::with([text.as_bytes(), b"#\xff"].concat());
+        damaged.select(jobs).fails(1, &["in.mir:4009:2", "not UTF-8"]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_run_that_is_killed_while_it_writes_leaves_the_output_alone() {
+    let folder = Folder::with(format!("---\n{}", using("G_ADD")).repeat(3000));
+    fs::write(folder.path("out.mir"), "old").unwrap();
+    // The system ends a process whose file grows past the limit.
+    let script = r#"ulimit -c 0 -f 64; exec "$0" select --rules "$1" in.mir -o out.mir"#;
+    let mut shell = Command::new("bash");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_gisel"), crate::TINY_FOLDER]);
+    assert_eq!(shell.current_dir(&folder.0).status().unwrap().code(), None);
+    assert_eq!(folder.read("out.mir"), "old");
+}

@@ -4,13 +4,14 @@ mod report;
 mod worker;
 
 use crate::failure::{Failure, warn};
-use crate::{input::Input, options::MachineArgs, rules::Rules};
+use crate::options::{MachineArgs, OutputArgs};
+use crate::{input::Input, output::Sink, rules::Rules};
 use matcher_runtime::ir::{Function, Inst};
 use matcher_runtime::mir::{File, Header, Overrides, Reader};
 use matcher_runtime::{Context, Features, SelectError, verify::Verifier};
-use std::borrow::Cow;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
+use std::{borrow::Cow, collections::HashMap, panic::resume_unwind, sync::mpsc};
 use worker::Worker;
 
 /// What is done to each function. Each thread has its own.
@@ -137,51 +138,80 @@ impl<'a> Job<'a> {
         settings: Settings,
         new_pass: impl Fn() -> P + Sync,
     ) -> Result<Outcome<'a, P>, Failure> {
+        let mut pieces = Vec::new();
+        let outcome = self.stream(settings, new_pass, |piece| pieces.push(piece))?;
+        Ok(Outcome { pieces, ..outcome })
+    }
+
+    /// Runs a pass and writes its result and statistics. `amend` may change each piece of text.
+    pub fn write<P: Pass>(
+        &self,
+        settings: Settings,
+        new_pass: impl Fn() -> P + Sync,
+        amend: impl Fn(Cow<'a, [u8]>) -> Cow<'a, [u8]>,
+        output: &OutputArgs,
+    ) -> Result<(), Failure> {
+        let mut sink = Sink::open(output.output.as_deref())?;
+        let outcome = self.stream(settings, new_pass, |piece| sink.push(amend(piece)))?;
+        // The statistics go first, so that a run that fails has not replaced the output.
+        output.write_stats(&outcome.stats.json::<P>())?;
+        sink.finish()
+    }
+
+    /// Gives `emit` the text in order, as soon as it is ready. This thread takes its share of the
+    /// functions between those calls, so the other threads work while it writes.
+    fn stream<P: Pass>(
+        &self,
+        settings: Settings,
+        new_pass: impl Fn() -> P + Sync,
+        mut emit: impl FnMut(Cow<'a, [u8]>),
+    ) -> Result<Outcome<'a, P>, Failure> {
         let (documents, next) = (self.file.documents(), AtomicUsize::new(0));
-        let work = || {
+        let (sender, results) = mpsc::channel();
+        let work = |after_each: &mut dyn FnMut()| {
             let mut worker = Worker::new(self, settings, new_pass());
-            let mut results = Vec::new();
             while let index = next.fetch_add(1, Relaxed)
                 && let Some(&document) = documents.get(index)
             {
-                results.push((index, worker.process(document)));
+                _ = sender.send((index, worker.process(document)));
+                after_each();
             }
-            (results, worker.finish())
+            worker.finish()
         };
+        let (mut faults, mut warnings) = (Vec::new(), Vec::new());
+        let (mut waiting, mut due) = (HashMap::new(), 0);
         let finished = std::thread::scope(|scope| {
-            let others: Vec<_> =
-                (1..settings.jobs.min(documents.len())).map(|_| scope.spawn(work)).collect();
-            let mut finished = vec![work()];
+            let others = 1..settings.jobs.min(documents.len());
+            let others: Vec<_> = others.map(|_| scope.spawn(|| work(&mut || {}))).collect();
+            emit(self.file.prelude().as_bytes().into());
+            let mut drain = || {
+                waiting.extend(results.try_iter());
+                while let Some(result) = waiting.remove(&due) {
+                    due += 1;
+                    match result {
+                        Ok((text, warning)) if faults.is_empty() => {
+                            emit(text);
+                            warnings.extend(warning);
+                        }
+                        Ok(_) => {}
+                        Err(fault) => faults.push(fault),
+                    }
+                }
+            };
+            let mut finished = vec![work(&mut drain)];
             for thread in others {
-                finished
-                    .push(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+                finished.push(thread.join().unwrap_or_else(|panic| resume_unwind(panic)));
             }
+            drain();
             finished
         });
-        let pieces = vec![self.file.prelude().as_bytes().into()];
-        let mut outcome = Outcome { pieces, stats: Stats::default(), passes: Vec::new() };
-        let mut results = Vec::new();
-        for (own, (stats, pass)) in finished {
-            results.extend(own);
-            outcome.stats = outcome.stats.beside(stats);
-            outcome.passes.push(pass);
-        }
-        outcome.stats.parse += self.split_time;
-        results.sort_by_key(|(index, _)| *index);
-        let (mut faults, mut warnings) = (Vec::new(), Vec::new());
-        for (_, result) in results {
-            match result {
-                Ok((text, warning)) => {
-                    outcome.pieces.push(text);
-                    warnings.extend(warning);
-                }
-                Err(fault) => faults.push(fault),
-            }
-        }
         if !faults.is_empty() {
             return Err(report::faults(self, faults, new_pass));
         }
         warnings.into_iter().for_each(warn);
-        Ok(outcome)
+        let (stats, passes): (Vec<_>, _) = finished.into_iter().unzip();
+        let mut stats = stats.into_iter().fold(Stats::default(), Stats::beside);
+        stats.parse += self.split_time;
+        Ok(Outcome { pieces: Vec::new(), stats, passes })
     }
 }

@@ -85,17 +85,15 @@ impl<'job, 'a, P: Pass> Worker<'job, 'a, P> {
         }
         verify(self.job, &self.reader, &mut self.verifier, &self.function)
             .map_err(Fault::Invalid)?;
-        let (input, mut warning) = (self.job.input, None);
-        if let Some((inst, why)) =
-            self.pass.lost_state(&input.text[document.span()], &self.function)
-        {
+        let text = &self.job.input.text[document.span()];
+        if let Some((inst, why)) = self.pass.lost_state(text, &self.function) {
             let bytes = self.reader.span_of(inst);
             if self.settings.fallback {
                 return Ok(self.fall_back(header.name, bytes, &why));
             }
-            let (place, name) = (input.location(bytes.start), header.name);
-            warning =
-                Some(format!("{place}: llc will miscompile `{name}` without --fallback: {why}"));
+            let message = format!("llc would miscompile `{}`: {why}", header.name);
+            let help = "--fallback leaves such a function to SelectionDAG";
+            return Err(Fault::Invalid(Diagnostic::new(span(bytes), message).help(help)));
         }
         let instructions = self.function.inst_limit() - self.function.blocks().len();
         let read = Instant::now();
@@ -117,7 +115,7 @@ impl<'job, 'a, P: Pass> Worker<'job, 'a, P> {
         }
         let text = self.text.as_bytes().to_vec().into();
         self.stats.print += changed.elapsed();
-        Ok((text, warning))
+        Ok((text, None))
     }
 
     fn fall_back(&mut self, name: &str, bytes: Range<usize>, cause: &dyn Display) -> Done<'a> {
