@@ -1,5 +1,7 @@
 //! `gisel compile`.
 
+mod wasm32;
+
 use crate::{GISEL, corpus::targets};
 use harness::{Build, Suite, Target, process};
 use std::{fs, path::Path, process::Command};
