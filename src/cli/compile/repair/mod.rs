@@ -1,7 +1,8 @@
-//! Mends the MIR that passes between the two runs of `llc`. docs/llvm.md gives the reasons.
+//! Mends the MIR that passes between the two runs of `llc`. docs/languages.md gives the reasons.
 
 mod early_uses;
 mod exceptions;
+mod expressions;
 mod landing_pads;
 mod names;
 mod variables;
@@ -33,15 +34,16 @@ pub fn before_selection(file_name: &str, mir: &str) -> (String, &'static [&'stat
     (mark_failed(&mir, |function| lost.contains(function.name)), tables.flags())
 }
 
-/// Takes out what `llc` has written but cannot read.
+/// Takes out what `llc` has written but cannot read, or reads slowly.
 pub fn after_selection(mir: &[u8]) -> String {
-    rewrite(&String::from_utf8_lossy(mir), |function| match function.failed {
+    let mir = rewrite(&String::from_utf8_lossy(mir), |function| match function.failed {
         true => Some(emptied(function)),
         false => variables::one_for_each_object(function.text),
-    })
+    });
+    expressions::numbered(&mir)
 }
 
-/// `llc` throws such a body away, but may be unable to read it, and is slow at its constants.
+/// `llc` throws such a body away, but may be unable to read it.
 fn emptied(function: &Function) -> String {
     let name = function.text.lines().next().unwrap_or_default();
     format!("{name}\nfailedISel:      true\nbody:             |\n  bb.0:\n...\n")
