@@ -3,6 +3,15 @@
 use matcher_runtime::{Context, query};
 use std::{fs, path::Path};
 
+/// The first section that is generated.
+const FIRST: &str = "## What it accepts";
+
+/// The sections before that one, which are written by hand.
+fn written_sections(page: &Path) -> String {
+    let text = fs::read_to_string(page).unwrap_or_default();
+    text.find("## ").zip(text.find(FIRST)).map_or("", |(start, end)| &text[start..end]).into()
+}
+
 #[test]
 fn each_target_has_a_current_reference() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
@@ -15,7 +24,9 @@ fn each_target_has_a_current_reference() {
         }
         let target = matcher_gen::compile(&model).unwrap().target;
         let page = root.join(format!("docs/targets/{}.md", target.name()));
-        expect_test::expect_file![page].assert_eq(&query::reference(&mut Context::new(&target)));
+        let mut text = query::reference(&mut Context::new(&target));
+        text.insert_str(text.find(FIRST).unwrap(), &written_sections(&page));
+        expect_test::expect_file![page].assert_eq(&text);
         pages += 1;
     }
     assert_eq!(pages, fs::read_dir(root.join("docs/targets")).unwrap().count());

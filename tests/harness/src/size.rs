@@ -81,7 +81,8 @@ fn instructions(listing: &str) -> impl Iterator<Item = (&str, &str)> {
             return None;
         }
         let instruction = line.strip_prefix([' ', '\t'])?.trim();
-        let is_padding = instruction.starts_with("nop") || instruction.starts_with(['#', '.']);
+        let is_padding = instruction.trim_start_matches("s_").starts_with("nop")
+            || instruction.starts_with(['#', '.']);
         (!is_padding && !instruction.is_empty()).then_some((function, instruction))
     })
 }

@@ -26,6 +26,8 @@ struct Architecture {
     names: &'static [&'static str],
     /// Set where the object's header depends on `-mattr`: the features of a function with none.
     base_features: Option<&'static str>,
+    /// Set where the object's header depends on `-mcpu`: the processor of a module that names none.
+    base_cpu: Option<&'static str>,
     /// Flags for the passes before selection.
     early_flags: &'static [&'static str],
     /// The IR translator refuses `fastcc`, which here is the same as the C convention.
@@ -47,6 +49,7 @@ struct Architecture {
 const PLAIN: Architecture = Architecture {
     names: &[],
     base_features: None,
+    base_cpu: None,
     early_flags: &[],
     drop_fastcc: false,
     byte_swap_needs: None,
@@ -97,6 +100,7 @@ const ARCHITECTURES: &[Architecture] = &[
         refused_features: &["fp64", "single-float", "mips32r6", "mips16", "micromips"],
         ..PLAIN
     },
+    Architecture { names: &["amdgcn"], base_cpu: Some("gfx900"), ..PLAIN },
     Architecture { names: &["wasm32"], translated: true, ..PLAIN },
 ];
 
@@ -135,8 +139,12 @@ impl Plan {
         let (line, triple) = match (triple(ir), overrides.architecture) {
             (Some(found), _) => found,
             (None, Some(name)) => {
-                let system = if name == "wasm32" { "unknown" } else { "linux-gnu" };
-                flags.push(format!("-mtriple={name}-unknown-{system}"));
+                let system = match name {
+                    "amdgcn" => "amd-amdhsa",
+                    "wasm32" => "unknown-unknown",
+                    _ => "unknown-linux-gnu",
+                };
+                flags.push(format!("-mtriple={name}-{system}"));
                 (1, name)
             }
             (None, None) => {
@@ -164,6 +172,12 @@ impl Plan {
             return Err(Refusal { line: pic_level.map_or(line, |index| index + 1), message });
         }
         flags.push(format!("-relocation-model={}", if pic { "pic" } else { "static" }));
+
+        if let Some(base) = architecture.base_cpu {
+            let named =
+                ir.split_once("\"target-cpu\"=\"").and_then(|(_, rest)| rest.split('"').next());
+            flags.push(format!("-mcpu={}", named.unwrap_or(base)));
+        }
 
         // llc adds `-mattr` to the features of each function, so it may hold only shared ones.
         let shared = architecture.base_features.map(|base| shared_features(ir, base));
