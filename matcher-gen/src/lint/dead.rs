@@ -1,9 +1,10 @@
 //! Rules that can never fire.
 
 use super::cover::{Cover, Coverer, effort, totals};
-use crate::graph::{flatten::Rule, place::Places, tree::Tree};
+use crate::graph::{flatten::Rule, place::Places, place::Test, tree, tree::CROWD, tree::Tree};
 use crate::model::Model;
 use crate::source::{Diagnostic, Span};
+use rustc_hash::FxHashMap;
 
 /// The most rules that a message points at.
 const MAX_SHOWN: usize = 6;
@@ -37,7 +38,7 @@ impl<'m> DeadRules<'m> {
             trusts_macros: false,
             effort: effort(rules).into(),
         };
-        let mut candidates = Vec::new();
+        let (mut candidates, mut by_defs) = (Vec::new(), FxHashMap::default());
         for (position, rule) in rules.iter().enumerate() {
             let case = &self.model.cases[rule.case];
             let Some(hiders) = &mut self.hiders[case.rule] else { continue };
@@ -49,6 +50,14 @@ impl<'m> DeadRules<'m> {
             }
             let space = coverer.space_of(rule);
             candidates.clear();
+            // Among thousands of rules, many have the same defs, and those rule out most of the graph.
+            let defs = rule.tests.iter().filter(|test| matches!(test, Test::Def(..)));
+            let tree = match rules.len() > CROWD {
+                true => by_defs
+                    .entry(defs.collect::<Vec<_>>())
+                    .or_insert_with_key(|defs| tree::given_defs(tree, defs)),
+                false => tree,
+            };
             coverer.candidates(tree, &space, position, &mut candidates);
             candidates.sort_unstable();
             candidates.dedup();
