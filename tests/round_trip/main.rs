@@ -4,6 +4,7 @@
 mod compile;
 mod corpus;
 mod judging;
+mod kernels;
 mod languages;
 mod preparation;
 
