@@ -377,7 +377,9 @@ impl Builder<'_> {
         let masks: Vec<_> =
             self.typing.registers.iter().map(|register| self.kinds_so_far(register.var)).collect();
         let mut tests = Vec::new();
-        let mut covered = Vec::new();
+        let (mut covered, mut settled) = (Vec::new(), Vec::new());
+        let selects = self.case.owner != Owner::Combine;
+        let banked = self.model.kinds_where(|kind| selects && kind.bank != Bank::NONE);
         for (register, &mask) in self.typing.registers.iter().zip(&masks) {
             if mask == 0 {
                 return fault(
@@ -385,12 +387,19 @@ impl Builder<'_> {
                     "contradictory types: no declared type and bank suits every use of this",
                 );
             }
-            let implied = register.implied.is_some_and(|implied| implied & !mask == 0);
+            // Where another register settles its type, and every bank of that type will do.
+            let is_settled = |&(origin, known): &(GroupId, u64)| {
+                let possible = self.model.same_types(known) & banked;
+                origin == register.origin && possible != 0 && possible & !mask == 0
+            };
+            let implied = register.implied.is_some_and(|implied| implied & !mask == 0)
+                || !replaced(register.var) && settled.iter().any(is_settled);
             let tested = !implied
                 && (register.bank.is_some()
                     || !register.classes.is_empty()
                     || replaced(register.var));
             tests.push(tested);
+            settled.extend(tested.then_some((register.origin, mask)));
             covered.extend((tested || implied).then_some(register.origin));
         }
         for (position, register) in self.typing.registers.iter().enumerate() {
