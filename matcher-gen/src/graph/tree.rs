@@ -75,6 +75,33 @@ pub fn build<'r>(places: &'r Places, rules: &'r [Rule]) -> Tree<'r> {
     Builder { places, rules }.tree(pending.collect(), MAX_GROWTH)
 }
 
+/// What is left of a graph for inputs that have these defs, and about whose others nothing is known.
+pub fn given_defs<'r>(tree: &Tree<'r>, defs: &[&Test]) -> Tree<'r> {
+    let mut left = Vec::new();
+    for node in tree {
+        match node {
+            &Node::Rule(rule) => left.push(Node::Rule(rule)),
+            Node::If(test @ Test::Def(..), then) if defs.contains(&test) => {
+                left.extend(given_defs(then, defs))
+            }
+            Node::If(Test::Def(..), _) => {}
+            Node::If(test, then) => left.push(Node::If(test.clone(), given_defs(then, defs))),
+            Node::Switch { example: example @ Test::Def(..), branches } => {
+                let known =
+                    defs.iter().find(|def| def.shares_with(example)).map(|def| Values::of(def));
+                let taken = branches.iter().filter(|(values, _)| Some(*values) == known);
+                left.extend(taken.flat_map(|(_, then)| given_defs(then, defs)));
+            }
+            Node::Switch { example, branches } => {
+                let branches =
+                    branches.iter().map(|(values, then)| (*values, given_defs(then, defs)));
+                left.push(Node::Switch { example, branches: branches.collect() });
+            }
+        }
+    }
+    left
+}
+
 impl<'r> Builder<'r> {
     fn tree(&self, mut queue: VecDeque<Pending<'r>>, growth: f32) -> Tree<'r> {
         let mut tree = Vec::new();

@@ -24,8 +24,9 @@ use proc_macro2::TokenStream;
 pub fn emit(model: &Model, target: &Target) -> String {
     let header = "// Written by matcher-gen. Edit the rules, not this file.\n".to_owned();
     let items = constants::modules(model).into_iter().chain(hooks::items(model)).map(format);
-    let parts = [header].into_iter().chain(items).chain([table::statics(target.table())]);
-    parts.collect::<Vec<_>>().join("\n")
+    let mut text: String = [header].into_iter().chain(items).map(|part| part + "\n").collect();
+    table::statics(target.table(), &mut text);
+    text
 }
 
 fn format(items: TokenStream) -> String {

@@ -3,7 +3,7 @@
 //! The arrays are written as text: as tokens, a large one takes far longer to print than to compile.
 
 use matcher_runtime::table::Table;
-use std::fmt::Debug;
+use std::fmt::{Debug, Write};
 
 const LINE: usize = 100;
 const INDENT: &str = "        ";
@@ -25,21 +25,19 @@ fn enums_of(array: &str) -> &'static [&'static str] {
     }
 }
 
-pub(super) fn statics(table: &Table) -> String {
-    let (mut fields, mut arrays) = (String::new(), String::new());
-    macro_rules! each_array {
+pub(super) fn statics(table: &Table, out: &mut String) {
+    let mut fields = String::new();
+    macro_rules! name_arrays {
         ($($array:ident: $row:ty, $doc:literal;)*) => {$(
             let name = stringify!($array);
             fields += &format!("{INDENT}{name}: Cow::Borrowed({}),\n", name.to_uppercase());
-            arrays += &array(name, stringify!($row), $doc, &table.$array);
         )*};
     }
-    matcher_runtime::table_arrays!(each_array);
+    matcher_runtime::table_arrays!(name_arrays);
     let Table { name, base_features, clobbered, .. } = table;
     let letters: Vec<char> = table.strings.chars().collect();
     let pieces = letters.chunks(LINE - 2 * INDENT.len()).map(String::from_iter);
-    let strings = lines(&pieces.collect::<Vec<_>>());
-    format!(
+    *out += &format!(
         "\
 /// The target, ready for use.
 #[allow(dead_code)]
@@ -61,28 +59,42 @@ mod table {{
 {fields}    }} }}
 
     static STRINGS: &str = concat!(
-{strings}    );
-{arrays}}}
 "
-    )
-}
-
-fn array(name: &str, row: &str, doc: &str, rows: &[impl Debug]) -> String {
-    let head = format!("\n    /// {doc}\n    static {}: &[{row}] =", name.to_uppercase());
-    let imports: Vec<_> = enums_of(name).iter().map(|name| format!("{name}::*")).collect();
-    if rows.is_empty() {
-        format!("{head} &[];\n")
-    } else if imports.is_empty() {
-        format!("{head} &[\n{}    ];\n", lines(rows))
-    } else {
-        format!("{head} {{ use {{{}}}; &[\n{}    ] }};\n", imports.join(", "), lines(rows))
+    );
+    lines(&pieces.collect::<Vec<_>>(), out);
+    *out += "    );\n";
+    macro_rules! write_arrays {
+        ($($array:ident: $row:ty, $doc:literal;)*) => {$(
+            array(stringify!($array), stringify!($row), $doc, &table.$array, out);
+        )*};
     }
+    matcher_runtime::table_arrays!(write_arrays);
+    *out += "}\n";
 }
 
-/// The rows with a comma after each: one a line, unless all are short.
-fn lines(rows: &[impl Debug]) -> String {
-    let rows: Vec<_> = rows.iter().map(|row| format!("{row:?},")).collect();
-    let longest = rows.iter().map(String::len).max().unwrap_or(0);
-    let per_line = if longest > SHORT_ROW { 1 } else { (LINE - INDENT.len()) / (longest + 1) };
-    rows.chunks(per_line).map(|line| format!("{INDENT}{}\n", line.join(" "))).collect()
+fn array(name: &str, row: &str, doc: &str, rows: &[impl Debug], out: &mut String) {
+    *out += &format!("\n    /// {doc}\n    static {}: &[{row}] =", name.to_uppercase());
+    let imports: Vec<_> = enums_of(name).iter().map(|name| format!("{name}::*")).collect();
+    let (open, close) = match imports.is_empty() {
+        true => (String::new(), ""),
+        false => (format!(" {{ use {{{}}};", imports.join(", ")), " }"),
+    };
+    *out += &format!("{open} &[\n");
+    lines(rows, out);
+    *out += &format!("    ]{close};\n");
+}
+
+/// The rows with a comma after each. Short ones share lines.
+fn lines(rows: &[impl Debug], out: &mut String) {
+    let mut line_start = out.len();
+    for row in rows {
+        *out += if out.len() == line_start { INDENT } else { " " };
+        let row_start = out.len();
+        let _ = write!(out, "{row:?},");
+        if out.len() - row_start > SHORT_ROW || out.len() - line_start + SHORT_ROW >= LINE {
+            out.push('\n');
+            line_start = out.len();
+        }
+    }
+    out.extend((out.len() != line_start).then_some('\n'));
 }
