@@ -19,7 +19,7 @@ const VOTERS: usize = 32;
 const MAX_PASSED: usize = 96;
 /// The same in a queue of more than `CROWD` rules, where each one passed costs far more time.
 const CROWD_PASSED: usize = 8;
-const CROWD: usize = 400;
+pub const CROWD: usize = 400;
 /// How many times over the copying may multiply the rules on the way down.
 const MAX_GROWTH: f32 = 2.5;
 
