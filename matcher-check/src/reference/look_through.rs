@@ -16,7 +16,8 @@ pub(super) fn copy_source(function: &Function, operand: Operand) -> Option<Opera
     let copy = def(function, operand).filter(|&inst| function.opcode(inst).is_copy())?;
     let source = *function.inputs(copy).first()?;
     let same_type = function.reg_of(source)?.ty() == function.reg_of(operand)?.ty();
-    (same_type && source.subreg() == 0).then_some(source)
+    let reads_more = function.opcode(copy) == COPY && function.inputs(copy).len() > 1;
+    (same_type && source.subreg() == 0 && !reads_more).then_some(source)
 }
 
 pub(super) fn behind_copies(function: &Function, operand: Operand) -> Operand {

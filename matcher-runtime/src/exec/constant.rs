@@ -17,7 +17,11 @@ fn def_of(function: &Function, operand: Operand) -> Option<(Inst, &RegData)> {
 /// The input of a copy or hint, if it is a whole virtual register of the same type.
 fn copied(function: &Function, operand: Operand) -> Option<Operand> {
     let (def, reg) = def_of(function, operand)?;
-    let source = *function.inputs(def).first().filter(|_| function.opcode(def).is_copy())?;
+    let source = match (function.opcode(def), function.inputs(def)) {
+        // A copy that also reads a register, such as a mask of lanes, may not equal its input later.
+        (opcode::COPY, [_, _, ..]) => return None,
+        (opcode, inputs) => *inputs.first().filter(|_| opcode.is_copy())?,
+    };
     (function.reg_of(source)?.ty == reg.ty && source.subreg() == 0).then_some(source)
 }
 
