@@ -32,7 +32,7 @@ KEEP u64 crowded(int a, int b, int c, int d, int e, int f, int g, int h, double 
   return sum + a + b + c + d + e + f + g + h + (i64)x;
 }
 
-#define ARGUMENTS "ildpdddddddddlli", a, (i64)b, 1.5 * a, edges + 3, 1., 2., 3., 4., 5., 6., 7., 8., 1. * b, 9l, -10l, b
+#define ARGUMENTS "ildpdddddddddlli", a, (i64)b, 1.5 * a, edges + 3, 1., 2., 3., 4., 5., 6., 7., 8., 1. * b, 9ll, -10ll, b
 CASE(i32, variadic, variadic(ARGUMENTS) + variadic(""))
 CASE(i32, crowded, crowded(1, 2, 3, 4, 5, 6, 7, 8, 9.5, ARGUMENTS))
 

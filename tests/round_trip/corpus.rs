@@ -70,7 +70,7 @@ fn check_narrow(name: &str, slices: &[(&str, &str)]) {
         let words = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/round_trip/words.c");
         let suite = Suite {
             programs: vec![words.into()],
-            ..Suite::new(vec![target], "O2-g O0", "").unwrap()
+            ..Suite::new(vec![target], "O2 O0-g", "").unwrap()
         };
         let compile = |build: &harness::Build| {
             let folder = tempfile::tempdir()?;
@@ -102,6 +102,6 @@ fn arm_programs_run() {
 fn mips_programs_run() {
     check_narrow(
         "mipsel",
-        &[("O2", "lua zlib floats frames csmith:0..2"), ("O0", "control csmith:2..3")],
+        &[("O2", "lua zlib control floats frames csmith:0..2"), ("O0", "frames csmith:2..3")],
     );
 }

@@ -191,3 +191,14 @@ fn a_mips_call_reads_every_argument_register_that_is_set_for_it() {
     };
     assert_eq!(plan.mend(mir("")), mir(", implicit $a2"));
 }
+
+#[test]
+fn only_a_switch_on_more_than_a_pointer_loses_its_jump_table() {
+    let header = |ty: &str| {
+        let function =
+            format!("define void @\"f(\"({ty} %a) local_unnamed_addr #0 {{\n  switch {ty} %a");
+        prepare("mipsel", &function).unwrap().lines().next().unwrap().to_owned()
+    };
+    assert!(header("i64").ends_with(") local_unnamed_addr \"no-jump-tables\"=\"true\"  #0 {"));
+    assert!(header("i32").ends_with(") local_unnamed_addr #0 {"));
+}

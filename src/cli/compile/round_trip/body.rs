@@ -1,5 +1,6 @@
 //! A function's body, for rewrites that keep each instruction on its line.
 
+use super::call::{after_parentheses, items, location};
 use super::words::words;
 use std::{borrow::Cow, collections::HashMap};
 
@@ -15,6 +16,8 @@ pub struct Line<'a> {
 }
 
 pub struct Body<'a> {
+    /// The line that starts the definition.
+    header: String,
     pub lines: Vec<Line<'a>>,
     /// For each label, the line of the branch that ends its block. An unlabelled entry block is "".
     exits: HashMap<&'a str, Option<usize>>,
@@ -27,23 +30,29 @@ pub fn rewrite(ir: &str, rewrites: &[Rewrite]) -> String {
     let has_numbered_types = ir.contains("%0 = type");
     let (mut result, mut lines) = (String::with_capacity(ir.len()), ir.split_inclusive('\n'));
     while let Some(line) = lines.next() {
-        result += line;
         if line.starts_with("define ") && line.trim_end().ends_with('{') {
             let mut end = "";
             let is_inside = |line: &&str| !line.trim_start().starts_with('}');
             let inside = lines.by_ref().inspect(|line| end = line).take_while(is_inside);
-            let mut body = Body::new(inside, has_numbered_types);
+            let mut body = Body::new(line, inside, has_numbered_types);
             rewrites.iter().for_each(|rewrite| rewrite(&mut body));
+            result += &body.header;
             result
                 .extend(body.lines.iter().flat_map(|line| [&*line.added, &line.text, line.ending]));
             result.extend(Some(end).filter(|end| !is_inside(end)));
+        } else {
+            result += line;
         }
     }
     result
 }
 
 impl<'a> Body<'a> {
-    fn new(whole_lines: impl Iterator<Item = &'a str>, has_numbered_types: bool) -> Self {
+    fn new(
+        header: &str,
+        whole_lines: impl Iterator<Item = &'a str>,
+        has_numbered_types: bool,
+    ) -> Self {
         let (mut lines, mut exits, mut label) = (Vec::new(), HashMap::new(), "");
         for whole in whole_lines {
             let text = whole.trim_end_matches(['\r', '\n']);
@@ -59,7 +68,19 @@ impl<'a> Body<'a> {
             }
             lines.push(line);
         }
-        Self { lines, exits, has_numbered_types }
+        Self { header: header.into(), lines, exits, has_numbered_types }
+    }
+
+    /// Gives the function an attribute.
+    pub fn add_attribute(&mut self, attribute: &str) {
+        let name = words(&self.header).find(|(_, word)| word.starts_with('@'));
+        let Some(rest) = name.and_then(|(at, _)| after_parentheses(&self.header[at..])) else {
+            return;
+        };
+        // Attributes come after this word.
+        let rest =
+            rest.trim_start().trim_start_matches("local_").trim_start_matches("unnamed_addr");
+        self.header.insert_str(self.header.len() - rest.len(), &format!(" {attribute} "));
     }
 
     /// The line of the branch that ends a block, such as `%loop`. Other endings give `None`.
@@ -103,12 +124,12 @@ impl<'a> Phi<'a> {
     pub fn parse(line: &'a str, ty: &str) -> Option<Self> {
         let (result, list) = line.split_once(" = phi ")?;
         let (list, tail) = list.strip_prefix(ty)?.rsplit_once(']')?;
-        super::call::location(tail)?;
+        location(tail)?;
         let input = |item: &'a str| {
             let (value, block) = item.strip_prefix('[')?.trim_end_matches(']').rsplit_once(',')?;
             Some((value.trim(), block.trim()))
         };
-        let inputs = super::call::items(list).map(input).collect::<Option<_>>()?;
+        let inputs = items(list).map(input).collect::<Option<_>>()?;
         Some(result.trim())
             .filter(|name| name.starts_with('%') && words(name).count() == 1)
             .map(|result| Self { result, inputs })

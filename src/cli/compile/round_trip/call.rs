@@ -84,9 +84,15 @@ pub fn items(list: &str) -> impl Iterator<Item = &str> {
     list.split(move |character| closed(character) && character == ',').map(str::trim)
 }
 
+/// What follows the first parentheses that are not in a string.
+pub fn after_parentheses(text: &str) -> Option<&str> {
+    let mut closed = closed();
+    Some(text.split_once(|character| closed(character) && character == ')')?.1)
+}
+
 /// Splits `(inside) rest` at the matching parenthesis.
 fn parenthesised(text: &str) -> Option<(&str, &str)> {
     let text = Some(text.trim_start()).filter(|text| text.starts_with('('))?;
-    let end = text.find(closed())?;
-    Some((text[1..end].trim(), &text[end + 1..]))
+    let rest = after_parentheses(text)?;
+    Some((text[1..text.len() - rest.len() - 1].trim(), rest))
 }

@@ -57,6 +57,18 @@ fn split_at_nulls<'a>(line: &Line, text: &'a str) -> Option<Vec<&'a str>> {
     (pieces.len() > 1).then_some(pieces)
 }
 
+/// Turns jump tables off in a function that switches on more than 32 bits. The IR translator would
+/// cut the index to a pointer's width before it checks the bounds.
+pub fn wide_switches(body: &mut Body) {
+    let is_wide = |line: &Line| {
+        let ty = line.text.trim_start().strip_prefix("switch i")?.split(' ').next()?;
+        ty.parse::<u32>().ok().filter(|&bits| bits > 32)
+    };
+    if body.lines.iter().find_map(is_wide).is_some() {
+        body.add_attribute("\"no-jump-tables\"=\"true\"");
+    }
+}
+
 /// Splits each `phi i64` into two of `i32`. RegBankSelect does that too, but in a loop of one block
 /// it then visits an instruction that it has freed.
 pub fn wide_phis(body: &mut Body) {
