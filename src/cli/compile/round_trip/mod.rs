@@ -178,6 +178,10 @@ impl Plan {
             return Err(Refusal { line: pic_level.map_or(line, |index| index + 1), message });
         }
         flags.push(format!("-relocation-model={}", if pic { "pic" } else { "static" }));
+        // Without these, llc would drop every handler in silence.
+        if words(ir).any(|(_, word)| word == "@__gxx_wasm_personality_v0") {
+            flags.extend(["-exception-model=wasm", "-wasm-enable-eh"].map(String::from));
+        }
 
         if let Some(base) = architecture.base_cpu {
             let named =
@@ -249,7 +253,7 @@ impl Plan {
     /// The flags that turn prepared IR into the selector's input.
     pub fn before_selection(&self) -> Vec<&str> {
         if self.translates() {
-            return self.flags().chain(["-stop-before=wasm-isel"]).collect();
+            return self.flags().chain(["-stop-before=stack-protector"]).collect();
         }
         [self.early_flags(), vec!["-stop-before=instruction-select"]].concat()
     }
@@ -263,8 +267,9 @@ impl Plan {
     pub fn after_selection(&self) -> Vec<&str> {
         let late = ["-x=mir", "-no-stack-coloring", "-verify-machineinstrs", "-filetype=obj"];
         if self.translates() {
-            // That pass skips the functions that are marked as selected, and selects the others.
-            return self.flags().chain(late).chain(["-start-before=wasm-isel"]).collect();
+            // LLVM then selects the functions that are not marked as selected. A later start
+            // would run this pass on them a second time.
+            return self.flags().chain(late).chain(["-start-before=stack-protector"]).collect();
         }
         let start = "-start-after=instruction-select";
         self.flags().chain(GLOBAL_ISEL).chain(late).chain([start]).collect()

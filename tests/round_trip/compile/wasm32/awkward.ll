@@ -38,6 +38,19 @@ define void @pair(ptr %to, i32 %a) {
   ret void
 }
 
+@__stack_chk_guard = global i32 77
+
+define void @__stack_chk_fail() {
+  unreachable
+}
+
+define i32 @protected(i32 %a) sspstrong {
+  %array = alloca [8 x i32]
+  store volatile i32 %a, ptr %array
+  %result = load volatile i32, ptr %array
+  ret i32 %result
+}
+
 ; On the oldest machines, LLVM adds a branch and a phi to this.
 define i32 @converted(i32 %a) {
   %real = sitofp i32 %a to float
@@ -113,7 +126,8 @@ entry:
   %doubled = load i32, ptr %buffer
   %a = call i32 @wide(i32 %doubled)
   %b = call i32 @assembly(i32 %a)
-  %signed = call i32 @converted(i32 %b)
+  %kept = call i32 @protected(i32 %b)
+  %signed = call i32 @converted(i32 %kept)
   call void @alias(i32 %signed)
 
   call void @alias(i32 sub (i32 ptrtoint (ptr getelementptr ([4 x %record], ptr @"odd name\22'", i32 0, i32 2, i32 1, i32 1) to i32), i32 ptrtoint (ptr @"odd name\22'" to i32)))

@@ -43,11 +43,12 @@ fn each_declined_function_gets_its_reason_and_still_runs() {
         let oldest = "--features=-sign-ext,-nontrapping-fptoint,-bulk-memory,-bulk-memory-opt";
         for options in [&[&*level][..], &[&level, oldest]] {
             let run = Run::new(&build.ir.text()?, options);
-            assert_eq!(run.output(build, 3)? + "[exit status: 0]\n", build.expected_output()?);
+            assert_eq!(run.output(build, 4)? + "[exit status: 0]\n", build.expected_output()?);
             for (line, words) in run.messages.lines().zip([
                 "`wide` is left to LLVM: the translator does not handle the type `i128`",
                 "`assembly` is left to LLVM: the translator does not handle inline assembly",
                 "`pair` is left to LLVM: the translator does not handle the type `{ i32, i1 }`",
+                "`protected` is left to LLVM: the translator does not handle stack protectors",
             ]) {
                 assert!(line.ends_with(words), "{line}");
             }
@@ -92,4 +93,25 @@ fn instructions_keep_their_lines() {
         let (_, location) = inst.split_once("debug-location ").expect(inst);
         assert!(mir.contains(&format!("{location} = !DILocation(line: {line},")), "{inst}");
     }
+}
+
+#[test]
+#[ignore = "needs LLVM 22: run scripts/test"]
+fn handlers_of_exceptions_are_kept() {
+    let ir = r#"
+        declare i32 @__gxx_wasm_personality_v0(...)
+        declare void @work()
+        declare void @tidy_up()
+        define void @f() "target-features"="+exception-handling" personality ptr @__gxx_wasm_personality_v0 {
+          invoke void @work() to label %done unwind label %handler
+        handler:
+          %pad = cleanuppad within none []
+          call void @tidy_up() [ "funclet"(token %pad) ]
+          cleanupret from %pad unwind to caller
+        done:
+          ret void
+        }"#;
+    let run = Run::new(ir, &["--target", "wasm32"]);
+    assert!(run.messages.contains("`invoke`"), "{}", run.messages);
+    assert!(run.file("-out.o").windows(7).any(|bytes| bytes == b"tidy_up"));
 }
