@@ -1,5 +1,5 @@
 //! What inkwell cannot read: constant expressions, the cases of a switch, and the flags of a GEP.
-//! This is all the `unsafe` code in the project.
+//! This is all the `unsafe` code in the crate.
 //!
 //! Every call here only reads. Its argument comes from one of inkwell's handles, so it points to a
 //! live value of the context `'c`, as do that value's operands. LLVM checks neither the class of a
