@@ -59,7 +59,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     if let Some(reason) = wasm_translator::UNAVAILABLE.filter(|_| plan.translates()) {
         return Err(Failure::input(format!("{}: {reason}", input.name)));
     }
-    let prepared = plan.prepare(&input.text).map_err(refused)?;
+    let prepared = repair::plain_names(&plan.prepare(&input.text).map_err(refused)?);
     args.keep("prepared.ll", prepared.as_bytes())?;
 
     let before = llc::run(&args.llc, &plan.before_selection(), prepared.as_bytes())?
