@@ -61,7 +61,11 @@ pub struct Program {
 enum Source {
     File(PathBuf),
     Library(&'static Library),
-    Csmith { seed: String },
+    Csmith {
+        seed: String,
+    },
+    /// All of tests/kernels.
+    Kernels,
 }
 
 fn folder() -> PathBuf {
@@ -71,7 +75,7 @@ fn folder() -> PathBuf {
 impl Program {
     /// The programs that a word stands for: `all`, `small`, `zlib`, `lua`, `sqlite`, `csmith`,
     /// `csmith:FROM..TO` (places in the list of seeds), `csmith-SEED`, the name of a small program,
-    /// or the path of a `.c` or `.ll` file.
+    /// or the path of a `.c`, `.cl` or `.ll` file.
     pub fn named(word: &str) -> Result<Vec<Self>> {
         if let Some(found) = LIBRARIES.iter().find(|library| library.name == word) {
             return Ok(vec![Self::library(found)]);
@@ -97,7 +101,7 @@ impl Program {
                 let lines = list.lines().filter(|line| !line.starts_with('#'));
                 lines.flat_map(str::split_whitespace).map(Self::csmith).collect()
             }
-            _ if word.ends_with(".c") || word.ends_with(".ll") => {
+            _ if [".c", ".cl", ".ll"].iter().any(|suffix| word.ends_with(suffix)) => {
                 let path = fs::canonicalize(word).with_context(|| format!("cannot find {word}"))?;
                 // The suffix keeps the user's lua.c apart from the corpus's lua.
                 let name = path.file_name().unwrap_or_default().to_string_lossy().into();
@@ -124,8 +128,11 @@ impl Program {
     }
 
     /// The program itself, or zlib in place of one that needs more than the target's C library has.
+    /// On a GPU the kernels stand for all but the user's own files.
     pub(crate) fn on(&self, target: &Target) -> Self {
         match self.source {
+            Source::File(ref path) if !path.starts_with(folder()) => self.clone(),
+            _ if target.is_gpu() => Self { name: "kernels".into(), source: Source::Kernels },
             Source::Library(_) if target.is_wasi() => Self::library(&LIBRARIES[0]),
             _ => self.clone(),
         }
@@ -149,14 +156,19 @@ impl Program {
                 let text = fs::read(path)?;
                 cache.step(&["copy", &hash(&text)], |out| Ok(fs::write(out, &text)?))
             }
-            Source::File(path) => {
-                // Preprocessing is quick, and makes the key cover every header.
-                let text = process::stdout(clang(path, &flags)?.arg("-E"))?;
-                cache.step(&[&["clang", &hash(text.as_bytes())], &flags[..]].concat(), |out| {
-                    compile(path, &flags, out)
+            Source::File(path) => preprocessed_ir(cache, path, &flags),
+            Source::Library(library) => library.ir(cache, &flags),
+            Source::Kernels => {
+                let paths = files_in(&folder().join("../kernels"), "cl")?;
+                let modules = paths.iter().map(|path| preprocessed_ir(cache, path, &flags));
+                let modules = modules.collect::<Result<Vec<_>>>()?;
+                let hashes = modules.iter().map(|module| module.hash.as_str());
+                cache.step(&hashes.chain(["link"]).collect::<Vec<_>>(), |out| {
+                    let mut link = Command::new("llvm-link-22");
+                    link.args(modules.iter().map(|module| &module.path));
+                    process::run(link.args(["-S", "-o"]).arg(out)).map(drop)
                 })
             }
-            Source::Library(library) => library.ir(cache, &flags),
             Source::Csmith { seed } => {
                 let source = csmith(cache, seed)?;
                 cache.publish(&source, &format!("csmith/{}.c", self.name))?;
@@ -209,6 +221,14 @@ impl Library {
     }
 }
 
+fn preprocessed_ir(cache: &Cache, path: &Path, flags: &[&str]) -> Result<Artifact> {
+    // Preprocessing is quick, and makes the key cover every header.
+    let text = process::stdout(clang(path, flags)?.arg("-E"))?;
+    cache.step(&[&["clang", &hash(text.as_bytes())], flags].concat(), |out| {
+        compile(path, flags, out)
+    })
+}
+
 fn csmith(cache: &Cache, seed: &str) -> Result<Artifact> {
     let arguments = ["--seed", seed, "--no-argc"];
     cache.step(&[&["csmith"], &arguments[..]].concat(), |out| {
@@ -223,7 +243,9 @@ fn csmith(cache: &Cache, seed: &str) -> Result<Artifact> {
 fn clang(source: &Path, flags: &[&str]) -> Result<Command> {
     let (folder, name) = source.parent().zip(source.file_name()).context("not a file")?;
     let mut command = Command::new("clang-22");
-    command.current_dir(folder).args(flags).arg("-xc").arg(Path::new(".").join(name));
+    let language =
+        if source.extension().is_some_and(|suffix| suffix == "cl") { "-xcl" } else { "-xc" };
+    command.current_dir(folder).args(flags).arg(language).arg(Path::new(".").join(name));
     Ok(command)
 }
 

@@ -108,11 +108,13 @@ impl Selector {
         })
     }
 
-    /// The whole trip: every function is selected, verified, and prints what it should.
+    /// The whole trip: every function is selected, verified, and prints what it should if it can be run.
     pub fn round_trip(&self, build: &Build) -> Result<(Selection, Artifact)> {
         let selection = self.select(build)?;
         let object = build.object(&selection.output)?;
-        build.judge(&object)?;
+        if !build.target.is_gpu() {
+            build.judge(&object)?;
+        }
         selection.require_complete()?;
         Ok((selection, object))
     }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 #[derive(Debug, Clone, clap::Args)]
 pub struct Suite {
     /// all, small, zlib, lua, sqlite, csmith, csmith:FROM..TO, csmith-SEED, the name of a file in
-    /// tests/programs, or the path of a .c or .ll file
+    /// tests/programs, or the path of a .c, .cl or .ll file
     #[arg(default_value = "small")]
     pub programs: Vec<String>,
     /// Targets, separated by commas [default: all]
@@ -47,7 +47,7 @@ impl Suite {
         let mut cases = Vec::new();
         for target in self.targets() {
             let mut programs: Vec<_> = programs.iter().map(|program| program.on(target)).collect();
-            programs.dedup_by(|a, b| target.is_wasi() && a.name == b.name);
+            programs.dedup_by(|a, b| (target.is_wasi() || target.is_gpu()) && a.name == b.name);
             for &config in &self.config {
                 cases.extend(programs.iter().map(|program| (program.clone(), target, config)));
             }

@@ -9,6 +9,8 @@ const WASI: &str = "
     const imports = {wasi_snapshot_preview1: wasi.wasiImport};
     process.exitCode = wasi.start(new WebAssembly.Instance(code, imports));";
 
+const OPENCL: &str = "-cl-std=CL2.0";
+
 /// How to build and run programs for one target.
 #[derive(Debug)]
 pub struct Target {
@@ -80,6 +82,14 @@ impl Target {
             static_only: true,
         },
         Target {
+            name: "amdgcn",
+            clang: &["--target=amdgcn-amd-amdhsa", "-mcpu=gfx900", "-nogpulib", OPENCL],
+            extensions: &[],
+            emulator: &[],
+            may_decline: &[],
+            static_only: false,
+        },
+        Target {
             name: "wasm32",
             // Debian's C library is under the older name of wasm32-wasip1.
             clang: &["--target=wasm32-wasi", "-Wl,-zstack-size=8388608", "-w"],
@@ -99,6 +109,11 @@ impl Target {
     /// Whether its C library is WASI's, which has no `setjmp`, file locks or libatomic.
     pub fn is_wasi(&self) -> bool {
         self.emulator.contains(&WASI)
+    }
+
+    /// Whether its programs are OpenCL kernels, which are assembled but cannot be run.
+    pub fn is_gpu(&self) -> bool {
+        self.clang.contains(&OPENCL)
     }
 
     /// Looks a target up.
