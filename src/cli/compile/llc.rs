@@ -2,9 +2,11 @@
 
 use crate::failure::{Failure, warn};
 use crate::input::Input;
+use indicatif::ProgressBar;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
+use std::time::Duration;
 
 /// The most lines of a complaint that are shown.
 const MAX_LINES: usize = 30;
@@ -14,7 +16,11 @@ pub struct Complaint(String);
 
 /// Runs `llc` on some text. It is given no file name, so none can be taken for an option.
 pub fn run(llc: &Path, flags: &[&str], text: &[u8]) -> Result<Result<Vec<u8>, Complaint>, Failure> {
-    let Output { status, stdout, stderr } = pipe(Command::new(llc).args(flags), text).map_err(|error| {
+    let spinner = ProgressBar::new_spinner().with_message("running llc");
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    let piped = pipe(Command::new(llc).args(flags), text);
+    spinner.finish_and_clear();
+    let Output { status, stdout, stderr } = piped.map_err(|error| {
         Failure::input(format!(
             "cannot run {}: {error}\n`compile` needs the llc of LLVM 22: install it (on Debian, \
              the package llvm-22), or name it with --llc",
