@@ -115,7 +115,9 @@ pub fn read_file(path: &str) -> Result<String, String> {
     use std::io::Read as _;
     let limited =
         std::fs::File::open(path).map(|file| file.take(source::MAX_FILE_BYTES as u64 + 1));
-    limited.and_then(std::io::read_to_string).map_err(|error| error.to_string())
+    let text = limited.and_then(std::io::read_to_string).map_err(|error| error.to_string())?;
+    // To RON a lone carriage return does not end a comment.
+    Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
 }
 
 /// Turns checked rules into a table. A rule that can never fire is a fault.

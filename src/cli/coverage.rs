@@ -57,19 +57,12 @@ impl Pass for Counting<'_> {
 pub fn run(args: Args) -> Result<(), Failure> {
     // A function that cannot be selected is warned of, and the rules used before that still count.
     let settings = Settings { fallback: true, jobs: args.jobs.count(), print: false };
-    let mut counted: Option<(Model, Vec<u64>)> = None;
+    let (mut rules, mut uses) = (None, Vec::new());
     for path in &args.inputs {
-        let input = Input::read(path)?;
-        let job = Job::new(&input, &args.machine)?;
+        let input = Input::read_on(path, settings.jobs)?;
+        let job = Job::after(rules, &input, &args.machine)?;
         let (model, compiled) = job.rules.source()?;
-        let (first, uses) =
-            counted.get_or_insert_with(|| (model.clone(), vec![0; model.rules.len()]));
-        if first.name != model.name {
-            return Err(input.error(
-                0..0,
-                format!("this file is for {}, and those before it for {}", model.name, first.name),
-            ));
-        }
+        uses.resize(model.rules.len(), 0);
         let coverage = || Coverage::new(model, compiled);
         let counts: Vec<_> = if args.combine {
             let outcome = job.run(settings, || Combining::new(coverage(), false))?;
@@ -81,8 +74,10 @@ pub fn run(args: Args) -> Result<(), Failure> {
         for coverage in counts {
             uses.iter_mut().zip(coverage.uses).for_each(|(total, own)| *total += own);
         }
+        rules = Some(job.rules);
     }
-    let (model, uses) = counted.unwrap_or_default();
+    let rules = rules.ok_or_else(|| Failure::usage("no file is named"))?;
+    let (model, _) = rules.source()?;
     let counts = |rule: &Rule| (rule.purpose == Purpose::Combine) == args.combine;
     let mut rows: Vec<_> = model.rules.iter().zip(uses).filter(|(rule, _)| counts(rule)).collect();
     rows.sort_by_key(|&(rule, uses)| (uses, rule.span));
@@ -90,10 +85,10 @@ pub fn run(args: Args) -> Result<(), Failure> {
     args.output.write_stats(&serde_json::json!({ "rules": rows.len(), "rules_used": used }))?;
     args.output.write(&[match args.format {
         Format::Table => {
-            table(&model, &rows) + &format!("{used} of {} rules were used\n", rows.len())
+            table(model, &rows) + &format!("{used} of {} rules were used\n", rows.len())
         }
-        Format::Json => json(&model, &rows),
-        Format::Lcov => lcov(&model, &rows),
+        Format::Json => json(model, &rows),
+        Format::Lcov => lcov(model, &rows),
     }])
 }
 
@@ -124,7 +119,7 @@ fn lcov(model: &Model, rows: &[(&Rule, u64)]) -> String {
         files
             .entry(rule.span.file)
             .or_default()
-            .entry(model.sources.line_column(rule.span).0)
+            .entry(model.sources.line(rule.span))
             .or_default()
             .push((&rule.name, uses));
     }

@@ -45,6 +45,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         (Some(opcode), Format::Dot) => dump::graphviz(model, compiled, opcode),
         (opcode, _) => dump::text(model, compiled, opcode),
     };
-    args.output.write_stats(&serde_json::json!({ "rules": model.rules.len(), "table_bytes": compiled.target.table().code_bytes() }))?;
+    let (count, bytes) = (model.rules.len(), compiled.target.table().code_bytes());
+    args.output.write_stats(&serde_json::json!({ "rules": count, "table_bytes": bytes }))?;
     args.output.write(&[text])
 }

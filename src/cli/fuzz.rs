@@ -1,9 +1,7 @@
 //! `gisel fuzz`: checks the table and the rules on functions made from the rules.
 
 use crate::failure::Failure;
-use crate::options::{JobsArgs, OutputArgs, RulesArgs};
-use crate::{output, verify::chosen_rules};
-use indicatif::{ProgressBar, ProgressStyle};
+use crate::{batch::BatchArgs, options::OutputArgs, output};
 use matcher_check::explain::words::{case_name, rule_name};
 use matcher_check::fuzz::{self, Fuzzer, Options, Report};
 use matcher_gen::{model::Model, source::Diagnostic};
@@ -14,16 +12,13 @@ use std::time::Instant;
 const EXAMPLES: &str = "\
 Examples:
   gisel fuzz --target riscv64
-  gisel fuzz --rules tables/riscv64 --rule addi --seed 7";
+  gisel fuzz --rules tables/riscv64 --rule immediate --seed 7";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    rules: RulesArgs,
-    /// Make functions only from this rule, or this fragment or macro; may be repeated
-    #[arg(long, value_name = "NAME")]
-    rule: Vec<String>,
+    batch: BatchArgs,
     /// Decides every choice
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -36,29 +31,21 @@ pub struct Args {
     /// Also list the rows of families that never fired
     #[arg(long)]
     rows: bool,
-    /// The number of threads, or 0 for one for each core; the result is the same
-    #[arg(short, long, value_name = "N", default_value_t = 0)]
-    jobs: usize,
     #[command(flatten)]
     output: OutputArgs,
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let model = args.rules.model()?;
+    let model = args.batch.rules.model()?;
     let compiled = matcher_gen::compile(&model)?;
-    let rules = chosen_rules(&model, &args.rule)?;
+    let rules = args.batch.chosen(&model)?;
     let options = Options { seed: args.seed, cases: args.cases, rules, brief: false };
-    let threads = JobsArgs { jobs: args.jobs }.count();
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-    let style = ProgressStyle::with_template("fuzzing {wide_bar} {pos}/{len} cases, {elapsed}");
-    let (style, start) = (style.map_err(Failure::input)?, Instant::now());
-    let report = pool.map_err(Failure::input)?.install(|| {
+    let start = Instant::now();
+    let report = args.batch.run("fuzzing", "cases", |progress| {
         let fuzzer = Fuzzer::new(&model, &compiled, options);
-        let progress = ProgressBar::new(fuzzer.cases()).with_style(style);
-        let report = fuzzer.run_with_progress(|done| progress.inc(done));
-        progress.finish_and_clear();
-        report
-    });
+        progress.set_length(fuzzer.cases());
+        fuzzer.run_with_progress(|done| progress.inc(done))
+    })?;
     args.output.write_stats(&serde_json::json!({
         "cases": report.cases,
         "evaluated": report.evaluated,

@@ -1,5 +1,6 @@
 //! The `gisel` command.
 
+mod batch;
 mod check;
 mod combine;
 mod compile;

@@ -75,17 +75,25 @@ impl RulesArgs {
                 },
             );
         }
-        let rules = self.load()?;
-        let target = rules.target();
-        if !target.table().triples.is_empty() && !serves(target, triple) {
-            let name = target.name();
-            return Err(input.error(span, format!("this file is for `{triple}`, not for {name}")));
-        }
-        Ok(rules)
+        self.load()?.suiting(input, module)
     }
 }
 
 impl Rules {
+    /// These rules, unless the module is for another target.
+    pub fn suiting(self, input: &Input, module: &Module) -> Result<Rules, Failure> {
+        let target = self.target();
+        match module.triple() {
+            Some((triple, span))
+                if !target.table().triples.is_empty() && !serves(target, triple) =>
+            {
+                let name = target.name();
+                Err(input.error(span, format!("this file is for `{triple}`, not for {name}")))
+            }
+            _ => Ok(self),
+        }
+    }
+
     pub fn target(&self) -> &Target {
         match self {
             Rules::Bundled(bundled, _) => bundled.target,

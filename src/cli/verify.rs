@@ -1,17 +1,15 @@
 //! `gisel verify`: proves the rules.
 
 use crate::failure::{self, Failure};
-use crate::options::{JobsArgs, OutputArgs, RulesArgs};
-use indicatif::{ProgressBar, ProgressStyle};
+use crate::{batch::BatchArgs, options::OutputArgs};
 use matcher_check::prove::{self, Options, Verdict};
 use matcher_gen::model::Model;
-use matcher_gen::source::{Diagnostic, Span};
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
 Examples:
   gisel verify --target riscv64
-  gisel verify --rules tables/riscv64 --rule addi
+  gisel verify --rules tables/riscv64 --rule immediate
 
 It runs z3 from the path, or the program that GISEL_Z3 names.";
 
@@ -19,10 +17,7 @@ It runs z3 from the path, or the program that GISEL_Z3 names.";
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    rules: RulesArgs,
-    /// Prove only this rule, or the cases of this fragment or macro; may be repeated
-    #[arg(long, value_name = "NAME")]
-    rule: Vec<String>,
+    batch: BatchArgs,
     /// Fail unless every rule is proved
     #[arg(long)]
     strict: bool,
@@ -36,16 +31,13 @@ pub struct Args {
     /// Neither read nor keep answers
     #[arg(long, conflicts_with = "cache")]
     no_cache: bool,
-    /// The number of solvers, or 0 for one for each core
-    #[arg(short, long, value_name = "N", default_value_t = 0)]
-    jobs: usize,
     #[command(flatten)]
     output: OutputArgs,
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let model = args.rules.model()?;
-    let rules = chosen_rules(&model, &args.rule)?;
+    let model = args.batch.rules.model()?;
+    let rules = args.batch.chosen(&model)?;
     let verdicts = prove_all(&model, &rules, &args)?;
     let count = |is: fn(&Verdict) -> bool| verdicts.iter().filter(|verdict| is(verdict)).count();
     let proved = count(|verdict| matches!(verdict, Verdict::Proved));
@@ -85,22 +77,6 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }
 }
 
-/// The rules that `names` ask for; all of them if there are none.
-pub fn chosen_rules(model: &Model, names: &[String]) -> Result<Vec<usize>, Failure> {
-    let answers_to = |rule: &str, name: &str| rule == name || rule.split('.').next() == Some(name);
-    if let Some(name) =
-        names.iter().find(|name| !model.rules.iter().any(|rule| answers_to(&rule.name, name)))
-    {
-        let known = model.rules.iter().map(|rule| &rule.name);
-        let fault = Diagnostic::new(Span::default(), format!("no rule is named `{name}`"));
-        return Err(Failure::usage(fault.suggest(name, known).summary()));
-    }
-    let is_chosen = |&rule: &usize| {
-        names.is_empty() || names.iter().any(|name| answers_to(&model.rules[rule].name, name))
-    };
-    Ok((0..model.rules.len()).filter(is_chosen).collect())
-}
-
 fn prove_all(model: &Model, rules: &[usize], args: &Args) -> Result<Vec<Verdict>, Failure> {
     let usual = || Some(dirs::cache_dir()?.join("gisel/proofs")).filter(|_| !args.no_cache);
     let options = Options {
@@ -109,24 +85,19 @@ fn prove_all(model: &Model, rules: &[usize], args: &Args) -> Result<Vec<Verdict>
         ..Options::default()
     };
     let cases = rules.iter().map(|&rule| model.rules[rule].cases.len() as u64).sum();
-    let style =
-        ProgressStyle::with_template("proving {wide_bar} {pos}/{len} expansions, {elapsed}");
-    let progress = ProgressBar::new(cases).with_style(style.map_err(Failure::input)?);
-    let threads = rayon::ThreadPoolBuilder::new()
-        .num_threads(JobsArgs { jobs: args.jobs }.count())
-        .build()
-        .map_err(Failure::input)?;
     let attempt = |options: &Options| {
-        threads.install(|| prove::verify(model, rules, options, || progress.inc(1)))
+        args.batch.run("proving", "expansions", |progress| {
+            progress.set_length(cases);
+            prove::verify(model, rules, options, || progress.inc(1))
+        })
     };
-    let verdicts = match attempt(&options) {
+    let verdicts = match attempt(&options)? {
         // Nobody asked for this cache, so a read-only home folder is no reason to stop.
         Err(error @ prove::Error::Cache(..)) if args.cache.is_none() => {
             failure::warn(error);
-            attempt(&Options { cache: None, ..options })
+            attempt(&Options { cache: None, ..options })?
         }
         verdicts => verdicts,
     };
-    progress.finish_and_clear();
     verdicts.map_err(Failure::input)
 }

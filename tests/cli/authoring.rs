@@ -77,3 +77,20 @@ fn coverage_adds_up_files_and_lists_unused_rules_first() {
         assert!(lcov.lines().any(|own| own == line), "{line}\n{lcov}");
     }
 }
+
+#[test]
+fn coverage_refuses_a_file_for_another_target() {
+    let folder = Folder::with(crate::PRINTED);
+    std::fs::write(folder.path("b.mir"), crate::PRINTED.replace("tiny-unk", "sparc-unk")).unwrap();
+    folder.run("coverage --rules TINY in.mir b.mir").fails(1, &["b.mir:2:", "not for tiny"]);
+}
+
+#[test]
+fn rules_may_have_any_line_ends() {
+    let (folder, text) = (sum(), include_str!("tiny/target.ron"));
+    for end in ["\r\n", "\r"] {
+        std::fs::write(folder.path("target.ron"), text.replace('\n', end)).unwrap();
+        let [own, usual] = [".", "TINY"].map(|rules| folder.run(&format!("check --rules {rules}")));
+        assert_eq!(own.succeeds(), usual.succeeds());
+    }
+}

@@ -7,6 +7,8 @@ mod command;
 mod damage;
 mod folder;
 mod llvm;
+#[cfg(feature = "riscv64")]
+mod manual;
 mod reading;
 mod refusals;
 mod writing;

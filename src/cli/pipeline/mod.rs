@@ -99,6 +99,15 @@ pub struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(input: &'a Input, machine: &'a MachineArgs) -> Result<Job<'a>, Failure> {
+        Job::after(None, input, machine)
+    }
+
+    /// A job that takes over the rules of an earlier one, which are slow to load.
+    pub fn after(
+        earlier: Option<Rules>,
+        input: &'a Input,
+        machine: &'a MachineArgs,
+    ) -> Result<Job<'a>, Failure> {
         let start = Instant::now();
         let file = File::parse(&input.text).map_err(|error| input.mir_error(error))?;
         let split_time = start.elapsed();
@@ -106,10 +115,16 @@ impl<'a> Job<'a> {
             let end = input.location(input.text.len() - 1);
             warn(format!("{end}: the file may be cut short, as it does not end with `...`"));
         }
-        let rules = machine.rules.load_for(input, file.module())?;
-        rules.refuse_hooks()?;
         let features = machine.features.as_deref().unwrap_or_default();
-        report::unknown_features(rules.target(), features);
+        let rules = match earlier {
+            Some(rules) => rules.suiting(input, file.module())?,
+            None => {
+                let rules = machine.rules.load_for(input, file.module())?;
+                rules.refuse_hooks()?;
+                report::unknown_features(rules.target(), features);
+                rules
+            }
+        };
         let overrides = Overrides { features, pic: machine.pic() };
         Ok(Job { input, file, rules, overrides, split_time })
     }

@@ -1,0 +1,56 @@
+//! What `verify` and `fuzz` share: a choice of rules, threads, and a progress bar.
+
+use crate::failure::Failure;
+use crate::options::{JobsArgs, RulesArgs};
+use indicatif::{ProgressBar, ProgressStyle};
+use matcher_gen::model::Model;
+use matcher_gen::source::{Diagnostic, Span};
+
+#[derive(clap::Args)]
+pub struct BatchArgs {
+    #[command(flatten)]
+    pub rules: RulesArgs,
+    /// Take only this rule, or the cases of this fragment or macro; may be repeated
+    #[arg(long = "rule", value_name = "NAME")]
+    names: Vec<String>,
+    /// The number of threads, or 0 for one for each core; the result is the same
+    #[arg(short, long, value_name = "N", default_value_t = 0)]
+    jobs: usize,
+}
+
+impl BatchArgs {
+    /// The rules that the call names; all of them if it names none.
+    pub fn chosen(&self, model: &Model) -> Result<Vec<usize>, Failure> {
+        let answers_to =
+            |rule: &str, name: &str| rule == name || rule.split('.').next() == Some(name);
+        let is_unknown =
+            |name: &&String| !model.rules.iter().any(|own| answers_to(&own.name, name));
+        if let Some(name) = self.names.iter().find(is_unknown) {
+            let known = model.rules.iter().map(|rule| &rule.name);
+            let fault = Diagnostic::new(Span::default(), format!("no rule is named `{name}`"));
+            return Err(Failure::usage(fault.suggest(name, known).summary()));
+        }
+        let is_chosen = |&rule: &usize| {
+            let own = &model.rules[rule].name;
+            self.names.is_empty() || self.names.iter().any(|name| answers_to(own, name))
+        };
+        Ok((0..model.rules.len()).filter(is_chosen).collect())
+    }
+
+    /// Runs `work` on the threads. Its bar shows only on a terminal, and goes when it ends.
+    pub fn run<T: Send>(
+        &self,
+        verb: &str,
+        unit: &str,
+        work: impl FnOnce(&ProgressBar) -> T + Send,
+    ) -> Result<T, Failure> {
+        let template = format!("{verb} {{wide_bar}} {{pos}}/{{len}} {unit}, {{elapsed}}");
+        let style = ProgressStyle::with_template(&template).map_err(Failure::input)?;
+        let progress = ProgressBar::no_length().with_style(style);
+        let threads = JobsArgs { jobs: self.jobs }.count();
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        let result = pool.map_err(Failure::input)?.install(|| work(&progress));
+        progress.finish_and_clear();
+        Ok(result)
+    }
+}
