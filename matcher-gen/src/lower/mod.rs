@@ -133,7 +133,10 @@ impl Lowerer {
         let items = self.expand(terms, &mut families);
         for phase in PHASES {
             match phase {
-                Phase::Then(finish) => finish(self),
+                Phase::Then(finish) => {
+                    finish(self);
+                    self.faults.retain(|fault| *fault != names::already_reported());
+                }
                 Phase::Each(head, declare) => {
                     for item in items.iter().filter(|item| item.head() == head) {
                         self.declare(&families, item, None, declare);

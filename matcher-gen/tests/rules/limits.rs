@@ -118,6 +118,8 @@ fn declarations_are_bounded() {
         only_fault(&numbered(6, |n| format!("Bank(b{n})"))),
         "a target can have at most 7 banks"
     );
+    let within_refused = "Class(part, gprb, 64, {within: whole}), Class(whole, gprb, 0)";
+    assert_eq!(only_fault(within_refused), "expected a number from 1 to 65535");
     let operands = numbered(65, |n| format!("a{n}: r64"));
     assert_eq!(
         only_fault(&format!("Inst(WIDE, {{}}, {{{operands}}}),")),

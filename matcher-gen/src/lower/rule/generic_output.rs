@@ -2,7 +2,7 @@
 
 use super::plain::{describe_role, named_predicate};
 use super::typing::{GroupId, types_in};
-use super::value::Want;
+use super::want::Want;
 use super::{Builder, Meaning};
 use crate::expr::{Expr, Operator};
 use crate::lower::terms::{Checked, count, fault};

@@ -14,6 +14,7 @@ mod scope;
 mod target_inst;
 mod typing;
 mod value;
+mod want;
 
 pub use commute::MAX_VARIANTS;
 pub use memory::check_folds;
@@ -130,7 +131,7 @@ pub fn lower_case(
 /// The default of an instruction's input: a value that needs no variable and no step.
 pub fn lower_default(lower: &Lowerer, term: &Term, param: &Param, owner: &str) -> Checked<Value> {
     let mut builder = Builder::new(lower, 0, Owner::Select, term.span);
-    let operand = builder.value(term, &value::Want::param(param, owner))?;
+    let operand = builder.value(term, &want::Want::param(param, owner))?;
     if let Some(fault) = builder.settle_fits().pop() {
         return Err(fault);
     }

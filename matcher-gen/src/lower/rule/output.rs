@@ -1,6 +1,6 @@
 //! Lowers an output's steps and results.
 
-use super::value::Want;
+use super::want::Want;
 use super::{Builder, Meaning};
 use crate::lower::names::Callable;
 use crate::lower::terms::{Checked, count, fault};

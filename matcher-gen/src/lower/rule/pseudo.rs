@@ -1,7 +1,7 @@
 //! Copies, subregisters, and the other instructions that all targets share.
 
 use super::Builder;
-use super::value::Want;
+use super::want::Want;
 use crate::expr::Expr;
 use crate::lower::terms::{Checked, fault};
 use crate::model::{InstStep, Memory, Operand, Sort, Step, Value};

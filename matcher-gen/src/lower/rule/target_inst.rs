@@ -1,7 +1,7 @@
 //! Lowers one instruction of an output: its options, and a target instruction's operands.
 
 use super::output::spread_groups;
-use super::value::Want;
+use super::want::Want;
 use super::{Builder, inst::flag_list};
 use crate::lower::terms::{Checked, Options, count, fault};
 use crate::model::{
