@@ -14,9 +14,16 @@
 
 #define FETCH(T, op, order) \
   ON_CELL(T, op##_##order, __atomic_fetch_##op(cell, b, __ATOMIC_##order))
+// On MIPS, LLVM's own GlobalISel crashes on the 64-bit ones, which leaves nothing to compare with.
+#ifdef __mips__
+#define EXTREMES(T, order)
+#else
+#define EXTREMES(T, order) FETCH(T, min, order) FETCH(T, max, order)
+#endif
+
 #define UPDATES(T, order)                                                                   \
   FETCH(T, add, order) FETCH(T, sub, order) FETCH(T, and, order) FETCH(T, or, order)        \
-  FETCH(T, xor, order) FETCH(T, nand, order) FETCH(T, min, order) FETCH(T, max, order)      \
+  FETCH(T, xor, order) FETCH(T, nand, order) EXTREMES(T, order)                             \
   ON_CELL(T, swap_##order, __atomic_exchange_n(cell, b, __ATOMIC_##order))                  \
   ON_CELL(T, compare_##order, ({                                                            \
     int done = __atomic_compare_exchange_n(cell, &b, ~a, 0, __ATOMIC_##order, __ATOMIC_RELAXED); \

@@ -2,7 +2,7 @@
 
 use super::body::{Body, Line, Phi};
 use super::call::{items, location};
-use super::words::words;
+use super::{mark_failed, words::words};
 use std::collections::{BTreeSet, HashSet};
 
 const HALVES: [&str; 2] = ["low", "high"];
@@ -164,9 +164,17 @@ fn rename(text: &str, values: &HashSet<String>) -> String {
     result + &text[copied..]
 }
 
+/// Puts right the MIR that reaches the selector.
+pub fn mend(mir: &str) -> String {
+    // RegBankSelect misses registers in the loops that 64-bit atomic updates become, and says nothing.
+    mark_failed(&argument_uses(mir), |function| {
+        function.text.contains(":_(s32) = G_UNMERGE_VALUES")
+    })
+}
+
 /// Makes each call in MIR read the argument registers that are set for it. Call lowering forgets
 /// those that hold a double, and a later pass would then delete the copies.
-pub fn argument_uses(mir: &str) -> String {
+fn argument_uses(mir: &str) -> String {
     const LAST_DEF: &str = "implicit-def $sp";
     let (mut result, mut set) = (String::with_capacity(mir.len()), BTreeSet::new());
     for line in mir.split_inclusive('\n') {

@@ -101,7 +101,7 @@ const ARCHITECTURES: &[Architecture] = &[
             mips::wide_selects,
             mips::wide_phis,
         ],
-        mend: Some(mips::argument_uses),
+        mend: Some(mips::mend),
         refuses_pic: Some("MIR text drops its global base register"),
         refused_features: &["fp64", "single-float", "mips32r6", "mips16", "micromips"],
         ..PLAIN
