@@ -46,7 +46,8 @@ pub fn blocks(body: &mut Body) {
             "i64" if bytes.is_some() => {}
             _ => return None,
         }
-        let in_words = |bytes: &u32| *bytes <= INLINE_BYTES && bytes % 4 == 0 && to.align >= 4;
+        let in_words =
+            |bytes: &u32| *bytes <= INLINE_BYTES && bytes.is_multiple_of(4) && to.align >= 4;
         let words = bytes.filter(|bytes| in_words(bytes) && volatile.value == "false");
         let (destination, source) = (to.value, from.value);
         Some(match words.map(|bytes| format!("[{} x i32]", bytes / 4)) {
