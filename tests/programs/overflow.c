@@ -1,6 +1,12 @@
 // Overflow checks, saturation, carries and 128-bit integers.
 #include "check.h"
 
+#ifdef __wasm__
+// Debian's 128-bit division is built with a stack protector, which WASI's C library lacks.
+__attribute__((weak)) uintptr_t __stack_chk_guard;
+__attribute__((weak)) void __stack_chk_fail(void) { __builtin_trap(); }
+#endif
+
 #define CHECKED(T, op)                                                                      \
   CASE(T, op##_flag, ({ T r; int over = __builtin_##op##_overflow(a, b, &r); mix(r); over; })) \
   CASE(T, op##_branch, ({ T r; if (__builtin_##op##_overflow(a, b, &r)) mix(1); r; }))      \
