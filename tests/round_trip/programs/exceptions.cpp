@@ -57,7 +57,8 @@ second:
 // A narrow result goes straight from an invoke to a phi.
 APART char narrow(int kind, char known) {
   Noisy guard{"guard"};
-  return kind > 5 ? raise(kind) : known;
+  volatile char result = kind > 5 ? raise(kind) : known;
+  return result;
 }
 
 // Calls before and after an invoke let exceptions through.
