@@ -6,7 +6,7 @@ use crate::lower::names::Callable;
 use crate::lower::terms::{Checked, count, fault};
 use crate::model::{Form, Owner, Param, Pattern, Sort, VarId};
 use crate::source::{Diagnostic, Span, Term, TermKind};
-use matcher_runtime::ir::{Bank, opcode};
+use matcher_runtime::ir::{Bank, Type, opcode};
 use matcher_runtime::table::HookKind;
 
 /// What the wrappers round a pattern say of its register.
@@ -296,10 +296,13 @@ impl<'l> Builder<'l> {
             decl.bank.map_or(kind.bank != Bank::NONE, |bank| kind.bank == bank)
         });
         let implied = kinds_of_types(model, &decl.types, span)? & in_bank;
-        self.typing
-            .register_mut(var)
-            .into_iter()
-            .for_each(|register| register.implied = Some(implied));
+        // Where address spaces have modes of their own, one test of the type spares calling each.
+        let spaces = |types: &[Type]| !types.is_empty() && types.iter().all(|ty| ty.is_pointer());
+        let has_rivals = spaces(&decl.types)
+            && model.subs.iter().any(|other| spaces(&other.types) && other.types != decl.types);
+        if let Some(register) = self.typing.register_mut(var).filter(|_| !has_rivals) {
+            register.implied = Some(implied);
+        }
         let (call, results) =
             (self.add_var(term.span, Sort::Call)?, self.result_patterns(&decl.params, args, term)?);
         self.calls.push(Call {
