@@ -94,3 +94,25 @@ fn odd_names_and_shared_stack_objects_keep_their_variables() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs LLVM 22: run scripts/test"]
+fn functions_with_no_name_are_selected() {
+    let module = "target triple = \"x86_64-linux-gnu\"
+        @0 = private constant [3 x i8] c\"@1\\00\"
+        declare i32 @puts(ptr)
+        define internal void @1() noinline {
+          call i32 @puts(ptr @0)
+          ret void
+        }
+        define i32 @main() {
+          call void @1()
+          ret i32 0
+        }";
+    let scratch = Scratch::new();
+    fs::write(scratch.0.path().join("program.ll"), module).unwrap();
+    scratch.compile("-O2");
+    let selected = fs::read_to_string(scratch.0.path().join("selected.mir")).unwrap();
+    assert_eq!(functions(&selected).filter(|function| !function.failed).count(), 2);
+    assert!(selected.contains("c\"@1\\00\""), "{selected}");
+}

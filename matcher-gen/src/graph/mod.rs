@@ -7,6 +7,7 @@ mod describe;
 mod emit;
 pub(crate) mod flatten;
 mod numbers;
+mod operations;
 pub(crate) mod place;
 mod pools;
 mod quick;

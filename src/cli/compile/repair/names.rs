@@ -1,12 +1,13 @@
 //! Renames the values and blocks whose names MIR text cannot hold.
 //!
 //! `llc` writes the name of a block or stack object without quotes, and then cannot read it back.
-//! Rust's names are often such, since they may have any letters.
+//! Rust's names are often such, since they may have any letters. A function with no name it cannot
+//! find again.
 
 use std::collections::HashSet;
 use std::fmt::Write;
 
-/// IR with each odd byte of a local name spelt as `.XX`. Lines keep their numbers.
+/// IR with each odd byte of a local name spelt as `.XX`, and a name for each global. Lines keep their numbers.
 pub fn plain_names(ir: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-$._".contains(&byte);
     let types = ir.lines().filter_map(|line| line.strip_prefix("%\"")?.split_once("\" = type "));
@@ -19,7 +20,7 @@ pub fn plain_names(ir: &str) -> String {
         let after = &rest[before.len() + inside.len()..];
         let is_local =
             before.ends_with("%\"") && !types.contains(inside) || after.starts_with("\":");
-        result += before;
+        push_code(&mut result, before);
         if is_local && !is_comment && !inside.bytes().all(is_plain) {
             result += "odd.";
             for byte in inside.bytes() {
@@ -36,5 +37,17 @@ pub fn plain_names(ir: &str) -> String {
         result += end;
         rest = after;
     }
-    result + rest
+    push_code(&mut result, rest);
+    result
+}
+
+/// Adds IR that is outside strings and comments, with `@0` named much as LLVM would in an object.
+fn push_code(result: &mut String, code: &str) {
+    let mut pieces = code.split('@');
+    *result += pieces.next().unwrap_or_default();
+    for piece in pieces {
+        let is_number = piece.starts_with(|first: char| first.is_ascii_digit());
+        *result += if is_number { "@__unnamed." } else { "@" };
+        *result += piece;
+    }
 }
