@@ -236,9 +236,7 @@ impl State {
                     test!(number.trailing_zeros() >= (*shift).into(), *fail)
                 }
                 Op::SymbolFacts { slot, need, without, fail } => {
-                    let facts = function
-                        .symbol_of(slot!(*slot))
-                        .map_or(0, |symbol| Property::true_of(symbol));
+                    let facts = function.symbol_of(slot!(*slot)).map_or(0, Property::true_of);
                     test!(need & !facts | without & facts == 0, *fail)
                 }
                 Op::Shift { from, to, shift } => {

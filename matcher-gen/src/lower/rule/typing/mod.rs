@@ -6,8 +6,8 @@
 mod settle;
 
 use super::Builder;
-use crate::lower::terms::{Checked, fault};
-use crate::model::{Model, Sort, VarId};
+use crate::lower::terms::Checked;
+use crate::model::{Model, Owner, Sort, VarId};
 use crate::source::{Diagnostic, Span};
 use matcher_runtime::ir::{Bank, Class, Relation, Role, Type};
 
