@@ -48,6 +48,7 @@ impl Suite {
         for target in self.targets() {
             let mut programs: Vec<_> = programs.iter().map(|program| program.on(target)).collect();
             programs.dedup_by(|a, b| (target.is_wasi() || target.is_gpu()) && a.name == b.name);
+            programs.retain(|program| !target.faults_on(&program.name));
             for &config in &self.config {
                 cases.extend(programs.iter().map(|program| (program.clone(), target, config)));
             }

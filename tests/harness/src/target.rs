@@ -116,6 +116,17 @@ impl Target {
         self.clang.contains(&OPENCL)
     }
 
+    /// Whether a program ends in a bus error there, also when LLVM builds it alone. csmith lets
+    /// ordinary pointers point into packed structures.
+    pub(crate) fn faults_on(&self, program: &str) -> bool {
+        let seeds: &[&str] = match self.name {
+            "armv7" => &["47"],
+            "mipsel" => &["47", "56", "57", "94", "129", "187", "366", "491", "502"],
+            _ => &[],
+        };
+        program.strip_prefix("csmith-").is_some_and(|seed| seeds.contains(&seed))
+    }
+
     /// Looks a target up.
     pub fn named(name: &str) -> Result<&'static Target> {
         Self::ALL.iter().find(|target| target.name == name).with_context(|| {
