@@ -107,28 +107,38 @@ fn object(selector: &Selector, build: &Build) -> Result<Artifact> {
 
 /// Counts of functions and instructions, for one build or summed over many.
 #[derive(Default, Clone, Copy)]
-struct Tally([i64; 6]);
+struct Tally([i64; 7]);
 
 impl Tally {
     fn new(build: &Build, selection: &Selection, object: &Artifact) -> Result<Self> {
+        let ours = Size::of(build.cache, object)?.total();
+        // LLVM's own MIPS selector crashes on some programs, which then count for neither side.
+        let (compared, rival) = match build.peer_size(build.rival()) {
+            Ok(size) => (ours, size.total()),
+            Err(error) => {
+                eprintln!("{}: {} has no build: {error:#}", build.name(), build.rival());
+                (0, 0)
+            }
+        };
         Ok(Self([
             selection.selected.try_into()?,
             selection.reached.try_into()?,
             selection.functions.try_into()?,
-            Size::of(build.cache, object)?.total(),
-            build.peer_size(build.rival())?.total(),
+            ours,
+            compared,
+            rival,
             build.peer_size(Peer::SelectionDag)?.total(),
         ]))
     }
 
     fn print(self, name: &str, rival: Peer) {
-        let [selected, reached, functions, ours, quick, dag] = self.0;
-        let ratio = |theirs| ours as f64 / theirs as f64;
+        let [selected, reached, functions, ours, compared, quick, dag] = self.0;
+        let ratio = |ours, theirs| ours as f64 / theirs as f64;
         println!(
             "{name:<36} selected {selected} of {reached} ({functions} in all); {ours} instructions, \
              {:.3} of {rival}'s, {:.3} of SelectionDAG's",
-            ratio(quick),
-            ratio(dag),
+            ratio(compared, quick),
+            ratio(ours, dag),
         );
     }
 }
