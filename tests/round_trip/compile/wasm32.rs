@@ -3,6 +3,8 @@
 #[cfg(feature = "llvm-ir")]
 mod programs;
 #[cfg(feature = "llvm-ir")]
+mod stress;
+#[cfg(feature = "llvm-ir")]
 mod widths;
 
 #[test]
