@@ -120,7 +120,7 @@ impl Target {
     /// ordinary pointers point into packed structures.
     pub(crate) fn faults_on(&self, program: &str) -> bool {
         let seeds: &[&str] = match self.name {
-            "armv7" => &["47"],
+            "armv7" => &["47", "366", "491"],
             "mipsel" => &["47", "56", "57", "94", "129", "187", "366", "491", "502"],
             _ => &[],
         };
