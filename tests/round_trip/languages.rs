@@ -98,7 +98,7 @@ fn odd_names_and_shared_stack_objects_keep_their_variables() {
 #[test]
 #[ignore = "needs LLVM 22: run scripts/test"]
 fn functions_with_no_name_are_selected() {
-    let module = "target triple = \"x86_64-linux-gnu\"
+    let module = "target triple = \"riscv64-linux-gnu\"
         @0 = private constant [3 x i8] c\"@1\\00\"
         declare i32 @puts(ptr)
         define internal void @1() noinline {
