@@ -64,7 +64,8 @@ fn main() {
         "| Target | Table, bytes | Build, ns | Build and select, ns | With a new selector and function, ns |"
     );
     println!("|---|--:|--:|--:|--:|");
-    for bundled in gisel::TARGETS {
+    // A GPU has no frames in address space 0.
+    for bundled in gisel::TARGETS.iter().filter(|bundled| bundled.name != "amdgcn") {
         report(bundled.name, bundled.target);
     }
     for rules in [0, 100, 10_000] {

@@ -208,3 +208,17 @@ fn a_function_built_with_foreign_ids_is_refused() {
     operand.insert(inst, matcher_runtime::ir::opcode::IMPLICIT_DEF, &[Operand::def(late)]);
     assert_eq!(fault(&operand), "register 0 records 0 uses and has 1");
 }
+
+#[test]
+#[cfg(feature = "armv7")]
+fn a_feature_that_the_rules_would_get_wrong() {
+    let select = |features: &str| {
+        let attributes = format!("\"target-features\"=\"{features}\"");
+        let module =
+            format!("--- |\n  define void @f() {attributes} {{ unreachable }}\n...\n---\n");
+        crate::rewrite(&gisel::armv7::TARGET, &(module + &document("")), true)
+    };
+    let (_, message) = select("+dsp,+thumb-mode").unwrap_err();
+    assert_eq!(message, "the armv7 rules do not cover the feature `thumb-mode`");
+    assert!(select("+dsp,-thumb-mode").is_ok());
+}

@@ -39,6 +39,7 @@ pub fn describe(model: &Model, pools: &mut Pools) -> Table {
         base_features: model.base_features,
         clobbered: registers.iter().fold(0, |all, row| all | row.bit),
         triples: model.triples.iter().map(|triple| pools.name(triple)).collect(),
+        refused: model.refused.iter().map(|feature| pools.name(feature)).collect(),
         features: model
             .features
             .iter()

@@ -87,6 +87,8 @@ pub struct Model {
     pub name: String,
     /// The architectures of LLVM triples that it serves.
     pub triples: Vec<Name>,
+    /// The LLVM features whose functions it does not serve.
+    pub refused: Vec<Name>,
     /// The widths of pointers; the first serves address spaces that are not listed.
     pub pointers: Vec<PointerRow>,
     /// The features, by bit.

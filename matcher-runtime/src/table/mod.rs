@@ -41,6 +41,7 @@ macro_rules! table_arrays {
     ($with:ident) => {
         $with! {
             triples: Span, "The architectures of LLVM triples that this target serves.";
+            refused: Span, "The LLVM features whose functions it does not serve.";
             features: FeatureRow, "The features; a feature's position is its bit.";
             pointers: PointerRow, "The width of each address space; the first serves the rest.";
             banks: Span, "The names of the banks, from `Bank(1)` up.";

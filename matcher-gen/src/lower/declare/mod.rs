@@ -64,7 +64,7 @@ impl Lowerer {
     pub(super) fn target(&mut self, term: &Term) -> Checked<()> {
         let ([name], options) = term.expect_form(
             "Target(name, {options})",
-            &["triples", "pointer", "spaces", "features"],
+            &["triples", "pointer", "spaces", "features", "refuses"],
         )?;
         if !self.model.name.is_empty() {
             return fault(
@@ -73,11 +73,10 @@ impl Lowerer {
             );
         }
         self.model.name = name.expect_name()?.to_string();
-        self.model.triples = options
-            .list("triples")
-            .iter()
-            .map(|triple| triple.expect_string().cloned())
-            .collect::<Checked<_>>()?;
+        let strings = |key| -> Checked<_> {
+            options.list(key).iter().map(|item| item.expect_string().cloned()).collect()
+        };
+        (self.model.triples, self.model.refused) = (strings("triples")?, strings("refuses")?);
         self.model
             .pointers
             .push(PointerRow { space: 0, bits: options.int("pointer", 1..=128)?.unwrap_or(64) });

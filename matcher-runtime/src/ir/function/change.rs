@@ -216,6 +216,7 @@ impl Function {
     }
 
     /// Replaces the opcode. Debug instructions stay debug instructions, and others do not become so.
+    #[inline]
     pub fn set_opcode(&mut self, inst: Inst, opcode: Opcode) {
         debug_assert_eq!(self.opcode(inst).is_debug(), opcode.is_debug());
         self.insts[inst.0 as usize].opcode = opcode;

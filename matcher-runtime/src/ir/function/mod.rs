@@ -199,6 +199,7 @@ impl Function {
     }
 
     /// The blocks that control can pass to.
+    #[inline]
     pub fn successors(&self, block: Block) -> &[Block] {
         self.blocks[block.0 as usize].successors.of(&self.edges)
     }
@@ -225,11 +226,13 @@ impl Function {
     }
 
     /// The next instruction in the same block. After a block's [end](Self::end) comes its first.
+    #[inline]
     pub fn next(&self, inst: Inst) -> Option<Inst> {
         Some(self.inst(inst).next).filter(|&next| self.opcode(next) != opcode::BLOCK_HEAD)
     }
 
     /// The previous instruction in the same block.
+    #[inline]
     pub fn prev(&self, inst: Inst) -> Option<Inst> {
         Some(self.inst(inst).prev).filter(|&prev| self.opcode(prev) != opcode::BLOCK_HEAD)
     }
@@ -259,16 +262,19 @@ impl Function {
     }
 
     /// An instruction's explicit defs.
+    #[inline]
     pub fn defs(&self, inst: Inst) -> &[Operand] {
         &self.operands(inst)[..self.inst(inst).defs()]
     }
 
     /// An instruction's operands after its explicit defs.
+    #[inline]
     pub fn inputs(&self, inst: Inst) -> &[Operand] {
         &self.operands(inst)[self.inst(inst).defs()..]
     }
 
     /// An instruction's memory operands.
+    #[inline]
     pub fn memory(&self, inst: Inst) -> &[MemOperand] {
         self.memory_runs[self.inst(inst).memory as usize].operands.of(&self.mem_operands)
     }

@@ -2,7 +2,9 @@
 
 use super::Overrides;
 use crate::mir::{Module, cursor::Cursor};
+use crate::table::Span;
 use crate::{Features, Target};
+use alloc::{format, string::String};
 use hashbrown::HashMap;
 
 /// What a list of attributes does to any set of features.
@@ -10,8 +12,30 @@ use hashbrown::HashMap;
 struct Change {
     off: u64,
     on: u64,
-    /// It names a processor that the target does not serve.
-    other_cpu: bool,
+    unserved: Option<Unserved>,
+}
+
+/// Why a target's rules are not for a function.
+#[derive(Clone, Copy)]
+pub(super) enum Unserved {
+    Cpu,
+    /// It has the feature with this name in the table.
+    Feature(Span),
+}
+
+impl Unserved {
+    pub fn reason(self, target: &Target) -> String {
+        let name = target.name();
+        match self {
+            Unserved::Cpu => format!("its `target-cpu` is not one that the {name} rules are for"),
+            Unserved::Feature(feature) => {
+                format!(
+                    "the {name} rules do not cover the feature `{}`",
+                    target.table().str(feature)
+                )
+            }
+        }
+    }
 }
 
 impl Change {
@@ -19,7 +43,7 @@ impl Change {
         Change {
             off: self.off | next.off,
             on: self.on & !next.off | next.on,
-            other_cpu: self.other_cpu | next.other_cpu,
+            unserved: self.unserved.or(next.unserved),
         }
     }
 
@@ -27,8 +51,16 @@ impl Change {
         let of_item = |item: &str| {
             let (name, on) =
                 (item.trim().trim_start_matches(['+', '-']), !item.trim().starts_with('-'));
+            let table = target.table();
+            if let Some(&refused) = table.refused.iter().find(|&&own| on && table.str(own) == name)
+            {
+                return Some(Change {
+                    unserved: Some(Unserved::Feature(refused)),
+                    ..Change::default()
+                });
+            }
             let apply = |bits| Some(target.with_feature(Features(bits), name, on)?.0);
-            Some(Change { on: apply(0)?, off: !apply(!0)?, other_cpu: false })
+            Some(Change { on: apply(0)?, off: !apply(!0)?, unserved: None })
         };
         list.split(',').filter_map(of_item).fold(Change::default(), Change::then)
     }
@@ -39,7 +71,8 @@ impl Change {
         let mut served =
             table.features.iter().filter_map(|row| table.str(row.llvm_name).strip_prefix("cpu="));
         let other_cpu = served.clone().next().is_some() && !served.any(|cpu| cpu == name);
-        Change { other_cpu, ..Change::of_list(target, name) }
+        let unserved = other_cpu.then_some(Unserved::Cpu);
+        Change { unserved, ..Change::default() }.then(Change::of_list(target, name))
     }
 }
 
@@ -60,7 +93,7 @@ impl<'a> FeatureReader<'a> {
         let model = Change {
             off: Features::PIC.0,
             on: if pic { Features::PIC.0 } else { 0 },
-            other_cpu: false,
+            unserved: None,
         };
         let executable = Change::of_list(target, if module.is_pie() { "+pie" } else { "" });
         let overrides = model.then(executable).then(Change::of_list(target, overrides.features));
@@ -74,8 +107,8 @@ impl<'a> FeatureReader<'a> {
         }
     }
 
-    /// A function's features, and whether it is for a processor that the target does not serve.
-    pub fn of(&mut self, function: &'a str) -> (Features, bool) {
+    /// A function's features, and any reason why the target does not serve it.
+    pub fn of(&mut self, function: &'a str) -> (Features, Option<Unserved>) {
         let (module, target) = (self.module, self.target);
         let mut group = |number| {
             let read = || of_attributes(target, module.group(number), &mut |_| Change::default());
@@ -89,7 +122,8 @@ impl<'a> FeatureReader<'a> {
         };
         let own = *self.functions.entry(function).or_insert_with(read);
         let base = Change { on: target.base_features().0, ..Change::default() };
-        (Features(base.then(own).then(self.overrides).on), own.other_cpu)
+        let whole = base.then(own).then(self.overrides);
+        (Features(whole.on), whole.unserved)
     }
 }
 

@@ -47,7 +47,7 @@ pub struct Reader<'a> {
     names: Names<'a>,
     features: features::FeatureReader<'a>,
     selected: bool,
-    other_cpu: bool,
+    unserved: Option<features::Unserved>,
     foreign: HashMap<(Space, &'a str), u16>,
     last_home: (&'a str, Home),
     edges: edges::Edges,
@@ -71,7 +71,7 @@ impl<'a> Reader<'a> {
             names: Names::new(target),
             features: features::FeatureReader::new(file.module(), target, overrides),
             selected: false,
-            other_cpu: false,
+            unserved: None,
             foreign: HashMap::new(),
             last_home: ("_", Home::default()),
             edges: Default::default(),
@@ -85,7 +85,7 @@ impl<'a> Reader<'a> {
         let (header, layout) = header::read(self.file.text, document)?;
         (self.layout, self.selected) = (layout, header.selected);
         let features;
-        (features, self.other_cpu) = self.features.of(header.name);
+        (features, self.unserved) = self.features.of(header.name);
         Ok(Header { features, ..header })
     }
 
@@ -93,10 +93,8 @@ impl<'a> Reader<'a> {
     ///
     /// The result is well formed text, not yet a valid function: see [`verify`](crate::verify).
     pub fn read(&mut self, function: &mut Function) -> Result<(), Error> {
-        if self.other_cpu {
-            let target = self.target.name();
-            let message =
-                alloc::format!("its `target-cpu` is not one that the {target} rules are for");
+        if let Some(unserved) = self.unserved {
+            let message = unserved.reason(self.target);
             return Err(Error {
                 undeclared: true,
                 ..*Error::new(self.layout.name.clone(), message)
