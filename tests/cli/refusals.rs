@@ -222,3 +222,15 @@ fn a_feature_that_the_rules_would_get_wrong() {
     assert_eq!(message, "the armv7 rules do not cover the feature `thumb-mode`");
     assert!(select("+dsp,-thumb-mode").is_ok());
 }
+
+#[test]
+fn a_huge_constant_must_be_well_formed_and_reads_without_a_type() {
+    let digits = "1".repeat(60);
+    let read = |line: String| crate::rewrite(&TINY, &document(&line), false);
+    assert!(read(format!("%0:gpr(s256) = G_CONSTANT id256 {digits}")).is_err());
+    assert!(read(format!("%0:gpr(s256) = G_CONSTANT i256 {digits}h")).is_err());
+    for result in ["%0:gpr(s256)", "%0:gpr"] {
+        let written = read(format!("{result} = G_CONSTANT i256 {digits}")).unwrap();
+        assert!(written.contains(&format!("G_CONSTANT i256 {digits}")), "{written}");
+    }
+}

@@ -73,11 +73,20 @@ impl<'a> Reader<'a> {
     fn sees_huge_constant(&self, function: &Function) -> bool {
         use core::num::IntErrorKind::{NegOverflow, PosOverflow};
         let result = self.operands.first().and_then(|&def| function.reg_of(def));
-        if result.and_then(|reg| reg.ty().scalar_bits()).is_none_or(|bits| bits <= 128) {
+        // A result that has a class may have no type, so then the constant's own width decides.
+        if result.is_some_and(|reg| reg.ty() != Type::NONE && self.target.bits(reg.ty()) <= 128) {
             return false;
         }
         let text = { self.cursor }.balanced().unwrap_or_default();
-        let value = text.split_whitespace().nth(1).unwrap_or_default().parse::<i128>();
+        let Some((width, digits)) = text.trim().split_once(' ') else { return false };
+        let is_wide = width
+            .strip_prefix('i')
+            .is_some_and(|bits| bits.parse().is_ok_and(|bits: u16| bits > 128));
+        let digits = digits.trim_start();
+        if !is_wide || !digits.bytes().skip(1).all(|byte| byte.is_ascii_digit()) {
+            return false;
+        }
+        let value = digits.parse::<i128>();
         value.is_err_and(|error| matches!(error.kind(), PosOverflow | NegOverflow))
     }
 
