@@ -9,7 +9,7 @@ mod variables;
 
 pub use names::plain_names;
 
-use super::round_trip::{Function, functions, mark_failed};
+use super::round_trip::{Function, SEPARATOR, functions, mark_failed};
 use crate::failure::warn;
 use exceptions::Tables;
 use std::collections::HashSet;
@@ -61,8 +61,6 @@ fn start_of_code(body: &str) -> usize {
     let opening = body.split_inclusive('\n').enumerate().take_while(is_opening);
     opening.map(|(_, line)| line.len()).sum()
 }
-
-const SEPARATOR: &str = "\n---\n";
 
 fn module(mir: &str) -> &str {
     mir.split(SEPARATOR).next().unwrap_or_default()

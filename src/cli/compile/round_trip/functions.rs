@@ -13,7 +13,8 @@ pub struct Function<'a> {
     pub failed: bool,
 }
 
-const SEPARATOR: &str = "\n---\n";
+/// What stands between two documents.
+pub const SEPARATOR: &str = "\n---\n";
 
 /// The functions of a MIR file that `llc` printed, in order.
 pub fn functions(mir: &str) -> impl Iterator<Item = Function<'_>> {
