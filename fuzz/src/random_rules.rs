@@ -135,8 +135,16 @@ impl Author<'_, '_> {
         let mut options = vec![format!("priority: {}", self.dice.of([0, 0, 0, 1, -1]))];
         let guards: Vec<_> = self.guards.drain(..).map(|guard| format!("\"{guard}\"")).collect();
         options.extend(guards.first().map(|_| format!("if: [{}]", guards.join(", "))));
-        let others =
-            ["needs: A", "needs: B", "without: A", "needs: C, without: B", "commute: false"];
+        let others = [
+            "needs: A",
+            "needs: B",
+            "without: A",
+            "needs: C, without: B",
+            "needs: Any(A, Not(C))",
+            "needs: Any(All(A, Not(B)), C, Pic)",
+            "without: All(A, C)",
+            "commute: false",
+        ];
         options.extend(self.dice.one_in(3).then(|| self.dice.of(others).into()));
         let steps: Vec<_> = self.steps.drain(..).chain([value]).collect();
         format!("[{}], {{{}}}", steps.join(", "), options.join(", "))

@@ -65,7 +65,7 @@ macro_rules! structs {
 
 structs! {
     Bank { 0 } Class { 0 } Effects { 0 } Opcode { 0 } Operand { 0 } PhysReg { 0 } Type { 0 }
-    Span { 0 1 } Case { 0 1 }
+    Feature { 0 } Span { 0 1 } Case { 0 1 }
     Arg { bits slot class uses }
     Dispatch { action reads_physical effects select usual features combine }
     Node { operator width operands }
@@ -100,7 +100,7 @@ macro_rules! enums {
 
 enums! {
     Op:
-        Fail {} Features { need without fail } Kind { slot set fail } Kinds { slots set fail }
+        Fail {} Feature { feature on fail } WideKind { slot set fail } Kind { slot set fail } Kinds { slots set fail }
         SwitchKind { slot first len jumps fail } Access { mi set fail }
         SwitchAccess { mi first len jumps fail } SwitchSmall { slot first len jumps fail }
         SwitchNumber { slot len cases fail } Range { slot low high fail } WideRange { slot range fail }

@@ -21,6 +21,7 @@ pub mod known_bits;
 pub mod mir;
 pub mod query;
 pub mod select;
+mod set;
 pub mod table;
 mod target;
 pub mod verify;
@@ -29,7 +30,8 @@ pub use combine::Combiner;
 pub use exec::Context;
 pub use hooks::{Hooks, Observer};
 pub use select::{SelectError, Selector};
-pub use target::{Features, Target};
+pub use set::Features;
+pub use target::Target;
 
 /// Marks a path as seldom taken, so that the common one keeps its values in registers.
 #[cold]

@@ -1,30 +1,13 @@
 //! A validated table, and the questions that it answers about its target.
 
+use crate::Features;
 use crate::ir::{
     Bank, Class, Effects, Kind, Opcode, PhysReg, Relation, Shape, Type, Variadic, opcode,
 };
 use crate::table::{
-    Action, ClassRow, Dispatch, Invalid, KindRow, OpcodeRow, RegisterRow, RuleRow, Table,
+    Action, ClassRow, Dispatch, Feature, FeatureRow, Invalid, KindRow, OpcodeRow, RegisterRow,
+    RuleRow, Table,
 };
-
-/// The features that are on for a function: one bit for each that the target declares.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Features(pub u64);
-
-impl Features {
-    /// The code is position-independent. Every target has this feature, as `Pic`.
-    pub const PIC: Features = Features(1);
-    /// The function is optimised for size. Every target has this feature, as `OptSize`.
-    pub const OPT_SIZE: Features = Features(2);
-}
-
-impl core::ops::BitOr for Features {
-    type Output = Features;
-
-    fn bitor(self, other: Features) -> Features {
-        Features(self.0 | other.0)
-    }
-}
 
 /// A target: a table that is known to be valid.
 #[derive(Clone, Debug)]
@@ -35,7 +18,6 @@ pub struct Target {
 /// Instructions that the target does not declare may do anything.
 const FOREIGN: Dispatch = Dispatch {
     action: Action::Keep,
-
     effects: Effects::SIDE_EFFECT,
     reads_physical: false,
     select: 0,
@@ -69,19 +51,24 @@ impl Target {
 
     /// The features that hold when nothing says otherwise.
     pub fn base_features(&self) -> Features {
-        Features(self.table.base_features)
+        self.table.base_features
     }
 
     /// Turns a feature on with all that it implies, or off with all that implies it.
     /// Gives `None` if the target has no feature that LLVM would call by this name.
     pub fn with_feature(&self, features: Features, name: &str, on: bool) -> Option<Features> {
-        let rows = &self.table.features;
-        let bit = rows.iter().position(|row| self.table.str(row.llvm_name) == name)?;
+        let (feature, row) =
+            self.features().find(|(_, row)| self.table.str(row.llvm_name) == name)?;
         if on {
-            return Some(Features(features.0 | rows[bit].implies));
+            return Some(features | row.implies);
         }
-        let dependants = rows.iter().enumerate().filter(|(_, row)| row.implies >> bit & 1 != 0);
-        Some(Features(dependants.fold(features.0, |set, (other, _)| set & !(1 << other))))
+        let dependants = self.features().filter(|(_, row)| row.implies.has(feature));
+        Some(features - dependants.map(|(other, _)| other).collect())
+    }
+
+    /// The features that the target declares.
+    pub(crate) fn features(&self) -> impl Iterator<Item = (Feature, &FeatureRow)> {
+        (0..).map(Feature).zip(self.table.features.iter())
     }
 
     /// The width of one lane of a type.

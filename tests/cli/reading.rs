@@ -2,7 +2,7 @@
 
 use crate::{TINY, document, select};
 use matcher_runtime::ir::{Block, Function, MemFlags, OperandValue, Ordering, SymbolFacts};
-use matcher_runtime::{Features, mir};
+use matcher_runtime::{Features, mir, table::Feature};
 
 fn read(lines: &str) -> Function {
     mir::parse(&TINY, &document(lines)).unwrap()
@@ -130,7 +130,7 @@ fn features(module: &str, overrides: mir::Overrides) -> Vec<&'static str> {
     let file = mir::File::parse(&text).unwrap();
     let on = mir::Reader::new(&file, &TINY, overrides).open(file.documents()[0]).unwrap().features;
     let table = TINY.table();
-    let rows = table.features.iter().enumerate().filter(|(bit, _)| on.0 >> bit & 1 != 0);
+    let rows = table.features.iter().enumerate().filter(|&(own, _)| on.has(Feature(own as u16)));
     rows.map(|(_, row)| table.str(row.name)).collect()
 }
 
@@ -212,7 +212,7 @@ fn a_line_leads_to_its_instruction() {
     let file = mir::File::parse(text).unwrap();
     let (mut reader, mut function) =
         (mir::Reader::new(&file, &TINY, Default::default()), Function::new());
-    assert_ne!(reader.open(file.documents()[0]).unwrap().features, Features(0));
+    assert_ne!(reader.open(file.documents()[0]).unwrap().features, Features::NONE);
     reader.read(&mut function).unwrap();
     let at =
         |piece| reader.inst_at(text.find(piece).unwrap()).map(|inst| reader.show(&function, inst));

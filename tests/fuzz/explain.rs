@@ -19,7 +19,7 @@ fn function(target: &Target, lines: &[&str]) -> (Function, Inst) {
 fn explain(lines: &[&str], how: fn(&Explainer, &Function, Inst) -> String) -> String {
     let (model, compiled) = compile(MACHINE);
     let (function, inst) = function(&compiled.target, lines);
-    how(&Explainer::new(&model, &compiled.target, Features(0)), &function, inst)
+    how(&Explainer::new(&model, &compiled.target, Features::NONE), &function, inst)
 }
 
 fn selection(lines: &[&str]) -> String {
@@ -126,6 +126,6 @@ fn the_nearest_miss_comes_first() {
     let (model, compiled) = compile(&MACHINE.replace("Rule(add, G_ADD(a, b), ADD(a, b)),", ""));
     let lines = ["%2:gprb(s32) = G_CONSTANT i32 4096", "%3:gprb(s32) = G_ADD %0, %2 ; <-"];
     let (function, inst) = function(&compiled.target, &lines);
-    let misses = nearest_misses(&model, &compiled.target, Features(0), &function, inst);
+    let misses = nearest_misses(&model, &compiled.target, Features::NONE, &function, inst);
     assert_eq!((misses.len(), &*misses[0]), (3, "addi (target.ron:33): c is 4096, outside simm12"));
 }

@@ -45,7 +45,7 @@ impl Family {
     /// Orders rules by how near they come: those that lack only a feature, then by what held.
     fn distance(&self, model: &Model) -> impl Ord + use<> {
         let Miss { reason, progress, case, .. } = &self.nearest;
-        let featureless = matches!(reason, crate::reference::Reason::Features { .. });
+        let featureless = matches!(reason, crate::reference::Reason::Features(_));
         (!featureless, std::cmp::Reverse(*progress), model.cases[*case].size)
     }
 }

@@ -146,7 +146,9 @@ impl Wording<'_> {
         let (model, term) = (self.model, self.term());
         let origin = |var| self.def(var).map_or("no instruction", |def| self.opcode(def));
         match self.miss.reason {
-            Reason::Features { off, on } => self.features(off, on),
+            Reason::Features(ref unmet) => {
+                format!("it would apply {}", model.condition_text(unmet))
+            }
             Reason::Kind(var) => self.kind(var),
             Reason::Uses(var) => {
                 let uses = self.reg(var).map_or(0, |reg| reg.uses() as usize);
@@ -214,20 +216,13 @@ impl Wording<'_> {
         }
     }
 
-    fn features(&self, off: u64, on: u64) -> String {
-        match off {
-            0 => format!("it would apply without {}", self.model.feature_names(on)),
-            _ => format!("it would apply with {}", self.model.feature_names(off)),
-        }
-    }
-
     fn kind(&self, var: VarId) -> String {
         let name = self.name(var);
         let (Some(reg), Sort::Reg { types, kinds, .. }) = (self.reg(var), &self.case.var(var).sort)
         else {
             return format!("{name} is {}, not a virtual register", self.value(var));
         };
-        let rows = || self.model.kinds_in(kinds.unwrap_or(0)).map(|(_, row)| row);
+        let rows = || self.model.kinds_in(kinds.unwrap_or_default()).map(|(_, row)| row);
         let bank = |bank: matcher_runtime::ir::Bank| {
             bank.index().map_or("no bank".into(), |index| self.model.banks[index].name.to_string())
         };

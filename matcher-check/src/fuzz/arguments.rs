@@ -26,7 +26,7 @@ pub(super) struct Arguments {
 }
 
 fn kind_row<'a>(model: &'a Model, reg: &RegData) -> Option<&'a KindRow> {
-    model.kinds.get(usize::from(reg.kind().0).checked_sub(1)?)
+    model.kind(reg.kind())
 }
 
 /// A value as its register holds it by the target's convention, and the register's width.

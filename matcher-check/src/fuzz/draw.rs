@@ -3,11 +3,13 @@
 use super::dice::Dice;
 use super::legal;
 use super::sketch::{Address, Arg, Form as RegForm, Line, Sketch};
-use matcher_gen::model::{Case, Form, InstPattern, Model, Owner, Pattern, Sort, Value, VarId};
-use matcher_runtime::Features;
+use matcher_gen::model::{
+    Case, Condition, Form, InstPattern, Model, Owner, Pattern, Setting, Sort, Value, VarId,
+};
 use matcher_runtime::ir::{
     Bank, Constant, Effects, Format, Opcode, Predicate, Reg, Role, SymbolFacts, Type, opcode,
 };
+use matcher_runtime::{Features, table::Feature};
 
 /// How deeply fragments are drawn within fragments.
 const MAX_NESTING: usize = 8;
@@ -21,12 +23,12 @@ pub(super) fn draw(
 ) -> Option<Sketch> {
     let case = &model.cases[path[0]];
     let sketch = Sketch { combines: case.owner == Owner::Combine, ..Sketch::default() };
-    let (needs, without) = (0, 0);
-    let mut artist = Artist { model, path, hints, dice, sketch, needs, without, nesting: 0 };
+    let needs = Condition::ALWAYS;
+    let mut artist = Artist { model, path, hints, dice, sketch, needs, nesting: 0 };
     let mut frame = artist.enter(case);
     let pattern = frame.pattern;
     artist.instruction(&mut frame, pattern.inst()?)?;
-    let Artist { mut sketch, needs, without, .. } = artist;
+    let Artist { mut sketch, mut needs, .. } = artist;
     sketch.root = sketch.lines.len().checked_sub(1)?;
     for (var, arg) in case.vars.iter().zip(&frame.args) {
         let (Sort::Reg { uses, .. }, Some(Arg::Reg(reg))) = (&var.sort, *arg) else { continue };
@@ -36,23 +38,23 @@ pub(super) fn draw(
             sketch.insert(sketch.root + usize::from(of_root), Line::sink(Arg::Reg(reg)));
         }
     }
-    for case in path.iter().map(|&case| &model.cases[case]) {
-        sketch.features.0 |= case.needs;
-    }
-    let without = path.iter().fold(without, |set, &case| set | model.cases[case].without);
-    sketch.features = features(model, needs | sketch.features.0, without, dice);
+    path.iter().for_each(|&case| needs.require(&model.cases[case].needs));
+    sketch.features = features(model, &needs, dice);
     Some(sketch)
 }
 
-/// A set of features that a user could ask for, with `needs` on and `without` off.
-pub(super) fn features(model: &Model, needs: u64, without: u64, dice: &mut Dice) -> Features {
-    let (any, base) = (dice.word(), model.base_features);
-    let wanted = dice.of([base, base, base | any, base | any, any, !0, 0]);
-    let declared = model.features.iter().enumerate();
-    Features(declared.fold(0, |set, (bit, feature)| {
-        let on = needs >> bit & 1 != 0 || wanted >> bit & 1 != 0 && feature.implies & without == 0;
-        if on { set | feature.implies | 1 << bit } else { set }
-    }))
+/// A set of features that a user could ask for. It meets `needs`, if any does.
+pub(super) fn features(model: &Model, needs: &Condition, dice: &mut Dice) -> Features {
+    let declared = || (0..).map(Feature).zip(&model.features);
+    let words: Vec<_> = model.features.chunks(64).map(|_| dice.word()).collect();
+    let is_drawn = |own: &Feature| words[usize::from(own.0) / 64] >> (own.0 % 64) & 1 != 0;
+    let any: Features = declared().map(|(own, _)| own).filter(is_drawn).collect();
+    let (base, none) = (model.base_features, Features::NONE);
+    let wanted = dice.of([base, base, base | any, base | any, any, !none, none]);
+    let Setting { on, off } =
+        model.satisfy(needs, &Setting::default(), &wanted).unwrap_or_default();
+    let free = declared().filter(|(own, decl)| wanted.has(*own) && !decl.implies.intersects(off));
+    free.fold(on, |set, (_, decl)| set | decl.implies)
 }
 
 /// A symbol with any facts.
@@ -85,8 +87,7 @@ struct Artist<'a, 'd> {
     hints: &'a [i128],
     dice: &'a mut Dice<'d>,
     sketch: Sketch,
-    needs: u64,
-    without: u64,
+    needs: Condition,
     nesting: usize,
 }
 
@@ -101,8 +102,7 @@ struct Frame<'a> {
 
 impl<'a> Artist<'a, '_> {
     fn enter(&mut self, case: &'a Case) -> Frame<'a> {
-        self.needs |= case.needs;
-        self.without |= case.without;
+        self.needs.require(&case.needs);
         let pattern = &case.variants[self.dice.below(case.variants.len())];
         Frame { case, pattern, args: vec![None; case.vars.len()], fragments: Vec::new() }
     }

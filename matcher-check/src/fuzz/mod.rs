@@ -36,6 +36,7 @@ pub use report::{Failure, Fault, Report};
 
 use crate::reference::Reference;
 use matcher_gen::Compiled;
+use matcher_gen::model::Condition;
 use matcher_gen::model::Model;
 use matcher_runtime::{Features, ir::Function};
 use sketch::Sketch;
@@ -252,7 +253,7 @@ impl<'a> Fuzzer<'a> {
         });
         let mut sketch = drawn.flatten().or_else(|| dice.choose(goal.witnesses.iter()).cloned())?;
         if dice.one_in(8) {
-            sketch.features = draw::features(model, 0, 0, dice);
+            sketch.features = draw::features(model, &Condition::ALWAYS, dice);
         }
         let mut varier = Varier { model, sketch: &mut sketch, hints: &goal.hints, dice };
         for _ in 0..varier.dice.of([0, 0, 0, 0, 1, 1, 1, 2]) {

@@ -6,6 +6,7 @@ use super::{Failure, Fault};
 use matcher_gen::model::Model;
 use matcher_runtime::ir::opcode::{BLOCK_HEAD, COPY, FAKE_USE};
 use matcher_runtime::ir::{Flags, Reg};
+use matcher_runtime::table::Feature;
 
 /// How many sets of arguments a simpler function is evaluated on.
 const ROUNDS: usize = 24;
@@ -75,12 +76,12 @@ fn simpler(model: &Model, sketch: &Sketch) -> Vec<Sketch> {
         }
     }
     let base = model.base_features;
-    add(&|sketch| sketch.features.0 = base);
-    for bit in (0..model.features.len()).filter(|bit| base >> bit & 1 == 0) {
-        let dependants =
-            model.features.iter().enumerate().filter(|(_, f)| f.implies >> bit & 1 != 0);
-        let off = dependants.fold(0, |off, (other, _)| off | 1 << other);
-        add(&|sketch| sketch.features.0 &= !off);
+    add(&|sketch| sketch.features = base);
+    let declared = || (0..).map(Feature).zip(&model.features);
+    for feature in (sketch.features - base).members() {
+        let dependants = declared().filter(|(_, decl)| decl.implies.has(feature));
+        let off = dependants.map(|(other, _)| other).collect();
+        add(&|sketch| sketch.features = sketch.features - off);
     }
     all
 }

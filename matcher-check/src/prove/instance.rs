@@ -8,6 +8,7 @@ use matcher_gen::expr::{Id, MODE_BITS, Operator::Slt};
 use matcher_gen::model::{Case, Model, OperandKind, Owner, Sort, VarId};
 use matcher_gen::semantics::operand_bits;
 use matcher_runtime::ir::{Class, Flags, PhysReg, Predicate, Role, Type};
+use matcher_runtime::table::Kinds;
 use matcher_runtime::table::Upper;
 use rustc_hash::FxHashMap;
 
@@ -76,7 +77,7 @@ pub struct Instance<'a, 'm> {
     pub effects: Effects,
     pub types: FxHashMap<u32, Type>,
     /// The kinds that each register may still have.
-    pub kinds: FxHashMap<(Type, Option<VarId>), u64>,
+    pub kinds: FxHashMap<(Type, Option<VarId>), Kinds>,
     pub held: FxHashMap<VarId, Held>,
     /// The whole registers that hold matched values.
     pub registers: FxHashMap<VarId, Id>,

@@ -4,7 +4,7 @@ use super::instance::{Built, Instance, Stop};
 use crate::semantics::Slot;
 use matcher_gen::model::{Owner, Sort, VarId};
 use matcher_runtime::ir::{Class, Type};
-use matcher_runtime::table::{KindRow, Upper};
+use matcher_runtime::table::{KindRow, Kinds, Upper};
 
 /// The types tried, besides the declared ones, for a constant that may have any.
 const CONSTANT_TYPES: [Type; 4] = [Type::S8, Type::S16, Type::S32, Type::S64];
@@ -112,7 +112,7 @@ impl Instance<'_, '_> {
         let key = (ty, (self.case.owner != Owner::Combine).then_some(var));
         let written = match self.case.var(var).sort {
             Sort::Reg { kinds: Some(mask), .. } => mask,
-            _ => !0,
+            _ => Kinds::ALL,
         };
         let mut open =
             *self.kinds.get(&key).unwrap_or(&(written & model.kinds_where(|kind| kind.ty == ty)));
@@ -121,8 +121,8 @@ impl Instance<'_, '_> {
             .and_then(|index| model.classes.get(index))
             .map_or(&[][..], |class| &class.banks);
         let in_class = open & model.kinds_where(|kind| banks.contains(&kind.bank));
-        open = if in_class == 0 { open } else { in_class };
-        if open == 0 {
+        open = if in_class.is_empty() { open } else { in_class };
+        if open.is_empty() {
             return Ok(None);
         }
         let chosen = self.choices.choose(model.kinds_in(open).map(|(_, kind)| read(kind)))?;

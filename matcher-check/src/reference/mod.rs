@@ -12,7 +12,7 @@ mod sieve;
 
 pub use outcome::{Bound, Match, Miss, Obstacle, Reason};
 
-use matcher_gen::model::{Case, Model, Step, VarId};
+use matcher_gen::model::{Case, Condition, Model, Step, VarId};
 use matcher_gen::source::Span;
 use matcher_runtime::exec::RuleSet;
 use matcher_runtime::ir::{Function, Inst, Opcode, Operand};
@@ -148,8 +148,7 @@ impl<'a> Search<'a> {
     fn has_hope(&self, case: usize, glance: Option<&Glance>) -> bool {
         let (sieves, case) = (&self.reference.sieves[case], &self.model.cases[case]);
         glance.is_none_or(|glance| sieves.iter().any(|sieve| sieve.passes(glance)))
-            && case.needs & !self.features.0 == 0
-            && case.without & self.features.0 == 0
+            && case.needs.holds(&self.features)
     }
 
     fn try_on(&mut self, case: usize, subject: Subject, depth: u8) -> Result<Match, Miss> {
@@ -213,9 +212,10 @@ impl<'a> Search<'a> {
             let call = self.call(attempt, *sub, Subject::Arguments(&arguments), *span)?;
             attempt.found.calls.push((*result, call));
         }
-        let (off, on) = (case.needs & !self.features.0, case.without & self.features.0);
+        let unmet = case.needs.conjuncts().iter().filter(|part| !part.holds(&self.features));
         let span = self.model.rules[case.rule].span;
-        attempt.require(off | on == 0, span, || Reason::Features { off, on })
+        let reason = || Reason::Features(Condition::all(unmet.cloned()));
+        attempt.require(case.needs.holds(&self.features), span, reason)
     }
 
     /// Runs a fragment or macro.

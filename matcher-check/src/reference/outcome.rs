@@ -1,5 +1,6 @@
 //! What the plain matcher finds.
 
+use matcher_gen::model::Condition;
 use matcher_gen::model::{Model, Step, VarId};
 use matcher_gen::source::Span;
 use matcher_runtime::ir::{Flags, Function, Inst, Opcode, Operand, OperandValue, opcode};
@@ -103,8 +104,8 @@ pub struct Miss {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Reason {
-    /// All else holds, but these features are off and these on.
-    Features { off: u64, on: u64 },
+    /// All else holds, but the features do not meet this part of its condition.
+    Features(Condition),
     /// The variable is no register, or has another type or bank.
     Kind(VarId),
     /// The register has another number of uses.

@@ -37,9 +37,9 @@ impl<'a> Search<'a> {
             (_, Bound::Unset) => Ok(()),
             (Sort::Reg { types, kinds, uses, .. }, Bound::Operand(operand)) => {
                 let reg = self.function.reg_of(operand).ok_or((span, Reason::Kind(var)))?;
-                let row = self.model.kinds.get(usize::from(reg.kind().0).wrapping_sub(1));
+                let row = self.model.kind(reg.kind());
                 let typed = types.is_empty() || types.contains(&row.map_or(reg.ty(), |row| row.ty));
-                let banked = kinds.is_none_or(|kinds| kinds >> reg.kind().0 & 1 != 0);
+                let banked = kinds.is_none_or(|kinds| kinds.has(reg.kind()));
                 attempt.require(typed && banked, span, || Reason::Kind(var))?;
                 let Some(uses) = *uses else { return Ok(()) };
                 attempt.require(reg.uses() == uses, span, || Reason::Uses(var))

@@ -156,7 +156,7 @@ impl Semantics<'_> {
                 let class = data.class().and_then(|class| model.classes.get(class.index()?));
                 let part = self.part(operand.subreg()).map(|part| part.1);
                 if data.ty() != Type::NONE && part.is_none() && class.is_none() {
-                    let kind = model.kinds.get(usize::from(data.kind().0).wrapping_sub(1));
+                    let kind = model.kind(data.kind());
                     let plain = Slot {
                         lanes: data.ty().lanes(),
                         ..Slot::plain(model.lane_bits(data.ty()))

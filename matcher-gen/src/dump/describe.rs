@@ -193,18 +193,14 @@ impl Describer<'_> {
             Op::Shift { from, to, shift } => {
                 return Some((format!("%{to} = %{from} >> {shift}"), None));
             }
-            Op::Features { need, without, fail } => {
-                let parts = [("needs", need), ("without", without)]
-                    .map(|(word, set)| (word, model.feature_names(table.masks[set as usize])));
-                (
-                    parts
-                        .iter()
-                        .filter(|(_, names)| !names.is_empty())
-                        .map(|(word, names)| format!("{word} {names}"))
-                        .collect::<Vec<_>>()
-                        .join("; "),
-                    fail,
-                )
+            Op::Feature { feature, on, fail } => {
+                let word = if on { "needs" } else { "without" };
+                (format!("{word} {}", model.feature_names(feature.into())), fail)
+            }
+            Op::WideKind { slot, set, fail } => {
+                let kinds = model.kinds_in(table.kind_sets[set as usize]);
+                let names: Vec<_> = kinds.map(|(_, kind)| model.kind_name(kind)).collect();
+                (format!("%{slot} is {}", names.join(" | ")), fail)
             }
             Op::Kind { slot, set, fail } => (format!("%{slot} is {}", kinds(set)), fail),
             Op::Kinds { slots, set, fail } => {

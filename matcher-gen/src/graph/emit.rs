@@ -8,7 +8,7 @@ use super::place::{Place, PlaceId, Places, Test};
 use super::slots::{Filler, MAX_SLOTS, Slots};
 use super::tree::{Node, Tree, Values};
 use super::{Binding, Compiler, template};
-use crate::model::{Owner, VarId};
+use crate::model::{Condition, Owner, VarId};
 use crate::source::Diagnostic;
 use matcher_runtime::table::{Case, Op, frame};
 
@@ -80,12 +80,33 @@ impl<'a, 'm> Emitter<'a, 'm> {
                 let branch = (Values::One(opcode.0.into()), then);
                 self.switch(test, [branch].into_iter(), slots.clone(), fail)
             }
+            Node::If(Test::Features(condition), then) => {
+                let holds = self.tree(then, slots, fail);
+                self.condition(condition, holds, fail)
+            }
             Node::If(test, then) => self.test(test, then, slots.clone(), fail),
             Node::Switch { example, branches } => {
                 let branches = branches.iter().map(|(values, tree)| (*values, tree));
                 self.switch(example, branches, slots.clone(), fail)
             }
         })
+    }
+
+    /// Tests one feature after another until the answer is known. One of the two labels is that of
+    /// the operation written last, so each test can fall through to one and jump to the other.
+    fn condition(&mut self, condition: &Condition, holds: Label, fails: Label) -> Label {
+        match condition {
+            &Condition::Is(feature, on) => {
+                let (on, away) = if self.distance(holds) == 1 { (on, fails) } else { (!on, holds) };
+                self.prepend(vec![Op::Feature { feature, on, fail: self.distance(away) }])
+            }
+            Condition::All(parts) => {
+                parts.iter().rfold(holds, |rest, part| self.condition(part, rest, fails))
+            }
+            Condition::Any(parts) => {
+                parts.iter().rfold(fails, |rest, part| self.condition(part, holds, rest))
+            }
+        }
     }
 
     /// Only a switch can look through copies and find a def in one operation.
@@ -176,7 +197,10 @@ impl<'a, 'm> Emitter<'a, 'm> {
             written.push((tree, label));
             match values {
                 Values::One(value) => targets.push((value, label)),
-                Values::Mask(mask) => targets
+                Values::Kinds(kinds) => {
+                    targets.extend(kinds.members().map(|kind| (kind.0.into(), label)))
+                }
+                Values::Accesses(mask) => targets
                     .extend((0..64).filter(|bit| mask >> bit & 1 != 0).map(|bit| (bit, label))),
             }
         }

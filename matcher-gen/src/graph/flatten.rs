@@ -4,10 +4,11 @@ use super::numbers::{Numbers, bare};
 use super::place::{Place, PlaceId, Places, Test};
 use crate::expr::Expr;
 use crate::model::{
-    Case, Form, GuardOrigin, InstPattern, Model, Owner, Pattern, Sort, Step, Value, VarId,
+    Case, Condition, Form, GuardOrigin, InstPattern, Model, Owner, Pattern, Setting, Sort, Step,
+    Value, VarId,
 };
 use matcher_runtime::ir::{Effects, Predicate, Role, Variadic};
-use matcher_runtime::table::{Input, frame};
+use matcher_runtime::table::{Input, Kinds, frame};
 
 /// One form of one case, as tests. Each comes after the test that finds the places it reads.
 #[derive(Clone)]
@@ -24,23 +25,21 @@ pub struct Rule {
 }
 
 impl Rule {
-    /// The rule as it is when the features in `mask` are as in `on`, unless it cannot apply then.
-    pub fn assuming(&self, mask: u64, on: u64) -> Option<Rule> {
+    /// The rule as it is when some features are known, unless it cannot apply then.
+    pub fn assuming(&self, setting: &Setting) -> Option<Rule> {
         let mut rule = self.clone();
-        if let Some(Test::Features { need, without }) = rule.tests.first_mut() {
-            if (*need & !on | *without & on) & mask != 0 {
-                return None;
-            }
-            (*need, *without) = (*need & !mask, *without & !mask);
-            if *need | *without == 0 {
-                rule.tests.remove(0);
+        for test in &mut rule.tests {
+            if let Test::Features(condition) = test {
+                *condition =
+                    Some(condition.given(setting)).filter(|left| *left != Condition::NEVER)?;
             }
         }
+        rule.tests.retain(|test| *test != Test::Features(Condition::ALWAYS));
         Some(rule)
     }
 
     /// The kinds that it tests a place for.
-    pub fn kinds_at(&self, place: PlaceId) -> Option<u64> {
+    pub fn kinds_at(&self, place: PlaceId) -> Option<Kinds> {
         self.tests.iter().find_map(|test| match *test {
             Test::Kind(own, kinds) if own == place => Some(kinds),
             _ => None,
@@ -129,11 +128,7 @@ impl Flattener<'_> {
     }
 
     fn matching(&mut self, pattern: Option<&Pattern>) {
-        if self.case.needs | self.case.without != 0 {
-            self.rule
-                .tests
-                .push(Test::Features { need: self.case.needs, without: self.case.without });
-        }
+        self.rule.tests.extend(self.case.needs.conjuncts().iter().cloned().map(Test::Features));
         let head = self.all_places.add(Place::Frame);
         match (self.case.owner, pattern) {
             (Owner::Sub(sub), None) => {

@@ -16,7 +16,7 @@ mod template;
 
 pub(crate) mod tree;
 
-use crate::model::{Form, Model, Pattern, Step, VarId};
+use crate::model::{Form, Model, Pattern, Setting, Step, VarId};
 use crate::source::{Diagnostic, Span};
 use indexmap::IndexMap;
 use matcher_runtime::ir::Opcode;
@@ -63,7 +63,7 @@ struct Compiler<'m> {
     bindings: Vec<Binding>,
     faults: Vec<Diagnostic>,
     /// The features that the cases of each fragment and macro test, with those that they call.
-    sub_features: Vec<u64>,
+    sub_features: Vec<Features>,
     /// The stretches of code that take the usual features for granted.
     usual_code: Vec<std::ops::Range<usize>>,
 }
@@ -136,20 +136,20 @@ pub(crate) fn by_root(model: &Model, order: &[usize]) -> IndexMap<Opcode, Vec<us
 
 /// The features that some cases test, with those of what they call. Those that vary from function
 /// to function as a matter of course are left out, since no setting of them is the usual one.
-fn features_of(model: &Model, cases: &[usize], of_subs: &[u64]) -> u64 {
+fn features_of(model: &Model, cases: &[usize], of_subs: &[Features]) -> Features {
     let called = |step: &Step| match *step {
         Step::Fragment { sub, .. } | Step::Macro { sub, .. } => of_subs[sub],
-        _ => 0,
+        _ => Features::NONE,
     };
     let of_case = |case: &crate::model::Case| {
-        case.steps.iter().map(called).fold(case.needs | case.without, |all, more| all | more)
+        case.steps.iter().map(called).fold(case.needs.features(), |all, more| all | more)
     };
-    cases.iter().fold(0, |all, &case| all | of_case(&model.cases[case]))
-        & !(Features::PIC | Features::OPT_SIZE).0
+    cases.iter().fold(Features::NONE, |all, &case| all | of_case(&model.cases[case]))
+        - (Features::PIC | Features::OPT_SIZE)
 }
 
-fn sub_features(model: &Model) -> Vec<u64> {
-    let mut known = vec![0; model.subs.len()];
+fn sub_features(model: &Model) -> Vec<Features> {
+    let mut known = vec![Features::NONE; model.subs.len()];
     loop {
         let more: Vec<_> =
             model.subs.iter().map(|sub| features_of(model, &sub.cases, &known)).collect();
@@ -169,19 +169,21 @@ impl Compiler<'_> {
         study(&places, &rules, &tree);
         let general = self.code.len() as u32;
         emit::Emitter::new(self, &places, &rules).emit(&tree);
-        let features =
-            if specialise { features_of(self.model, cases, &self.sub_features) } else { 0 };
-        if features == 0 {
-            return Entries { general, usual: general, features };
+        let features = if specialise {
+            features_of(self.model, cases, &self.sub_features)
+        } else {
+            Features::NONE
+        };
+        if features.is_empty() {
+            return Entries { general, usual: general, features: 0 };
         }
-        let rules: Vec<_> = rules
-            .iter()
-            .filter_map(|rule| rule.assuming(features, self.model.base_features))
-            .collect();
+        let base = self.model.base_features;
+        let setting = Setting { on: features & base, off: features - base };
+        let rules: Vec<_> = rules.iter().filter_map(|rule| rule.assuming(&setting)).collect();
         let usual = self.code.len();
         emit::Emitter::new(self, &places, &rules).emit(&tree::build(&places, &rules));
         self.usual_code.push(usual..self.code.len());
-        Entries { general, usual: usual as u32, features }
+        Entries { general, usual: usual as u32, features: features.folded() }
     }
 
     /// Completes each call, now that every fragment and macro has its place.

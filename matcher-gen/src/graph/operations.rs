@@ -45,6 +45,7 @@ pub fn fused<'t>(
             Some(Box::new(move |fail, _| Op::SymbolFacts { slot, need, without, fail }))
         }
         (&Test::Kind(first, mask), &Test::Kind(second, other)) if mask == other => {
+            let set = mask.as_word()?;
             let mut places: [PlaceId; 3] = [first, second, second];
             *then = rest;
             if let [Node::If(Test::Kind(third, other), rest)] = &rest[..]
@@ -52,7 +53,7 @@ pub fn fused<'t>(
             {
                 (places[2], *then) = (*third, rest);
             }
-            let (slots, set) = (places.map(|place| filler.slot(place)), mask);
+            let slots = places.map(|place| filler.slot(place));
             Some(Box::new(move |fail, _| Op::Kinds { slots, set, fail }))
         }
         _ => None,
@@ -69,12 +70,13 @@ pub fn single<'t>(test: &Test, head: usize, filler: &mut Filler) -> Unfinished<'
     }
     let places = filler.places;
     match *test {
-        Test::Features { need, without } => {
-            op!(Features { need: filler.pools.mask(need), without: filler.pools.mask(without) })
-        }
-        Test::Kind(place, mask) => {
-            op!(Kind { slot: filler.slot(place), set: mask })
-        }
+        Test::Features(_) => unreachable!("a condition may take several operations"),
+        Test::Kind(place, kinds) => match kinds.as_word() {
+            Some(set) => op!(Kind { slot: filler.slot(place), set }),
+            None => {
+                op!(WideKind { slot: filler.slot(place), set: filler.pools.kind_sets.add(kinds) })
+            }
+        },
         Test::Access(place, mask) => {
             op!(Access { mi: filler.slot(place), set: mask })
         }

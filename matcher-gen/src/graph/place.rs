@@ -3,9 +3,10 @@
 //! Rules that reach the same value the same way share its place, whatever they call it.
 
 use crate::expr::Expr;
+use crate::model::Condition;
 use indexmap::IndexSet;
 use matcher_runtime::ir::{Opcode, PhysReg};
-use matcher_runtime::table::Input;
+use matcher_runtime::table::{Input, Kinds};
 use rustc_hash::FxBuildHasher;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -38,11 +39,9 @@ pub enum Place {
 /// What a rule asks. Those that ask different things of one subject can share a switch.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Test {
-    Features {
-        need: u64,
-        without: u64,
-    },
-    Kind(PlaceId, u64),
+    /// One of the parts of a case's condition that must each hold.
+    Features(Condition),
+    Kind(PlaceId, Kinds),
     Access(PlaceId, u64),
     Number(PlaceId, i64, i64),
     /// The number is the first given plus the position of a bit of the set.
@@ -147,7 +146,7 @@ impl Test {
             | Test::Flags(place, ..)
             | Test::Uses(place, _)
             | Test::SameBlock(place) => [Some(place), None],
-            Test::Features { .. } | Test::Guard(_) | Test::Foldable(_) | Test::Predicate(..) => {
+            Test::Features(_) | Test::Guard(_) | Test::Foldable(_) | Test::Predicate(..) => {
                 [None, None]
             }
         }
@@ -187,7 +186,7 @@ impl Test {
     /// One bit, which is the same for any two tests that can exclude each other; or none.
     pub fn subject_bit(&self, places: &Places) -> u64 {
         let (place, aspect) = match *self {
-            Test::Features { .. } => (PlaceId(0), 0),
+            Test::Features(_) => (PlaceId(0), 0),
             Test::Kind(place, _) | Test::Access(place, _) => (place, 1),
             Test::Number(place, ..) | Test::Among(place, ..) => (place, 2),
             Test::Def(place, _) | Test::Found(place) => (places.source(place).unwrap_or(place), 3),
@@ -199,8 +198,8 @@ impl Test {
     /// Whether the two cannot both hold.
     pub fn excludes(&self, other: &Test, places: &Places) -> bool {
         match (self, other) {
-            (Test::Kind(one, a), Test::Kind(two, b))
-            | (Test::Access(one, a), Test::Access(two, b)) => one == two && a & b == 0,
+            (Test::Kind(one, a), Test::Kind(two, b)) => one == two && !a.intersects(*b),
+            (Test::Access(one, a), Test::Access(two, b)) => one == two && a & b == 0,
             (Test::Number(one, a, b), Test::Number(two, c, d)) => one == two && (b < c || d < a),
             (&Test::Number(one, low, high), among @ &Test::Among(two, ..))
             | (among @ &Test::Among(two, ..), &Test::Number(one, low, high)) => {
@@ -212,10 +211,7 @@ impl Test {
                 !opcode.may_be_constant()
                     && matches!(*places.get(found), Place::Constant(reg) if Some(reg) == places.source(def))
             }
-            (
-                Test::Features { need, without },
-                Test::Features { need: other_need, without: other_without },
-            ) => need & other_without | without & other_need != 0,
+            (Test::Features(one), Test::Features(two)) => one.excludes(two),
             _ => false,
         }
     }

@@ -3,7 +3,7 @@
 use crate::expr::Expr;
 use indexmap::IndexSet;
 use matcher_runtime::expr::Node;
-use matcher_runtime::table::{Arg, Case, Span, Step, Table, Template};
+use matcher_runtime::table::{Arg, Case, Kinds, Span, Step, Table, Template};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::Hash;
 
@@ -57,6 +57,7 @@ pub struct Pools {
     constants: Pool<u128>,
     nodes: Runs<Node>,
     exprs: Pool<Span>,
+    pub kind_sets: Pool<Kinds>,
     pub ranges: Pool<(i64, i64)>,
     pub jumps: Runs<u32>,
     pub cases: Runs<Case>,
@@ -89,11 +90,9 @@ impl Pools {
 
     pub fn finish(self, table: &mut Table) -> Result<(), String> {
         if self.masks.0.len() > 1 << u16::BITS {
-            return Err(
-                "the rules use more than 65536 different sets of types, features and flags".into(),
-            );
+            return Err("the rules use more than 65536 different sets of flags".into());
         }
-        table.strings = self.strings.into();
+        (table.strings, table.kind_sets) = (self.strings.into(), self.kind_sets.rows());
         (table.masks, table.ranges, table.constants) =
             (self.masks.rows(), self.ranges.rows(), self.constants.rows());
         (table.nodes, table.exprs) = (self.nodes.rows(), self.exprs.rows());

@@ -11,7 +11,9 @@
 use super::flatten::Rule;
 use super::place::{PlaceId, Places, Test};
 use indexmap::IndexMap;
+use matcher_runtime::table::Kinds;
 use std::collections::VecDeque;
+use std::ops::{BitAnd, Not};
 
 /// How many of the next rules have a say in which test comes first.
 const VOTERS: usize = 32;
@@ -39,7 +41,8 @@ pub enum Node<'r> {
 /// The values of a switch's subject that lead to one branch.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Values {
-    Mask(u64),
+    Kinds(Kinds),
+    Accesses(u64),
     One(i32),
 }
 
@@ -194,18 +197,23 @@ impl<'r> Builder<'r> {
     fn branches(&self, candidates: &[Candidate<'r>]) -> Branches {
         let tests =
             || candidates.iter().enumerate().filter_map(|(index, own)| Some((index, own.test()?)));
-        let masks = partition(tests().filter_map(|(_, test)| match *test {
-            Test::Kind(_, mask) | Test::Access(_, mask) => Some(mask),
+        let kinds = partition(tests().filter_map(|(_, test)| match *test {
+            Test::Kind(_, kinds) => Some(kinds),
+            _ => None,
+        }));
+        let accesses = partition(tests().filter_map(|(_, test)| match *test {
+            Test::Access(_, mask) => Some(mask),
             _ => None,
         }));
         let mut branches = Branches::default();
         for (index, test) in tests() {
             let mut add = |outcome| branches.entry(outcome).or_default().push(index);
-            let within = |own: u64| masks.iter().copied().filter(move |mask| mask & own != 0);
             match *test {
-                Test::Kind(place, own) => within(own).for_each(|mask| add(Test::Kind(place, mask))),
+                Test::Kind(place, own) => {
+                    meeting(&kinds, own).for_each(|part| add(Test::Kind(place, part)))
+                }
                 Test::Access(place, own) => {
-                    within(own).for_each(|mask| add(Test::Access(place, mask)))
+                    meeting(&accesses, own).for_each(|part| add(Test::Access(place, part)))
                 }
                 _ => add(test.clone()),
             }
@@ -333,9 +341,10 @@ impl<'r> Candidate<'r> {
 }
 
 impl Values {
-    fn of(outcome: &Test) -> Values {
+    pub fn of(outcome: &Test) -> Values {
         match *outcome {
-            Test::Kind(_, mask) | Test::Access(_, mask) => Values::Mask(mask),
+            Test::Kind(_, kinds) => Values::Kinds(kinds),
+            Test::Access(_, mask) => Values::Accesses(mask),
             Test::Def(_, opcode) => Values::One(opcode.0.into()),
             Test::Number(_, value, _) => Values::One(value as i32),
             _ => unreachable!("other tests are shared only with their equals"),
@@ -343,17 +352,31 @@ impl Values {
     }
 }
 
-/// The coarsest disjoint sets of which each mask is a union.
-fn partition(masks: impl Iterator<Item = u64>) -> Vec<u64> {
-    let mut parts: Vec<u64> = Vec::new();
-    for mask in masks {
-        let fresh = parts.iter().fold(mask, |fresh, part| fresh & !part);
-        if fresh != 0 || parts.iter().any(|part| part & mask != 0 && part & !mask != 0) {
+/// A set of kinds or of accesses. The default is empty.
+pub trait Set: Copy + Default + PartialEq + BitAnd<Output = Self> + Not<Output = Self> {
+    fn meets(self, other: Self) -> bool {
+        self & other != Self::default()
+    }
+}
+
+impl Set for Kinds {}
+impl Set for u64 {}
+
+fn meeting<S: Set>(parts: &[S], set: S) -> impl Iterator<Item = S> {
+    parts.iter().copied().filter(move |part| part.meets(set))
+}
+
+/// The coarsest disjoint sets of which each of these is a union.
+fn partition<S: Set>(sets: impl Iterator<Item = S>) -> Vec<S> {
+    let (mut parts, none) = (Vec::<S>::new(), S::default());
+    for set in sets {
+        let fresh = parts.iter().fold(set, |fresh, &part| fresh & !part);
+        if fresh != none || parts.iter().any(|part| part.meets(set) && part.meets(!set)) {
             parts = parts
                 .iter()
-                .flat_map(|part| [part & mask, part & !mask])
+                .flat_map(|&part| [part & set, part & !set])
                 .chain([fresh])
-                .filter(|&part| part != 0)
+                .filter(|&part| part != none)
                 .collect();
         }
     }

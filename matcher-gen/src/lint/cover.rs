@@ -2,10 +2,10 @@
 
 use crate::graph::flatten::{Rule, flatten};
 use crate::graph::place::{Place, PlaceId, Places, Test};
-use crate::graph::tree::{Node, Tree, Values};
-use crate::model::{Model, Sort, VarId};
-use matcher_runtime::ir::{Predicate, Role};
-use matcher_runtime::table::{Input, Property};
+use crate::graph::tree::{Node, Set, Tree, Values};
+use crate::model::{Condition, Model, Setting, Sort, VarId};
+use matcher_runtime::ir::{Kind, Predicate, Role};
+use matcher_runtime::table::{Input, Kinds, Property};
 use std::cell::Cell;
 
 /// How many pieces a space may be cut into before the search gives up.
@@ -18,7 +18,7 @@ pub struct Register {
     pub place: PlaceId,
     /// Registers of one group have one type.
     pub group: u32,
-    pub kinds: u64,
+    pub kinds: Kinds,
 }
 
 /// A set of inputs: what is sure of them all, and the values that each open choice can take.
@@ -28,8 +28,9 @@ pub struct Space<'r> {
     pub registers: Vec<Register>,
     pub accesses: Vec<(PlaceId, u64)>,
     pub numbers: Vec<(PlaceId, i64, i64)>,
-    pub on: u64,
-    pub off: u64,
+    pub features: Setting,
+    /// What the features also meet, where that leaves a choice.
+    pub choices: Vec<&'r Condition>,
 }
 
 /// How a test divides a space.
@@ -54,7 +55,7 @@ pub struct Coverer<'r> {
     pub places: &'r Places,
     pub rules: &'r [Rule],
     /// For each fragment, the kinds that it matches whatever defines them.
-    pub totals: &'r [u64],
+    pub totals: &'r [Kinds],
     /// Whether a macro is taken to have a case for all arguments.
     pub trusts_macros: bool,
     /// How many more nodes and rules it may look at. After that it finds nothing covered.
@@ -68,15 +69,15 @@ pub fn effort(rules: &[Rule]) -> usize {
 }
 
 /// For each fragment, the kinds that one of its cases takes on no other condition.
-pub fn totals(model: &Model) -> Vec<u64> {
+pub fn totals(model: &Model) -> Vec<Kinds> {
     let total = |&case: &usize| match flatten(model, &mut Places::default(), case, 0).tests[..] {
         [Test::Kind(_, kinds)] => kinds,
-        _ => 0,
+        _ => Kinds::NONE,
     };
     model
         .subs
         .iter()
-        .map(|sub| sub.cases.iter().map(total).fold(0, |all, kinds| all | kinds))
+        .map(|sub| sub.cases.iter().map(total).fold(Kinds::NONE, |all, kinds| all | kinds))
         .collect()
 }
 
@@ -84,19 +85,23 @@ impl<'r> Coverer<'r> {
     /// The inputs that a rule accepts.
     pub fn space_of(&self, rule: &'r Rule) -> Space<'r> {
         let (model, case) = (self.model, &self.model.cases[rule.case]);
-        let mut space = Space {
-            facts: rule.tests.iter().collect(),
-            on: model.with_implied(case.needs),
-            off: case.without,
-            ..Space::default()
-        };
+        let mut space = Space { facts: rule.tests.iter().collect(), ..Space::default() };
+        for part in case.needs.conjuncts() {
+            match *part {
+                Condition::Is(feature, on) => {
+                    let known = model.with_feature(&space.features, feature, on);
+                    space.features = known.unwrap_or(space.features);
+                }
+                _ => space.choices.push(part),
+            }
+        }
         for (var, place) in
             (0..).map(VarId).zip(&rule.places).filter_map(|(var, place)| Some((var, (*place)?)))
         {
             match case.var(var).sort {
                 Sort::Reg { group, ref types, kinds, .. } => {
                     let by_type = if types.is_empty() {
-                        !0
+                        Kinds::ALL
                     } else {
                         model.kinds_where(|kind| types.contains(&kind.ty))
                     };
@@ -154,7 +159,7 @@ impl<'r> Coverer<'r> {
             let peers = space.registers.iter().filter(|peer| peer.group == own.group);
             let tested = peers
                 .filter_map(|peer| rule.kinds_at(peer.place))
-                .fold(0, |all, kinds| all | kinds);
+                .fold(Kinds::NONE, |all, kinds| all | kinds);
             if rule.kinds_at(own.place).is_none() && in_one_bank(self.model, tested) {
                 space.registers[position].kinds &= tested;
             }
@@ -190,13 +195,11 @@ impl<'r> Coverer<'r> {
     /// A quick test that is false only where `judge` would say that the test fails.
     fn may_hold(&self, test: &Test, space: &Space<'r>) -> bool {
         match *test {
-            Test::Kind(_, mask) | Test::Access(_, mask) => {
-                self.values_in(test, space)(Values::Mask(mask))
-            }
+            Test::Kind(..) | Test::Access(..) => self.values_in(test, space)(Values::of(test)),
             Test::Number(place, low, high) => {
                 space.number(place).is_none_or(|(least, most)| low <= most && least <= high)
             }
-            Test::Features { .. } | Test::Among(..) | Test::Guard(_) | Test::Found(_) => true,
+            Test::Features(_) | Test::Among(..) | Test::Guard(_) | Test::Found(_) => true,
             _ => space.facts.contains(&test),
         }
     }
@@ -211,19 +214,20 @@ impl<'r> Coverer<'r> {
                 },
             )
         };
-        let (mask, range) = match *subject {
+        let (mut kinds, mut accesses, mut range) = (Kinds::NONE, 0, None);
+        match *subject {
             Test::Kind(place, _) => {
-                (space.register(place).map_or(0, |position| space.registers[position].kinds), None)
+                kinds = space.register(place).map_or(kinds, |at| space.registers[at].kinds)
             }
-            Test::Access(place, _) => (
-                space.accesses.iter().find(|access| access.0 == place).map_or(0, |access| access.1),
-                None,
-            ),
-            Test::Number(place, ..) => (0, space.number(place).or_else(fact)),
-            _ => (0, fact()),
-        };
+            Test::Access(place, _) => {
+                accesses = space.accesses.iter().find(|own| own.0 == place).map_or(0, |own| own.1)
+            }
+            Test::Number(place, ..) => range = space.number(place).or_else(fact),
+            _ => range = fact(),
+        }
         move |values| match values {
-            Values::Mask(own) => own & mask != 0,
+            Values::Kinds(own) => own.meets(kinds),
+            Values::Accesses(own) => own.meets(accesses),
             Values::One(value) => {
                 range.is_some_and(|(low, high)| (low..=high).contains(&value.into()))
             }
@@ -276,7 +280,7 @@ impl<'r> Coverer<'r> {
                 })
             }
             Test::Number(place, low, high) => judge_number(place, (low, high), space),
-            Test::Features { need, without } => Some(self.judge_features(need, without, space)),
+            Test::Features(ref condition) => Some(self.judge_features(condition, space)),
             Test::Found(place) => match *self.places.get(place) {
                 Place::Fragment(reg, sub) => self.judge_kind(reg, self.totals[sub], space),
                 Place::Macro(..) => self.trusts_macros.then_some(Verdict::Always),
@@ -299,9 +303,11 @@ impl<'r> Coverer<'r> {
     }
 
     /// The part of a space in which one register has these kinds, and its group their types.
-    pub fn narrowed(&self, space: &Space<'r>, position: usize, kinds: u64) -> Space<'r> {
-        let (group, same_types) =
-            (space.registers[position].group, self.model.same_types(kinds) | kinds & 1);
+    pub fn narrowed(&self, space: &Space<'r>, position: usize, kinds: Kinds) -> Space<'r> {
+        let (group, same_types) = (
+            space.registers[position].group,
+            self.model.same_types(kinds) | kinds & Kind::UNDECLARED.into(),
+        );
         space.with(|space| {
             space
                 .registers
@@ -312,34 +318,36 @@ impl<'r> Coverer<'r> {
         })
     }
 
-    fn judge_kind(&self, place: PlaceId, mask: u64, space: &Space<'r>) -> Option<Verdict<'r>> {
+    fn judge_kind(&self, place: PlaceId, mask: Kinds, space: &Space<'r>) -> Option<Verdict<'r>> {
         let position = space.register(place)?;
         let narrowed = |part| self.narrowed(space, position, part);
         Some(match split_mask(space.registers[position].kinds, mask, narrowed) {
             Verdict::Splits(parts) => Verdict::Splits(
                 parts
                     .into_iter()
-                    .filter(|part| part.registers.iter().all(|own| own.kinds != 0))
+                    .filter(|part| part.registers.iter().all(|own| !own.kinds.is_empty()))
                     .collect(),
             ),
             verdict => verdict,
         })
     }
 
-    fn judge_features(&self, need: u64, without: u64, space: &Space<'r>) -> Verdict<'r> {
-        let open = need & !space.on | without & !space.off;
-        if self.model.with_implied(need) & space.off | without & space.on != 0 {
-            return Verdict::Fails;
-        }
-        if open == 0 {
+    fn judge_features(&self, condition: &Condition, space: &Space<'r>) -> Verdict<'r> {
+        let (model, left) = (self.model, condition.given(&space.features));
+        if left == Condition::ALWAYS {
             return Verdict::Always;
         }
-        let bit = 1 << open.trailing_zeros();
-        let parts = [
-            space.with(|space| space.on = self.model.with_implied(space.on | bit)),
-            space.with(|space| space.off |= bit),
-        ];
-        Verdict::Splits(parts.into_iter().filter(|part| part.on & part.off == 0).collect())
+        let Some(feature) =
+            left.next_feature().filter(|_| !model.rules_out(&space.features, &left))
+        else {
+            return Verdict::Fails;
+        };
+        let choices = space.condition();
+        let parts = [true, false]
+            .into_iter()
+            .filter_map(|on| model.with_feature(&space.features, feature, on))
+            .filter(|features| !model.rules_out(features, &choices));
+        Verdict::Splits(parts.map(|features| Space { features, ..space.clone() }).collect())
     }
 
     fn judge_guard(&self, expr: &crate::expr::Expr, space: &Space<'r>) -> Option<Verdict<'r>> {
@@ -352,16 +360,16 @@ impl<'r> Coverer<'r> {
     }
 }
 
-pub fn in_one_bank(model: &Model, kinds: u64) -> bool {
+pub fn in_one_bank(model: &Model, kinds: Kinds) -> bool {
     let mut banks = model.kinds_in(kinds).map(|(_, kind)| kind.bank);
     banks.next().is_some_and(|first| banks.all(|bank| bank == first))
 }
 
-fn split_mask<'r>(own: u64, mask: u64, with: impl Fn(u64) -> Space<'r>) -> Verdict<'r> {
-    match (own & mask, own & !mask) {
-        (0, _) => Verdict::Fails,
-        (_, 0) => Verdict::Always,
-        (inside, outside) => Verdict::Splits(vec![with(inside), with(outside)]),
+fn split_mask<'r, S: Set>(own: S, mask: S, with: impl Fn(S) -> Space<'r>) -> Verdict<'r> {
+    match (own.meets(mask), own.meets(!mask)) {
+        (false, _) => Verdict::Fails,
+        (_, false) => Verdict::Always,
+        _ => Verdict::Splits(vec![with(own & mask), with(own & !mask)]),
     }
 }
 
@@ -392,6 +400,11 @@ fn judge_number<'r>(
 }
 
 impl Space<'_> {
+    /// What its features meet, beyond those that are known.
+    pub fn condition(&self) -> Condition {
+        Condition::all(self.choices.iter().map(|&choice| choice.clone()))
+    }
+
     fn with(&self, change: impl FnOnce(&mut Self)) -> Self {
         let mut space = self.clone();
         change(&mut space);

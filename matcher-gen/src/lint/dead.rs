@@ -4,6 +4,7 @@ use super::cover::{Cover, Coverer, effort, totals};
 use crate::graph::{flatten::Rule, place::Places, place::Test, tree, tree::CROWD, tree::Tree};
 use crate::model::Model;
 use crate::source::{Diagnostic, Span};
+use matcher_runtime::table::Kinds;
 use rustc_hash::FxHashMap;
 
 /// The most rules that a message points at.
@@ -12,7 +13,7 @@ const MAX_SHOWN: usize = 6;
 /// Gathers, graph by graph, which rules as written have an expansion that can fire.
 pub(crate) struct DeadRules<'m> {
     model: &'m Model,
-    totals: Vec<u64>,
+    totals: Vec<Kinds>,
     /// For each rule, those that hide it, or `None` once it is known to be alive.
     hiders: Vec<Option<Vec<usize>>>,
     false_guards: Vec<Option<Span>>,

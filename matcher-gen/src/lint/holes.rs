@@ -3,7 +3,7 @@
 use super::cover::{Cover, Coverer, Space, effort, in_one_bank, totals};
 use crate::graph::place::{Place, PlaceId, Places, Test};
 use crate::graph::{by_root, flatten::Rule, flatten::flatten_all, tree};
-use crate::model::Model;
+use crate::model::{Model, Setting};
 use crate::source::Diagnostic;
 use indexmap::IndexMap;
 use matcher_runtime::ir::{Bank, Kind, Opcode, Predicate, opcode};
@@ -83,7 +83,7 @@ fn general_case<'r>(coverer: &Coverer<'r>, rule: &'r Rule, root: Opcode) -> Spac
             )
         };
         register.kinds =
-            banked.min_by_key(unlikeliness).map_or(register.kinds, |(kind, _)| 1 << kind.0);
+            banked.min_by_key(unlikeliness).map_or(register.kinds, |(kind, _)| kind.into());
     }
     if root == opcode::G_CONSTANT {
         space.numbers.iter_mut().for_each(|number| *number = (number.0, i64::MIN, i64::MAX));
@@ -95,14 +95,14 @@ fn general_case<'r>(coverer: &Coverer<'r>, rule: &'r Rule, root: Opcode) -> Spac
 fn by_kind<'r>(coverer: &Coverer<'r>, space: Space<'r>, root: Opcode) -> Vec<Space<'r>> {
     let Some(first) = space.registers.first() else { return vec![space] };
     let piece = |(kind, row): (Kind, &KindRow)| {
-        let mut piece = coverer.narrowed(&space, 0, 1 << kind.0);
+        let mut piece = coverer.narrowed(&space, 0, kind.into());
         let unused = 64u32.saturating_sub(coverer.model.lane_bits(row.ty));
         let constants = piece.numbers.iter_mut().filter(|_| root == opcode::G_CONSTANT);
         constants.for_each(|number| *number = (number.0, number.1 >> unused, number.2 >> unused));
         piece
     };
     let pieces = coverer.model.kinds_in(first.kinds).map(piece);
-    pieces.filter(|piece| piece.registers.iter().all(|own| own.kinds != 0)).collect()
+    pieces.filter(|piece| piece.registers.iter().all(|own| !own.kinds.is_empty())).collect()
 }
 
 fn describe(model: &Model, places: &Places, root: Opcode, missed: &Space) -> String {
@@ -122,8 +122,10 @@ fn describe(model: &Model, places: &Places, root: Opcode, missed: &Space) -> Str
         text = format!("{text} {}", Predicate(*predicate as u8).name());
     }
     text = format!("{text} of {}", registers.iter().map(kind).collect::<Vec<_>>().join(", "));
-    for (mask, word) in [(missed.on, "with"), (missed.off, "without")] {
-        text.extend((mask != 0).then(|| format!(" {word} {}", model.feature_names(mask))));
+    let example = model.satisfy(&missed.condition(), &missed.features, &!missed.features.off);
+    let Setting { on, off } = example.unwrap_or(missed.features);
+    for (mask, word) in [(on, "with"), (off, "without")] {
+        text.extend((!mask.is_empty()).then(|| format!(" {word} {}", model.feature_names(mask))));
     }
     text
 }

@@ -3,6 +3,7 @@
 //! Declarations are taken sort by sort, so their order in the files matters only among rules.
 //! Each is checked on its own, and a run reports every one that is wrong.
 
+mod condition;
 mod declare;
 mod family;
 mod files;

@@ -5,6 +5,7 @@ use crate::model::{OperandKind, Param};
 use crate::source::{Diagnostic, Name, Span, Term};
 use indexmap::IndexMap;
 use matcher_runtime::ir::{Bank, Class, Opcode, PhysReg, Type, opcode};
+use matcher_runtime::{Features, table::Feature};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 /// The words that patterns and outputs keep for themselves.
@@ -79,7 +80,7 @@ pub enum KindName {
 }
 
 pub struct Names {
-    pub features: Namespace<usize>,
+    pub features: Namespace<Feature>,
     pub banks: Namespace<Bank>,
     pub registers: Namespace<PhysReg>,
     pub subregs: Namespace<u8>,
@@ -134,8 +135,8 @@ impl Names {
         }
     }
 
-    pub fn feature_mask(&self, terms: &[Term]) -> Checked<u64> {
-        terms.iter().try_fold(0, |mask, term| Ok(mask | 1 << self.find(&self.features, term)?))
+    pub fn feature_set(&self, terms: &[Term]) -> Checked<Features> {
+        terms.iter().map(|term| self.find(&self.features, term).copied()).collect()
     }
 
     pub fn register_list(&self, terms: &[Term]) -> Checked<Vec<PhysReg>> {

@@ -1,9 +1,10 @@
 //! One expansion of a rule: its variables, pattern and guards.
 
-use super::{Operand, OperandKind, Step};
+use super::{Condition, Operand, OperandKind, Step};
 use crate::expr::Expr;
 use crate::source::{Name, Span};
 use matcher_runtime::ir::{Class, Flags, Opcode, PhysReg, Predicate, Role, Type};
+use matcher_runtime::table::Kinds;
 
 /// A variable of a [`Case`]. Expressions read it through `table::Input`, as the subject.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -19,7 +20,7 @@ pub enum Sort {
         /// The types that it may have. Empty means any, declared or not: only for constants.
         types: Vec<Type>,
         /// The kinds that it may have, where more than the type matters or nothing else implies it.
-        kinds: Option<u64>,
+        kinds: Option<Kinds>,
         /// The number of uses that it must have.
         uses: Option<u32>,
     },
@@ -213,10 +214,8 @@ pub struct Case {
     pub priority: i64,
     /// The pattern's size.
     pub size: u32,
-    /// The features that must be on.
-    pub needs: u64,
-    /// The features that must be off.
-    pub without: u64,
+    /// What it asks of the features, with what the instructions that it builds ask.
+    pub needs: Condition,
     /// The variables. A macro's arguments come first.
     pub vars: Vec<Var>,
     /// The pattern as written, then its commuted forms, in the order tried. None for a macro.

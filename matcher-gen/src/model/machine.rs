@@ -1,8 +1,9 @@
 //! The declarations that describe a machine.
 
-use super::Value;
+use super::{Condition, Value};
 use crate::expr::Expr;
 use crate::source::{Name, Span, Term};
+use matcher_runtime::Features;
 use matcher_runtime::ir::{Bank, Class, Effects, Opcode, PhysReg, Role};
 use matcher_runtime::table::HookKind;
 
@@ -13,7 +14,7 @@ pub struct FeatureDecl {
     pub name: Name,
     pub llvm_name: Name,
     /// The features that come with it, itself included.
-    pub implies: u64,
+    pub implies: Features,
 }
 
 /// A register bank.
@@ -169,8 +170,8 @@ pub struct InstDecl {
     pub partial: bool,
     pub pseudo: bool,
     pub variadic: bool,
-    /// The features that it needs.
-    pub needs: u64,
+    /// What it asks of the features.
+    pub needs: Condition,
     /// Its inserter or fix-up.
     pub hook: Option<u16>,
     /// The instruction that selection turns it into.

@@ -3,12 +3,14 @@
 //! The table is made from a [`Model`], and so are proofs, explanations and the fuzzer's inputs.
 
 mod case;
+mod condition;
 mod machine;
 mod output;
 
 pub use case::{
     Case, Form, Guard, GuardOrigin, HookCall, InstPattern, Owner, Pattern, Sort, Var, VarId,
 };
+pub use condition::{Condition, Setting, Unmet};
 pub use machine::{
     BankDecl, ClassDecl, FeatureDecl, GenericDecl, HookDecl, Immediate, InstDecl, OperandKind,
     Param, RegisterDecl, SubregDecl, SymbolFlagDecl,
@@ -17,10 +19,11 @@ pub use output::{Implicit, InstStep, Memory, Operand, Step, SymbolBase, Value};
 
 use crate::expr::Library;
 use crate::source::{Name, Sources, Span, Term};
+use matcher_runtime::Features;
 use matcher_runtime::ir::{
     Bank, Class, Effects, Kind, Opcode, PhysReg, Relation, Shape, Type, Variadic, opcode,
 };
-use matcher_runtime::table::{KindRow, PointerRow};
+use matcher_runtime::table::{KindRow, Kinds, PointerRow};
 
 /// What a rule is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -91,10 +94,10 @@ pub struct Model {
     pub refused: Vec<Name>,
     /// The widths of pointers; the first serves address spaces that are not listed.
     pub pointers: Vec<PointerRow>,
-    /// The features, by bit.
+    /// The features, from `Feature(0)` up.
     pub features: Vec<FeatureDecl>,
     /// The features that are on by default.
-    pub base_features: u64,
+    pub base_features: Features,
     /// The banks, from `Bank(1)` up.
     pub banks: Vec<BankDecl>,
     /// The classes, from `Class::FIRST` up.
@@ -158,19 +161,29 @@ impl Model {
         self.meets[first.0 as usize * ids + second.0 as usize]
     }
 
-    /// The kinds in a mask.
-    pub fn kinds_in(&self, mask: u64) -> impl Iterator<Item = (Kind, &KindRow)> {
-        (1..).map(Kind).zip(&self.kinds).filter(move |(kind, _)| mask >> kind.0 & 1 != 0)
+    /// The declaration of a kind, unless it is `Kind::UNDECLARED`.
+    pub fn kind(&self, kind: Kind) -> Option<&KindRow> {
+        self.kinds.get(usize::from(kind.0).wrapping_sub(1))
     }
 
-    /// The mask of the kinds that pass a test.
-    pub fn kinds_where(&self, mut test: impl FnMut(&KindRow) -> bool) -> u64 {
-        self.kinds_in(!0).filter(|(_, row)| test(row)).fold(0, |mask, (kind, _)| mask | 1 << kind.0)
+    /// The declared kinds in a set.
+    pub fn kinds_in(&self, kinds: Kinds) -> impl Iterator<Item = (Kind, &KindRow)> {
+        let declared = kinds.members().skip_while(|&kind| kind == Kind::UNDECLARED);
+        declared.map_while(|kind| Some((kind, self.kind(kind)?)))
     }
 
-    /// All the kinds that have the type of one in the mask.
-    pub fn same_types(&self, mask: u64) -> u64 {
-        self.kinds_where(|kind| self.kinds_in(mask).any(|(_, other)| other.ty == kind.ty))
+    /// The kinds that pass a test.
+    pub fn kinds_where(&self, mut test: impl FnMut(&KindRow) -> bool) -> Kinds {
+        let passing = self.kinds.iter().enumerate().filter(|(_, row)| test(row));
+        passing.map(|(position, _)| Kind(position as u8 + 1)).collect()
+    }
+
+    /// All the kinds that have the type of one in a set.
+    pub fn same_types(&self, kinds: Kinds) -> Kinds {
+        self.kinds_in(kinds).fold(Kinds::NONE, |all, (kind, row)| match all.has(kind) {
+            true => all,
+            false => all | self.kinds_where(|other| other.ty == row.ty),
+        })
     }
 
     /// A kind as a pattern would spell it: `gprb(s64)`.
@@ -180,22 +193,18 @@ impl Model {
             .map_or(kind.ty.to_string(), |bank| format!("{}({})", self.banks[bank].name, kind.ty))
     }
 
-    fn features_in(&self, mask: u64) -> impl Iterator<Item = &FeatureDecl> {
-        self.features
-            .iter()
-            .enumerate()
-            .filter(move |(bit, _)| mask >> bit & 1 != 0)
-            .map(|(_, feature)| feature)
+    fn features_in(&self, features: Features) -> impl Iterator<Item = &FeatureDecl> {
+        features.members().map_while(|feature| self.features.get(usize::from(feature.0)))
     }
 
     /// Some features, and all that come with them.
-    pub fn with_implied(&self, mask: u64) -> u64 {
-        self.features_in(mask).fold(mask, |mask, feature| mask | feature.implies)
+    pub fn with_implied(&self, features: Features) -> Features {
+        self.features_in(features).fold(features, |all, feature| all | feature.implies)
     }
 
     /// The names of some features, with commas between.
-    pub fn feature_names(&self, mask: u64) -> String {
-        self.features_in(mask).map(|feature| &*feature.name).collect::<Vec<_>>().join(", ")
+    pub fn feature_names(&self, features: Features) -> String {
+        self.features_in(features).map(|feature| &*feature.name).collect::<Vec<_>>().join(", ")
     }
 
     /// The declaration of a physical register.

@@ -48,13 +48,13 @@ pub static TARGET: ::matcher_runtime::Target =
 mod table {{
     extern crate alloc;
 
-    use ::matcher_runtime::{{expr::*, ir::*, table::*}};
+    use ::matcher_runtime::{{Features, expr::*, ir::*, table::*}};
     use alloc::borrow::Cow;
 
     pub const fn table() -> Table {{ Table {{
         strings: Cow::Borrowed(STRINGS),
         name: {name:?},
-        base_features: {base_features:#x},
+        base_features: {base_features:?},
         clobbered: {clobbered:#x},
 {fields}    }} }}
 

@@ -1,5 +1,6 @@
 //! The rule language, from text to selected code.
 
+mod conditions;
 mod docs;
 mod limits;
 mod order;

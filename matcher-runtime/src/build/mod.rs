@@ -97,7 +97,7 @@ impl<'a> Builder<'a> {
     /// Makes a register for [`Builder::inst`] to define.
     pub fn reg(&mut self, typed: impl Into<Typed>) -> Result<Reg> {
         let Typed { ty, bank } = typed.into();
-        let rows = (1..).map(Kind).zip(self.target.table().kinds.iter());
+        let rows = (1..=u8::MAX).map(Kind).zip(self.target.table().kinds.iter());
         let mut rows = rows.filter(|(_, row)| row.ty == ty);
         let found = match bank {
             Some(bank) => rows.find(|(_, row)| row.bank == bank),

@@ -3,13 +3,13 @@
 use super::constant::{behind_copies, folded_constant};
 use super::state::{fill_group, group_of};
 use super::{Captured, Context, State};
-use crate::ir::{Access, Function, Inst, Operand, opcode, tag};
+use crate::ir::{Access, Function, Inst, Kind, Operand, opcode, tag};
 use crate::table::{Arg, Case, Op, Property, Span, Table, frame};
 use crate::{Observer, Target, rarely};
 
 #[inline(always)]
 fn has(set: u64, member: u8) -> bool {
-    set.wrapping_shr(member.into()) & 1 != 0
+    member < 64 && set >> member & 1 != 0
 }
 
 #[inline(always)]
@@ -291,10 +291,11 @@ impl State {
                         *fail
                     )
                 }
-                Op::Features { need, without, fail } => {
-                    let (need, without) =
-                        (table.masks[*need as usize], table.masks[*without as usize]);
-                    test!(need & !context.features.0 | without & context.features.0 == 0, *fail)
+                Op::Feature { feature, on, fail } => {
+                    test!(context.features.has(*feature) == *on, *fail)
+                }
+                Op::WideKind { slot, set, fail } => {
+                    test!(table.kind_sets[*set as usize].has(Kind(kind!(*slot))), *fail)
                 }
                 Op::Same { first, second, fail } => {
                     test!(function.same_operand(slot!(*first), slot!(*second)), *fail)

@@ -17,7 +17,7 @@ pub use constant::{float_constant, int_constant, through_copies};
 pub use state::{Captured, State};
 
 use crate::ir::{Function, Inst, Reg};
-use crate::table::{Dispatch, Span};
+use crate::table::Span;
 use crate::{Features, Hooks, Observer, Target};
 
 /// What a run depends on besides the function.
@@ -36,10 +36,11 @@ impl<'a> Context<'a> {
         Context { target, features: target.base_features(), hooks: None }
     }
 
-    /// Where an opcode's selection rules start, for the features that are on.
-    #[inline(always)]
-    pub(crate) fn entry(&self, dispatch: &Dispatch) -> u32 {
-        dispatch.entry(self.features.0 ^ self.target.table().base_features)
+    /// The fold of the features that are not as in the base, which chooses between decision graphs.
+    #[inline]
+    pub(crate) fn unusual(&self) -> u64 {
+        let (own, base) = (self.features, self.target.base_features());
+        ((own - base) | (base - own)).folded()
     }
 
     /// The same with these features.
@@ -85,8 +86,11 @@ impl State {
         observer: &mut impl Observer,
     ) -> Option<Match> {
         let dispatch = context.target.dispatch(function.opcode(root));
-        let entry =
-            if rules == RuleSet::Select { context.entry(dispatch) } else { dispatch.combine };
+        let entry = if rules == RuleSet::Select {
+            dispatch.entry(context.unusual())
+        } else {
+            dispatch.combine
+        };
         let (position, _) = self.run(
             context.target,
             context,

@@ -45,7 +45,7 @@ impl Class {
     }
 }
 
-/// A type and a bank in one id, below 64. The pairs that the target declares count from 1.
+/// A type and a bank in one id. The pairs that the target declares count from 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Kind(pub u8);
 

@@ -33,8 +33,7 @@ struct Variant {
 pub fn reference(context: &mut Context) -> String {
     let target = context.target;
     let base = context.features;
-    let features = target.table().features.iter().enumerate();
-    let on = features.filter(|(bit, _)| base.0 >> bit & 1 != 0);
+    let on = target.features().filter(|&(feature, _)| base.has(feature));
     let on = list(on.map(|(_, row)| code(target.table().str(row.name))));
     let (mut query, mut rows, mut partial) = (Query::new(), String::new(), Vec::new());
     for subject in subjects(target) {
@@ -162,16 +161,16 @@ fn needed_feature(
     mut accepts: impl FnMut(&mut Context) -> bool,
 ) -> Option<String> {
     let (base, table) = (context.features, context.target.table());
-    let mut with = |more: u64| {
-        context.features = base | Features(more);
+    let mut with = |more: Features| {
+        context.features = base | more;
         let accepted = accepts(context);
         context.features = base;
         accepted
     };
-    if with(0) {
+    if with(Features::NONE) {
         return Some(String::new());
     }
-    let enough = with(!(Features::PIC | Features::OPT_SIZE).0);
+    let enough = with(!(Features::PIC | Features::OPT_SIZE));
     let single = table.features.iter().take_while(|_| enough).find(|row| with(row.implies));
     let name = single.map_or("more features".into(), |row| code(table.str(row.name)));
     enough.then(|| format!("with {name}"))

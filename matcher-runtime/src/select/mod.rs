@@ -118,7 +118,7 @@ impl Selector {
         observer: &mut impl Observer,
         fallback: &mut Fallback,
     ) -> Result<(), SelectError> {
-        let unusual = context.features.0 ^ target.table().base_features;
+        let unusual = context.unusual();
         while let Some(block) = self.order.next_block() {
             self.live = Live::at_end(target, function, block);
             let end = function.end(block);

@@ -7,7 +7,7 @@
 //! A test that holds goes on with the next operation. Every other jump is a distance forwards,
 //! so each walk ends and no stack of resume points is needed.
 
-use super::Span;
+use super::{Feature, Span};
 use crate::ir::{
     Class, Effects, Format, MemSource, Opcode, Operand, PhysReg, Symbol, SymbolFacts, Type,
 };
@@ -60,14 +60,14 @@ pub struct Dispatch {
     pub select: u32,
     /// Where the same rules start with the tests of `features` left out, as the base has them.
     pub usual: u32,
-    /// The features that must be as in the base for `usual` to serve.
+    /// The [fold](crate::Features::folded) of the features that must be as in the base for `usual` to serve.
     pub features: u64,
     /// Where its combine rules start.
     pub combine: u32,
 }
 
 impl Dispatch {
-    /// Where its selection rules start, given the features that are not as in the base.
+    /// Where its selection rules start, given the fold of the features that are not as in the base.
     #[inline(always)]
     pub(crate) fn entry(&self, unusual: u64) -> u32 {
         if unusual & self.features == 0 { self.usual } else { self.select }
@@ -84,9 +84,11 @@ pub struct Case(pub i32, pub u32);
 pub enum Op {
     /// No rule applies, or no case of the fragment or macro being run.
     Fail,
-    /// The features in mask `need` are on and those in mask `without` are off.
-    Features { need: u16, without: u16, fail: u32 },
-    /// A register's kind is in a set.
+    /// A feature is on, or off.
+    Feature { feature: Feature, on: bool, fail: u32 },
+    /// A register's kind is in an entry of `kind_sets`.
+    WideKind { slot: u8, set: u32, fail: u32 },
+    /// A register's kind is in a set of those below 64.
     Kind { slot: u8, set: u64, fail: u32 },
     /// Three registers, not all different, have kinds in a set.
     Kinds { slots: [u8; 3], set: u64, fail: u32 },

@@ -1,6 +1,7 @@
 //! The rows that describe a target: its registers, instructions and rules.
 
 use super::Span;
+use crate::Features;
 use crate::ir::{Bank, Class, Opcode, PhysReg, Type};
 
 /// A feature.
@@ -11,7 +12,7 @@ pub struct FeatureRow {
     /// The name in LLVM's `target-features` and in `--features`.
     pub llvm_name: Span,
     /// The features that come with it, itself included.
-    pub implies: u64,
+    pub implies: Features,
 }
 
 /// The width of the pointers into one address space.

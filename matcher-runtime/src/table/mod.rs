@@ -8,6 +8,7 @@ mod code;
 mod describe;
 mod validate;
 
+pub use crate::set::{Feature, Kinds};
 pub use code::{
     Action, Arg, Before, Case, Dispatch, Input, MemoryOf, Op, Property, Step, Template, frame,
 };
@@ -17,6 +18,7 @@ pub use describe::{
 };
 pub use validate::Invalid;
 
+use crate::Features;
 use crate::expr::Node;
 use crate::ir::{Class, Role};
 use alloc::borrow::Cow;
@@ -42,7 +44,7 @@ macro_rules! table_arrays {
         $with! {
             triples: Span, "The architectures of LLVM triples that this target serves.";
             refused: Span, "The LLVM features whose functions it does not serve.";
-            features: FeatureRow, "The features; a feature's position is its bit.";
+            features: FeatureRow, "The features, from `Feature(0)` up.";
             pointers: PointerRow, "The width of each address space; the first serves the rest.";
             banks: Span, "The names of the banks, from `Bank(1)` up.";
             classes: ClassRow, "The classes, from `Class::FIRST` up.";
@@ -63,7 +65,8 @@ macro_rules! table_arrays {
             code: Op, "The decision graph.";
             jumps: u32, "The targets of dense switches, and the values of look-ups.";
             cases: Case, "The cases of sparse switches, each run sorted by value.";
-            masks: u64, "Sets of features and flags.";
+            masks: u64, "Sets of flags.";
+            kind_sets: Kinds, "The sets of kinds that one word cannot hold.";
             ranges: (i64, i64), "Inclusive ranges of immediates.";
             exprs: Span, "The expressions, as runs of `nodes`.";
             nodes: Node, "The operations of expressions.";
@@ -85,7 +88,7 @@ macro_rules! declare_table {
             /// The target's name.
             pub name: Span,
             /// The features that hold when nothing says otherwise.
-            pub base_features: u64,
+            pub base_features: Features,
             /// The bits of all the physical registers that rules may overwrite.
             pub clobbered: u64,
             $(#[doc = $doc] pub $array: Cow<'static, [$row]>,)*
@@ -111,6 +114,6 @@ impl Table {
         macro_rules! sum {
             ($($array:ident)*) => { 0 $(+ size_of_val(&*self.$array))* };
         }
-        sum!(dispatch code jumps cases masks ranges exprs nodes constants templates steps args meet)
+        sum!(dispatch code jumps cases masks kind_sets ranges exprs nodes constants templates steps args meet)
     }
 }

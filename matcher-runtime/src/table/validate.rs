@@ -4,7 +4,8 @@
 //! ids fit the fields and masks that hold them. What a slot holds is not among these: the
 //! interpreter looks each time.
 
-use super::{Action, Arg, Before, Case, MemoryOf, Op, Span, Step, Table, frame};
+use super::{Action, Arg, Before, Case, Kinds, MemoryOf, Op, Span, Step, Table, frame};
+use crate::Features;
 use crate::ir::{Class, FOREIGN, Format, Opcode, opcode, tag};
 use core::fmt;
 
@@ -53,10 +54,10 @@ impl Table {
 
     fn validate_descriptions(&self) -> Result<(), Invalid> {
         let named = |&name: &Span| self.is_name(name);
-        at_most("features", &self.features, 64)?;
+        at_most("features", &self.features, Features::CAPACITY)?;
         at_most("banks", &self.banks, Class::FIRST as usize - 1)?;
         at_most("classes", &self.classes, (Class::CLASH.0 - Class::FIRST) as usize)?;
-        at_most("kinds", &self.kinds, 63)?;
+        at_most("kinds", &self.kinds, Kinds::CAPACITY - 1)?;
         at_most("registers", &self.registers, FOREIGN as usize)?;
         at_most("opcodes", &self.opcodes, FOREIGN as usize - opcode::COUNT)?;
         exactly("meet", &self.meet, self.class_ids().pow(2))?;
@@ -160,9 +161,8 @@ impl Table {
         };
         match self.code[position] {
             Op::Fail | Op::Forward { .. } => true,
-            Op::Features { need, without, fail } => {
-                has(&self.masks, need.max(without)) && test(fail)
-            }
+            Op::Feature { feature, fail, .. } => has(&self.features, feature.0) && test(fail),
+            Op::WideKind { set, fail, .. } => has(&self.kind_sets, set) && test(fail),
             Op::SwitchKind { len, jumps, fail, .. }
             | Op::SwitchAccess { len, jumps, fail, .. }
             | Op::SwitchSmall { len, jumps, fail, .. } => dense(jumps, len) && jump(fail),

@@ -18,7 +18,7 @@ const MAX_QUOTED: usize = 200;
 /// LLVM has many features that no rule depends on, so an unknown one is no error.
 pub(super) fn unknown_features(target: &Target, list: &str) {
     let names = list.split(',').map(|item| item.trim().trim_start_matches(['+', '-']));
-    let is_unknown = |name: &&str| target.with_feature(Features(0), name, true).is_none();
+    let is_unknown = |name: &&str| target.with_feature(Features::NONE, name, true).is_none();
     let unknown: Vec<_> = names.filter(|name| !name.is_empty()).filter(is_unknown).collect();
     if !unknown.is_empty() {
         warn(format!("the rules for {} know no feature {}", target.name(), unknown.join(", ")));

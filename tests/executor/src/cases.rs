@@ -62,7 +62,7 @@ fn run(target: &Target, setup: &str, valid: bool) -> Option<(String, String)> {
         function.push(last, small::opcode::RET, &[result.with_flags(RegFlags::IMPLICIT)]);
     }
     let features = field(setup, &["with"]);
-    let features = features.split_whitespace().fold(Features(0), |features, name| match name {
+    let features = features.split_whitespace().fold(Features::NONE, |features, name| match name {
         "pic" => features | Features::PIC,
         _ => target.with_feature(features, name, true).unwrap(),
     });

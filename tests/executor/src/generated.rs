@@ -23,7 +23,7 @@ fn the_constants_name_what_was_declared() {
     assert_eq!(table.str(TARGET.register(reg::CARRY).unwrap().name), "carry");
     assert_eq!(table.str(table.subregs[usize::from(subreg::HI) - 1].name), "hi");
     assert_eq!(table.str(table.symbol_flags[usize::from(symbol_flag::PAGE) - 1]), "small-page");
-    assert_eq!(TARGET.with_feature(Features(0), "faster", true), Some(feature::FASTER));
+    assert_eq!(TARGET.with_feature(Features::NONE, "faster", true), Some(feature::FASTER));
     assert_eq!(feature::PIC, Features::PIC);
 }
 

@@ -12,6 +12,7 @@ mod own_target;
 mod pages;
 mod queries;
 mod registers;
+mod room;
 mod support;
 mod time;
 mod values;

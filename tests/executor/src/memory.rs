@@ -3,7 +3,7 @@
 use crate::small::{TARGET, feature};
 use crate::support::*;
 use matcher_runtime::select::Cause;
-use matcher_runtime::{Context, Features, Selector};
+use matcher_runtime::{Context, Features, Selector, table::Feature};
 
 fn load_then_add(between: &str) -> String {
     let lines = format!(
@@ -96,7 +96,9 @@ fn an_acquire_load_matches_no_plain_or_relaxed_rule() {
          Rule(relaxed, s32(G_LOAD(p0(p), {order: [unordered, monotonic]})), LOAD(p), {needs: Faster}),",
     );
     let mut hooks = crate::small::Adapter(crate::hooks::Hooks);
-    for features in (0..16).map(Features) {
+    for features in (0..16)
+        .map(|set| (0..4).filter(|bit| set >> bit & 1 != 0).map(Feature).collect::<Features>())
+    {
         let mut context = Context::new(&target).with_features(features).with_hooks(&mut hooks);
         let mut select = |order| {
             let lines = format!("%10 = G_LOAD %3 :: (load {order} (s32))\nRET implicit %10");

@@ -90,11 +90,14 @@ impl Lowerer {
             partial: false,
             pseudo: false,
             variadic: options.flag("variadic", false)?,
-            needs: self.names.feature_mask(options.list("needs"))?,
+            needs: self.needs(options)?,
             hook: self.finishing_hook(options)?,
             becomes: options.get("becomes").map(|name| self.final_inst(name)).transpose()?,
             sem: options.get("sem").cloned(),
         };
+        if let Some(needs) = options.get("needs") {
+            self.check_possible(&inst.needs, "the instruction", needs.span)?;
+        }
         options.list("effects").iter().try_for_each(|effect| add_effect(&mut inst, effect))?;
         for (input, result) in options.map("ties")? {
             let tie = (

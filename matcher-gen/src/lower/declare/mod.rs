@@ -11,8 +11,9 @@ use super::names::{Callable, KindName};
 use super::terms::{Checked, fault};
 use crate::model::{FeatureDecl, OperandKind, SymbolFlagDecl};
 use crate::source::{Span, Term};
+use matcher_runtime::Features;
 use matcher_runtime::ir::Predicate;
-use matcher_runtime::table::PointerRow;
+use matcher_runtime::table::{Feature, PointerRow};
 
 /// Refuses one more of something when `limit` are declared.
 fn room(declared: usize, limit: usize, what: &str, span: Span) -> Checked<()> {
@@ -25,14 +26,14 @@ fn room(declared: usize, limit: usize, what: &str, span: Span) -> Checked<()> {
 
 impl Lowerer {
     pub(super) fn predefine(&mut self) {
-        for (bit, (name, llvm_name)) in
-            [("Pic", "pic"), ("OptSize", "optsize")].into_iter().enumerate()
+        for (own, (name, llvm_name)) in
+            (0..).map(Feature).zip([("Pic", "pic"), ("OptSize", "optsize")])
         {
-            self.names.features.predefine(name, bit);
+            self.names.features.predefine(name, own);
             self.model.features.push(FeatureDecl {
                 name: name.into(),
                 llvm_name: llvm_name.into(),
-                implies: 1 << bit,
+                implies: own.into(),
             });
         }
         let ints = Predicate::INT_NAMES
@@ -87,32 +88,32 @@ impl Lowerer {
             });
         }
         self.model.base_features =
-            self.model.with_implied(self.names.feature_mask(options.list("features"))?);
+            self.model.with_implied(self.names.feature_set(options.list("features"))?);
         Ok(())
     }
 
     pub(super) fn feature(&mut self, term: &Term) -> Checked<()> {
         let ([name, llvm_name], _) =
             term.expect_form("Feature(Name, \"llvm-name\", {options})", &["implies"])?;
-        let (bit, llvm_name) = (self.model.features.len(), llvm_name.expect_string()?.clone());
-        room(bit, 64, "features", name.span)?;
+        let llvm_name = llvm_name.expect_string()?.clone();
+        room(self.model.features.len(), Features::CAPACITY, "features", name.span)?;
+        let own = Feature(self.model.features.len() as u16);
         if let Some(other) = self.model.features.iter().find(|other| other.llvm_name == llvm_name) {
             return fault(
                 term.span,
                 format!("the feature `{}` is already called \"{llvm_name}\"", other.name),
             );
         }
-        let name = self.names.features.declare(name, bit)?;
-        self.model.features.push(FeatureDecl { name, llvm_name, implies: 1 << bit });
+        let name = self.names.features.declare(name, own)?;
+        self.model.features.push(FeatureDecl { name, llvm_name, implies: own.into() });
         Ok(())
     }
 
     pub(super) fn feature_implications(&mut self, term: &Term) -> Checked<()> {
         let ([name, _], options) = term.expect_form("Feature", &["implies"])?;
-        let bit = *self.names.find(&self.names.features, name)?;
-        let implied = self.model.with_implied(self.names.feature_mask(options.list("implies"))?);
-        let dependants =
-            self.model.features.iter_mut().filter(|feature| feature.implies >> bit & 1 != 0);
+        let own = *self.names.find(&self.names.features, name)?;
+        let implied = self.model.with_implied(self.names.feature_set(options.list("implies"))?);
+        let dependants = self.model.features.iter_mut().filter(|feature| feature.implies.has(own));
         dependants.for_each(|feature| feature.implies |= implied);
         Ok(())
     }

@@ -7,7 +7,7 @@ use super::room;
 use crate::model::{BankDecl, ClassDecl, RegisterDecl, SubregDecl};
 use crate::source::{Diagnostic, Term};
 use matcher_runtime::ir::{Bank, Class, FOREIGN, PhysReg};
-use matcher_runtime::table::{KindRow, Upper};
+use matcher_runtime::table::{KindRow, Kinds, Upper};
 
 const FIRST: usize = Class::FIRST as usize;
 const REGISTER_OPTIONS: [&str; 6] = ["value", "reserved", "live_in", "in", "offset", "bits"];
@@ -177,7 +177,12 @@ impl Lowerer {
                     format!("{ty} does not fit in `{}`", self.model.class(row.class).name),
                 );
             }
-            room(self.model.kinds.len(), 63, "pairs of type and bank", types.span)?;
+            room(
+                self.model.kinds.len(),
+                Kinds::CAPACITY - 1,
+                "pairs of type and bank",
+                types.span,
+            )?;
             self.model.kinds.push(KindRow { ty, ..row });
         }
         Ok(())

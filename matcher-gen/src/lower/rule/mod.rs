@@ -24,8 +24,8 @@ use super::Lowerer;
 use super::names::Callable;
 use super::terms::{Checked, Options, count, fault};
 use crate::model::{
-    Case, Guard, GuardOrigin, HookCall, Model, Operand, OperandKind, Owner, Param, Sort, Value,
-    Var, VarId,
+    Case, Condition, Guard, GuardOrigin, HookCall, Model, Operand, OperandKind, Owner, Param, Sort,
+    Value, Var, VarId,
 };
 use crate::source::{Diagnostic, Name, Span, Term};
 use indexmap::IndexMap;
@@ -88,8 +88,7 @@ pub fn lower_case(
     let (pattern, output, options) = parts;
     let mut builder = Builder::new(lower, rule, owner, output.span);
     builder.case.priority = options.int("priority", -1_000_000..=1_000_000)?.unwrap_or(0);
-    builder.case.needs = lower.names.feature_mask(options.list("needs"))?;
-    builder.case.without = lower.names.feature_mask(options.list("without"))?;
+    builder.case.needs = lower.needs(options)?;
     for address in options.list("takes") {
         let is_frame = address
             .expect_choice("address", &[("frame_address", true), ("return_address", false)])?;
@@ -113,15 +112,9 @@ pub fn lower_case(
         faults.extend(builder.settle_fits());
         faults.extend(builder.unused_names());
     }
-    if let Some(without) = options
-        .get("without")
-        .filter(|_| lower.model.with_implied(builder.case.needs) & builder.case.without != 0)
-    {
-        faults.push(Diagnostic::new(
-            without.span,
-            "the rule, or an instruction that it builds, needs a feature that is ruled out here",
-        ));
-    }
+    let asked_at = options.get("without").or(options.get("needs")).unwrap_or(output).span;
+    let whose = "the rule, or an instruction that it builds,";
+    faults.extend(lower.check_possible(&builder.case.needs, whose, asked_at).err());
     if options.flag("commute", true)? {
         commute::add_variants(builder.model, &mut builder.case)?;
     }
@@ -150,8 +143,7 @@ impl<'l> Builder<'l> {
             label: String::new(),
             priority: 0,
             size: 0,
-            needs: 0,
-            without: 0,
+            needs: Condition::ALWAYS,
             vars: Vec::with_capacity(8),
             variants: Vec::new(),
             guards: Vec::new(),

@@ -136,7 +136,7 @@ impl Builder<'_> {
             Some(whole.class).filter(|&class| class != Class::ANY).or(self.class_of(&whole.value));
         let holds = |class| {
             own.map_or_else(
-                || self.kinds_so_far(var) & self.kinds_held_by(class) != 0,
+                || self.kinds_so_far(var).intersects(self.kinds_held_by(class)),
                 |own| model.meet(own, class) != Class::CLASH,
             )
         };

@@ -184,7 +184,7 @@ impl<'l> Builder<'l> {
             step.memory =
                 Memory::Constant(source.expect_choice("constant memory", &choices)?, bytes as u16);
         }
-        self.case.needs |= decl.needs;
+        self.case.needs.require(&decl.needs);
         Ok(())
     }
 

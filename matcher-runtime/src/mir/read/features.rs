@@ -10,8 +10,8 @@ use hashbrown::HashMap;
 /// What a list of attributes does to any set of features.
 #[derive(Clone, Copy, Default)]
 struct Change {
-    off: u64,
-    on: u64,
+    off: Features,
+    on: Features,
     unserved: Option<Unserved>,
 }
 
@@ -59,8 +59,12 @@ impl Change {
                     ..Change::default()
                 });
             }
-            let apply = |bits| Some(target.with_feature(Features(bits), name, on)?.0);
-            Some(Change { on: apply(0)?, off: !apply(!0)?, unserved: None })
+            let apply = |features| target.with_feature(features, name, on);
+            Some(Change {
+                on: apply(Features::NONE)?,
+                off: !apply(!Features::NONE)?,
+                unserved: None,
+            })
         };
         list.split(',').filter_map(of_item).fold(Change::default(), Change::then)
     }
@@ -91,8 +95,8 @@ impl<'a> FeatureReader<'a> {
     pub fn new(module: &'a Module<'a>, target: &'a Target, overrides: Overrides) -> Self {
         let pic = overrides.pic.unwrap_or(module.is_pic());
         let model = Change {
-            off: Features::PIC.0,
-            on: if pic { Features::PIC.0 } else { 0 },
+            off: Features::PIC,
+            on: if pic { Features::PIC } else { Features::NONE },
             unserved: None,
         };
         let executable = Change::of_list(target, if module.is_pie() { "+pie" } else { "" });
@@ -121,9 +125,9 @@ impl<'a> FeatureReader<'a> {
             convention.then(of_attributes(target, attributes, &mut group))
         };
         let own = *self.functions.entry(function).or_insert_with(read);
-        let base = Change { on: target.base_features().0, ..Change::default() };
+        let base = Change { on: target.base_features(), ..Change::default() };
         let whole = base.then(own).then(self.overrides);
-        (Features(whole.on), whole.unserved)
+        (whole.on, whole.unserved)
     }
 }
 
@@ -142,7 +146,7 @@ fn of_attributes(target: &Target, text: &str, group: &mut dyn FnMut(u32) -> Chan
                 ("target-features", list) => Change::of_list(target, list),
                 ("target-cpu", name) => Change::of_cpu(target, name),
                 (_, "optsize" | "minsize") if !is_symbol => {
-                    Change { on: Features::OPT_SIZE.0, ..Change::default() }
+                    Change { on: Features::OPT_SIZE, ..Change::default() }
                 }
                 _ => continue,
             }

@@ -27,19 +27,18 @@ pub fn print_file(target: &Target, function: &Function, name: &str, features: Fe
         }
     }
     // Those that are off come first, as turning one off also turns off all that imply it.
-    let named = table.features.iter().enumerate().filter(|(_, row)| row.llvm_name.1 != 0);
-    let own_features =
-        named.filter(|(bit, _)| (Features::PIC | Features::OPT_SIZE).0 >> bit & 1 == 0);
+    let named = target.features().filter(|(_, row)| row.llvm_name.1 != 0);
+    let own_features = named.filter(|&(own, _)| !(Features::PIC | Features::OPT_SIZE).has(own));
     let mut list: Vec<_> = own_features
-        .map(|(bit, row)| (features.0 >> bit & 1 != 0, escaped(table.str(row.llvm_name))))
+        .map(|(own, row)| (features.has(own), escaped(table.str(row.llvm_name))))
         .collect();
     list.sort_by_key(|(on, _)| *on);
     let list: Vec<_> =
         list.iter().map(|(on, name)| format!("{}{name}", if *on { '+' } else { '-' })).collect();
-    let size = if features.0 & Features::OPT_SIZE.0 != 0 { "optsize " } else { "" };
+    let size = if features.contains(Features::OPT_SIZE) { "optsize " } else { "" };
     let attributes = format!("{size}\"target-features\"=\"{}\"", list.join(","));
     _ = writeln!(out, "  define void {own}() {attributes} {{ unreachable }}");
-    if features.0 & Features::PIC.0 != 0 {
+    if features.contains(Features::PIC) {
         out.push_str("  !llvm.module.flags = !{!0}\n  !0 = !{i32 8, !\"PIC Level\", i32 2}\n");
     }
     out + "...\n" + &print(target, function, name)

@@ -10,13 +10,14 @@ use crate::lower::terms::Checked;
 use crate::model::{Model, Owner, Sort, VarId};
 use crate::source::{Diagnostic, Span};
 use matcher_runtime::ir::{Bank, Class, Relation, Role, Type};
+use matcher_runtime::table::Kinds;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct GroupId(u32);
 
 struct Group {
     parent: GroupId,
-    mask: u64,
+    mask: Kinds,
     /// Where the author first said what its types are.
     named: Option<Span>,
 }
@@ -32,7 +33,7 @@ pub(super) struct Register {
     /// Only its constant value is read, so its type need not be tested.
     pub constant: bool,
     /// The kinds that the fragment which matches it tests for.
-    pub implied: Option<u64>,
+    pub implied: Option<Kinds>,
 }
 
 #[derive(Default)]
@@ -61,7 +62,7 @@ impl Typing {
         &mut self.groups[root.0 as usize]
     }
 
-    pub fn mask(&self, group: GroupId) -> u64 {
+    pub fn mask(&self, group: GroupId) -> Kinds {
         self.groups[self.find(group).0 as usize].mask
     }
 
@@ -93,15 +94,15 @@ impl Typing {
 }
 
 /// The kinds that have these types, each of which must be declared.
-pub fn kinds_of_types(model: &Model, types: &[Type], span: Span) -> Checked<u64> {
-    types.iter().try_fold(0, |mask, &ty| match model.kinds_where(|kind| kind.ty == ty) {
-        0 => Err(Diagnostic::new(span, format!("the target has no values of type {ty}"))
+pub fn kinds_of_types(model: &Model, types: &[Type], span: Span) -> Checked<Kinds> {
+    types.iter().try_fold(Kinds::NONE, |mask, &ty| match model.kinds_where(|kind| kind.ty == ty) {
+        Kinds::NONE => Err(Diagnostic::new(span, format!("the target has no values of type {ty}"))
             .help("declare them with `Values`")),
         kinds => Ok(mask | kinds),
     })
 }
 
-pub(super) fn types_in(model: &Model, mask: u64) -> Vec<Type> {
+pub(super) fn types_in(model: &Model, mask: Kinds) -> Vec<Type> {
     let mut types = Vec::new();
     for (_, kind) in model.kinds_in(mask) {
         if !types.contains(&kind.ty) {
@@ -111,7 +112,7 @@ pub(super) fn types_in(model: &Model, mask: u64) -> Vec<Type> {
     types
 }
 
-fn describe(model: &Model, mask: u64) -> String {
+fn describe(model: &Model, mask: Kinds) -> String {
     types_in(model, mask).iter().map(Type::to_string).collect::<Vec<_>>().join(" or ")
 }
 
@@ -158,10 +159,10 @@ impl Builder<'_> {
         Ok(var)
     }
 
-    pub(super) fn narrow(&mut self, group: GroupId, mask: u64, span: Span) -> Checked<()> {
+    pub(super) fn narrow(&mut self, group: GroupId, mask: Kinds, span: Span) -> Checked<()> {
         let model = self.model;
         let group = self.typing.group(group);
-        if group.mask & mask == 0 {
+        if !group.mask.intersects(mask) {
             let message = match (describe(model, mask), describe(model, group.mask)) {
                 (wanted, had) if wanted.is_empty() || had.is_empty() => {
                     "the target declares no type that can stand here".into()
@@ -197,17 +198,20 @@ impl Builder<'_> {
     }
 
     /// The kinds that a register may have, as far as is known yet.
-    pub(super) fn kinds_so_far(&self, var: VarId) -> u64 {
-        let Some(register) = self.typing.register(var) else { return 0 };
-        let in_bank =
-            register.bank.map_or(!0, |bank| self.model.kinds_where(|kind| kind.bank == bank));
-        let held =
-            register.classes.iter().fold(!0, |mask, &(class, _)| mask & self.kinds_held_by(class));
+    pub(super) fn kinds_so_far(&self, var: VarId) -> Kinds {
+        let Some(register) = self.typing.register(var) else { return Kinds::NONE };
+        let in_bank = register
+            .bank
+            .map_or(Kinds::ALL, |bank| self.model.kinds_where(|kind| kind.bank == bank));
+        let held = register
+            .classes
+            .iter()
+            .fold(Kinds::ALL, |mask, &(class, _)| mask & self.kinds_held_by(class));
         self.typing.mask(register.group) & in_bank & held
     }
 
     /// The kinds whose registers are in a class's bank and as wide as it.
-    pub(super) fn kinds_held_by(&self, class: Class) -> u64 {
+    pub(super) fn kinds_held_by(&self, class: Class) -> Kinds {
         let class = self.model.class(class);
         self.model.kinds_where(|kind| {
             class.banks.contains(&kind.bank) && self.model.class(kind.class).bits == class.bits

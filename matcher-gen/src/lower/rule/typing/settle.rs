@@ -5,6 +5,7 @@ use crate::lower::terms::{Checked, fault};
 use crate::model::{Owner, Sort, VarId};
 use crate::source::{Diagnostic, Span};
 use matcher_runtime::ir::{Bank, Relation, Type};
+use matcher_runtime::table::Kinds;
 
 impl Builder<'_> {
     pub(in crate::lower::rule) fn settle_types(&mut self) -> Checked<()> {
@@ -37,8 +38,8 @@ impl Builder<'_> {
             return Ok(());
         }
         let mut mask = self.typing.mask(group)
-            & bank.map_or(!0, |bank| model.kinds_where(|kind| kind.bank == bank));
-        if mask == 0 {
+            & bank.map_or(Kinds::ALL, |bank| model.kinds_where(|kind| kind.bank == bank));
+        if mask.is_empty() {
             let types = describe(model, self.typing.mask(group));
             return fault(
                 self.case.var(var).span,
@@ -51,8 +52,8 @@ impl Builder<'_> {
                 model.kinds_where(|kind| !kind.ty.is_vector() && model.bits(kind.ty) == decl.bits);
             let narrowed = mask
                 & self.kinds_held_by(class)
-                & if self.typing.is_named(group) { !0 } else { fills };
-            if narrowed == 0 {
+                & if self.typing.is_named(group) { Kinds::ALL } else { fills };
+            if narrowed.is_empty() {
                 let message =
                     match bank.filter(|bank| !decl.banks.contains(bank)).and_then(Bank::index) {
                         Some(bank) => format!(
@@ -95,7 +96,7 @@ impl Builder<'_> {
         let kept_second = model.kinds_where(|kind| {
             model.kinds_in(firsts).any(|(_, other)| related(other.ty, kind.ty))
         });
-        if kept_first == 0 {
+        if kept_first.is_empty() {
             let (from, to) = (describe(model, seconds), describe(model, firsts));
             return fault(
                 span,
@@ -147,18 +148,18 @@ impl Builder<'_> {
         let selects = self.case.owner != Owner::Combine;
         let banked = self.model.kinds_where(|kind| selects && kind.bank != Bank::NONE);
         for (register, &mask) in self.typing.registers.iter().zip(&masks) {
-            if mask == 0 {
+            if mask.is_empty() {
                 return fault(
                     self.case.var(register.var).span,
                     "contradictory types: no declared type and bank suits every use of this",
                 );
             }
             // Where another register settles its type, and every bank of that type will do.
-            let is_settled = |&(origin, known): &(GroupId, u64)| {
+            let is_settled = |&(origin, known): &(GroupId, Kinds)| {
                 let possible = self.model.same_types(known) & banked;
-                origin == register.origin && possible != 0 && possible & !mask == 0
+                origin == register.origin && !possible.is_empty() && mask.contains(possible)
             };
-            let implied = register.implied.is_some_and(|implied| implied & !mask == 0)
+            let implied = register.implied.is_some_and(|implied| mask.contains(implied))
                 || !replaced(register.var) && settled.iter().any(is_settled);
             let tested = !implied
                 && (register.bank.is_some()
