@@ -1,0 +1,392 @@
+//! A module's declarations.
+
+use crate::{Attribute, AttributeList, AttributeValue, Convention, DataLayout, Metadata, Name};
+use crate::{Reader, Result, Span, Type, Types};
+use alloc::{borrow::Cow, vec::Vec};
+use core::ops::Range;
+use hashbrown::HashMap;
+
+/// A module's declarations, and where the rest of it stands in the text.
+#[derive(Debug, Default)]
+pub struct Module<'a> {
+    /// The text up to the module's end. Every [`Span`] counts from its start.
+    pub text: &'a str,
+    /// The `target triple`, unless it is missing or empty.
+    pub triple: Option<(Cow<'a, str>, Span)>,
+    /// The `target datalayout`, unless it is missing or empty.
+    pub layout: Option<DataLayout>,
+    /// The `source_filename`.
+    pub source_filename: Option<Cow<'a, [u8]>>,
+    /// Each line of `module asm`.
+    pub assembly: Vec<(Cow<'a, [u8]>, Span)>,
+    /// The functions, variables and aliases, in order.
+    pub globals: Vec<Global<'a>>,
+    /// The comdats, by name.
+    pub comdats: HashMap<Name<'a>, Selection>,
+    /// The entries of `!llvm.module.flags`.
+    pub flags: Vec<ModuleFlag<'a>>,
+    /// The types that the declarations use. A [`Reader`] adds to a copy.
+    pub types: Types<'a>,
+    /// Each list such as `!llvm.ident`, by its name without the `!`.
+    pub named_metadata: Vec<(&'a str, Deferred)>,
+    pub(crate) ids: HashMap<Name<'a>, GlobalId>,
+    pub(crate) attributes: Vec<Attribute<'a>>,
+    pub(crate) groups: HashMap<u32, AttributeList>,
+    /// The numbered metadata nodes, in the order of their numbers.
+    pub(crate) nodes: Vec<(u32, Deferred)>,
+}
+
+/// A global's place in [`Module::globals`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct GlobalId(pub(crate) u32);
+
+impl GlobalId {
+    /// Its place in [`Module::globals`].
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A constant or a metadata node that a [`Reader`] can read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Deferred {
+    /// Its text.
+    pub span: Span,
+    pub(crate) ty: Type,
+}
+
+/// A function, a variable or another name for one.
+#[derive(Clone, Debug)]
+pub struct Global<'a> {
+    /// Its name.
+    pub name: Name<'a>,
+    /// Its name's text, with the `@`.
+    pub name_span: Span,
+    /// The whole of it.
+    pub span: Span,
+    /// What it is.
+    pub kind: GlobalKind<'a>,
+    /// The type of what it holds. A function's is its signature.
+    pub ty: Type,
+    /// Its address space.
+    pub space: u32,
+    /// Its linkage.
+    pub linkage: Linkage,
+    /// Its visibility.
+    pub visibility: Visibility,
+    /// `dllimport` or `dllexport`.
+    pub dll_storage: Option<DllStorage>,
+    /// Whether it is marked `dso_local`, or is so by its linkage or visibility.
+    pub dso_local: bool,
+    /// The model that a thread-local variable asks for.
+    pub thread_local: Option<TlsModel>,
+    /// Whether it is `unnamed_addr`, so that it may be merged with an equal one.
+    pub unnamed_addr: bool,
+    /// Its alignment in bytes, if that is given.
+    pub align: Option<u64>,
+    /// Its section.
+    pub section: Option<Cow<'a, [u8]>>,
+    /// Its comdat.
+    pub comdat: Option<Name<'a>>,
+    /// Its attributes. Rarer properties are among them, under their keywords: `partition`,
+    /// `code_model`, `gc`, `externally_initialized` and those of the sanitizers.
+    pub attributes: AttributeList,
+    /// Its metadata: each kind, and its node.
+    pub attachments: Vec<(&'a str, Deferred)>,
+}
+
+/// What a global is.
+#[derive(Clone, Debug)]
+pub enum GlobalKind<'a> {
+    /// A function.
+    Function(Function<'a>),
+    /// A variable.
+    Variable {
+        /// Whether it is never written.
+        constant: bool,
+        /// Its first value, unless it is defined elsewhere.
+        initializer: Option<Deferred>,
+    },
+    /// Another name for this address.
+    Alias(Deferred),
+    /// A function whose address this resolver gives when the program is loaded.
+    Ifunc(Deferred),
+}
+
+/// What only functions have.
+#[derive(Clone, Debug)]
+pub struct Function<'a> {
+    /// Its calling convention.
+    pub convention: Convention<'a>,
+    /// The attributes of its result.
+    pub result: AttributeList,
+    /// Its parameters.
+    pub parameters: Vec<Parameter<'a>>,
+    /// The offset at which another attribute could be written.
+    pub attributes_end: u32,
+    /// Its `personality`.
+    pub personality: Option<Deferred>,
+    /// Its `prefix`.
+    pub prefix: Option<Deferred>,
+    /// Its `prologue`.
+    pub prologue: Option<Deferred>,
+    /// Its body with the braces, if it is defined.
+    pub body: Option<Span>,
+}
+
+/// A function's parameter.
+#[derive(Clone, Debug)]
+pub struct Parameter<'a> {
+    /// Its type.
+    pub ty: Type,
+    /// Its attributes.
+    pub attributes: AttributeList,
+    /// Its name, if one is written.
+    pub name: Option<Name<'a>>,
+    /// The name's text, or else the type's.
+    pub span: Span,
+}
+
+/// An entry of `!llvm.module.flags`.
+#[derive(Clone, Debug)]
+pub struct ModuleFlag<'a> {
+    /// Its name, such as `PIC Level`.
+    pub name: Cow<'a, str>,
+    /// Its value.
+    pub value: FlagValue<'a>,
+    /// Its node.
+    pub span: Span,
+}
+
+/// The value of a module flag.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FlagValue<'a> {
+    /// An integer, sign-extended.
+    Number(i64),
+    /// A string.
+    Text(Cow<'a, str>),
+    /// A list or any other metadata.
+    Other,
+}
+
+keywords! {
+    /// How a global is linked.
+    #[derive(Default)]
+    Linkage {
+        #[default]
+        External = "external",
+        Private = "private",
+        Internal = "internal",
+        AvailableExternally = "available_externally",
+        LinkOnce = "linkonce",
+        LinkOnceOdr = "linkonce_odr",
+        Weak = "weak",
+        WeakOdr = "weak_odr",
+        Common = "common",
+        Appending = "appending",
+        ExternWeak = "extern_weak",
+    }
+}
+
+keywords! {
+    /// Which other objects see a global.
+    #[derive(Default)]
+    Visibility {
+        #[default]
+        Default = "default",
+        Hidden = "hidden",
+        Protected = "protected",
+    }
+}
+
+keywords! {
+    /// How a global crosses the edge of a Windows library.
+    DllStorage {
+        Import = "dllimport",
+        Export = "dllexport",
+    }
+}
+
+keywords! {
+    /// How a thread-local variable is reached, from the most general way to the quickest.
+    TlsModel {
+        GeneralDynamic = "generaldynamic",
+        LocalDynamic = "localdynamic",
+        InitialExec = "initialexec",
+        LocalExec = "localexec",
+    }
+}
+
+keywords! {
+    /// Which of several comdats of one name the linker keeps.
+    Selection {
+        Any = "any",
+        ExactMatch = "exactmatch",
+        Largest = "largest",
+        NoDeduplicate = "nodeduplicate",
+        SameSize = "samesize",
+    }
+}
+
+impl<'a> Global<'a> {
+    /// Its facts as a function, if it is one.
+    pub fn function(&self) -> Option<&Function<'a>> {
+        if let GlobalKind::Function(function) = &self.kind { Some(function) } else { None }
+    }
+
+    /// Whether it is a function with a body.
+    pub fn has_body(&self) -> bool {
+        self.function().is_some_and(|function| function.body.is_some())
+    }
+
+    /// Whether an object file of this module holds it.
+    pub fn is_emitted(&self) -> bool {
+        self.linkage != Linkage::AvailableExternally
+            && match &self.kind {
+                GlobalKind::Function(function) => function.body.is_some(),
+                GlobalKind::Variable { initializer, .. } => initializer.is_some(),
+                GlobalKind::Alias(_) | GlobalKind::Ifunc(_) => true,
+            }
+    }
+}
+
+impl<'a> core::ops::Index<GlobalId> for Module<'a> {
+    type Output = Global<'a>;
+
+    fn index(&self, id: GlobalId) -> &Global<'a> {
+        &self.globals[id.index()]
+    }
+}
+
+impl<'a> Module<'a> {
+    /// Reads the declarations of a whole text.
+    ///
+    /// # Errors
+    ///
+    /// At the first fault in them.
+    pub fn read(text: &'a str) -> Result<Module<'a>> {
+        Module::read_within(text, 0..text.len())
+    }
+
+    /// Reads the declarations of a module that is part of a longer text, such as a MIR file.
+    ///
+    /// # Errors
+    ///
+    /// At the first fault in them.
+    pub fn read_within(text: &'a str, part: Range<usize>) -> Result<Module<'a>> {
+        crate::declare::module(&text[..part.end], part.start)
+    }
+
+    /// Reads all that [`Module::read`] has put off.
+    ///
+    /// # Errors
+    ///
+    /// At the first fault.
+    pub fn check(&self) -> Result {
+        let mut reader = Reader::new(self);
+        for (id, global) in self.iter() {
+            if global.has_body() {
+                reader.body(id)?;
+            }
+        }
+        reader.check_data()
+    }
+
+    /// The globals with their ids.
+    pub fn iter(&self) -> impl Iterator<Item = (GlobalId, &Global<'a>)> {
+        (0..).map(GlobalId).zip(&self.globals)
+    }
+
+    /// The global of this name.
+    pub fn find<'n>(&self, name: impl Into<Name<'n>>) -> Option<GlobalId> {
+        let ids: &HashMap<Name, GlobalId> = &self.ids;
+        ids.get(&name.into()).copied()
+    }
+
+    /// The global that IR would write in this way, such as `@f`, `@"a b"` or `@7`.
+    pub fn find_spelt(&self, spelling: &str) -> Option<GlobalId> {
+        self.find(crate::syntax::Syntax::new(spelling, 0, Types::empty()).name().ok()?)
+    }
+
+    /// The attributes of a global, a result or a parameter, with those of the groups that it names.
+    pub fn attributes(&self, list: AttributeList) -> impl Iterator<Item = &Attribute<'a>> {
+        self.with_groups(&self.attributes[list.range()])
+    }
+
+    /// Of several with one name, the last counts.
+    pub fn attribute(&self, list: AttributeList, name: &str) -> Option<&Attribute<'a>> {
+        self.attributes(list).filter(|attribute| attribute.name == name).last()
+    }
+
+    /// The module flag of this name.
+    pub fn flag(&self, name: &str) -> Option<&ModuleFlag<'a>> {
+        self.flags.iter().find(|flag| flag.name == name)
+    }
+
+    /// Whether a module flag is there with a number other than zero.
+    pub fn has_flag(&self, name: &str) -> bool {
+        self.flag(name)
+            .is_some_and(|flag| matches!(flag.value, FlagValue::Number(number) if number != 0))
+    }
+
+    /// The numbers of the metadata nodes, in order.
+    pub fn node_numbers(&self) -> impl DoubleEndedIterator<Item = u32> {
+        self.nodes.iter().map(|&(number, _)| number)
+    }
+
+    /// Where the node `!number` stands.
+    pub fn node(&self, number: u32) -> Option<Deferred> {
+        // LLVM numbers them from 0 with no gaps.
+        let guess = self.nodes.get(number as usize).filter(|(found, _)| *found == number);
+        let search =
+            || self.nodes.get(self.nodes.binary_search_by_key(&number, |node| node.0).ok()?);
+        guess.or_else(search).map(|&(_, node)| node)
+    }
+
+    /// LLVM takes a group that is never defined for an empty one.
+    pub(crate) fn with_groups<'s>(
+        &'s self,
+        written: &'s [Attribute<'a>],
+    ) -> impl Iterator<Item = &'s Attribute<'a>> {
+        written.iter().flat_map(|attribute| match attribute.value {
+            AttributeValue::Group(number) => {
+                &self.attributes[self.groups.get(&number).copied().unwrap_or_default().range()]
+            }
+            _ => core::slice::from_ref(attribute),
+        })
+    }
+
+    pub(crate) fn read_flags(&self) -> Result<Vec<ModuleFlag<'a>>> {
+        let lists = self.named_metadata.iter().filter(|(name, _)| *name == "llvm.module.flags");
+        let (mut flags, mut reader) = (Vec::new(), None);
+        for &(_, list) in lists {
+            let reader = reader.get_or_insert_with(|| Reader::new(self));
+            let Metadata::Tuple(entries) = reader.node(list)? else { continue };
+            for entry in entries {
+                let Metadata::Reference(number) = entry else { continue };
+                let Some(node) = self.node(number) else { continue };
+                flags.push(ModuleFlag::new(reader.node(node)?, node.span)?);
+            }
+        }
+        Ok(flags)
+    }
+}
+
+impl<'a> ModuleFlag<'a> {
+    fn new(node: Metadata<'a>, span: Span) -> Result<Self> {
+        use crate::{Operand, Value, syntax::lossy};
+        let parts = if let Metadata::Tuple(parts) = node { parts } else { Vec::new() };
+        let Ok([_, Metadata::String(name), value]) = <[Metadata; 3]>::try_from(parts) else {
+            return Err(crate::Error::new(
+                span,
+                "a module flag is a behaviour, a name and a value",
+            ));
+        };
+        let value = match value {
+            Metadata::Value(Operand { value: Value::Int(number), .. }) => FlagValue::Number(number),
+            Metadata::String(text) => FlagValue::Text(lossy(text)),
+            _ => FlagValue::Other,
+        };
+        Ok(ModuleFlag { name: lossy(name), value, span })
+    }
+}
