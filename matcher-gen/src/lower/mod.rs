@@ -321,8 +321,8 @@ impl Lowerer {
         }
         let term = families.instance(item, None)?;
         let (purpose, parts) = if self.model.subs[sub].result.is_some() {
-            let ([output], options) =
-                term.expect_form("Case(output, {options})", &["if", "needs", "without"])?;
+            let ([output], options) = term
+                .expect_form("Case(output, {options})", &["if", "needs", "without", "trusted"])?;
             (Purpose::MacroCase, (None, output, options))
         } else {
             let ([pattern, output], options) =

@@ -237,6 +237,8 @@ pub struct Case {
     pub output_span: Span,
     /// The reason, if it builds nothing and stops selection.
     pub decline: Option<Name>,
+    /// The reason, if its author vouches for it where there is no proof.
+    pub trusted: Option<Name>,
 }
 
 impl Case {

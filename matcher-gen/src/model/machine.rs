@@ -51,8 +51,10 @@ pub struct RegisterDecl {
     pub offset: u32,
     /// What it always reads as.
     pub value: Option<i128>,
-    /// Whether rules read and write it freely.
+    /// Whether it belongs to the machine: rules read it freely, and the driver never saves it.
     pub reserved: bool,
+    /// Whether it is reserved, but holds nothing that a rule must keep.
+    pub scratch: bool,
     /// Whether rules read the value that it had on entry to the function.
     pub live_in: bool,
 }
@@ -80,6 +82,8 @@ pub struct SubregDecl {
     pub name: Name,
     pub offset: u32,
     pub bits: u32,
+    /// Whether an instruction that writes such a part clears the rest of the register.
+    pub clears: bool,
     /// Each class that has it, with the class of the part.
     pub classes: Vec<(Class, Class)>,
 }

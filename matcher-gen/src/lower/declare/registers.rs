@@ -10,7 +10,8 @@ use matcher_runtime::ir::{Bank, Class, FOREIGN, PhysReg};
 use matcher_runtime::table::{KindRow, Kinds, Upper};
 
 const FIRST: usize = Class::FIRST as usize;
-const REGISTER_OPTIONS: [&str; 6] = ["value", "reserved", "live_in", "in", "offset", "bits"];
+const REGISTER_OPTIONS: [&str; 7] =
+    ["value", "reserved", "scratch", "live_in", "in", "offset", "bits"];
 
 impl Lowerer {
     pub(in crate::lower) fn bank(&mut self, term: &Term) -> Checked<()> {
@@ -211,7 +212,8 @@ impl Lowerer {
         if live_in && own_class == Class::ANY {
             return fault(class.span, "a register that is read on entry needs a class");
         }
-        let reserved = options.flag("reserved", false)? || value.is_some() || live_in;
+        let scratch = options.flag("scratch", false)? || live_in;
+        let reserved = options.flag("reserved", false)? || value.is_some() || scratch;
         let own = self.names.registers.declare(name, whole)?;
         self.model.registers.push(RegisterDecl {
             name: own,
@@ -222,6 +224,7 @@ impl Lowerer {
             offset: 0,
             value,
             reserved,
+            scratch,
             live_in,
         });
         Ok(())
@@ -247,11 +250,13 @@ impl Lowerer {
     }
 
     pub(in crate::lower) fn subreg(&mut self, term: &Term) -> Checked<()> {
-        let ([name, bits, map], options) =
-            term.expect_form("Subreg(name, bits, {class: part}, {options})", &["offset"])?;
+        let ([name, bits, map], options) = term
+            .expect_form("Subreg(name, bits, {class: part}, {options})", &["offset", "clears"])?;
         room(self.model.subregs.len(), 254, "subregister indices", name.span)?;
         let (bits, offset) =
             (bits.expect_int(1..=0xffff)?, options.int("offset", 0..=0xffff)?.unwrap_or(0));
+        // Machines differ on bytes and halfwords, so for those the target must say.
+        let clears = options.flag("clears", offset == 0 && bits >= 32)?;
         let mut classes = Vec::new();
         for (whole_term, part_term) in map.expect_map()? {
             let (whole, part) = (self.names.class(whole_term)?, self.names.class(part_term)?);
@@ -267,7 +272,7 @@ impl Lowerer {
             classes.push((whole, part));
         }
         let name = self.names.subregs.declare(name, self.model.subregs.len() as u8 + 1)?;
-        self.model.subregs.push(SubregDecl { name, offset, bits, classes });
+        self.model.subregs.push(SubregDecl { name, offset, bits, clears, classes });
         Ok(())
     }
 }

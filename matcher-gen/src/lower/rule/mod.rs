@@ -35,8 +35,8 @@ use rustc_hash::FxBuildHasher;
 /// The most operands, instructions and new registers in one rule.
 pub const MAX_VARIABLES: usize = 512;
 
-pub const RULE_OPTIONS: [&str; 7] =
-    ["if", "takes", "needs", "without", "priority", "commute", "hooks"];
+pub const RULE_OPTIONS: [&str; 8] =
+    ["if", "takes", "needs", "without", "priority", "commute", "hooks", "trusted"];
 
 /// The pattern, output and options of a case.
 pub type Parts<'t> = (Option<&'t Term>, &'t Term, Options<'t>);
@@ -89,6 +89,7 @@ pub fn lower_case(
     let mut builder = Builder::new(lower, rule, owner, output.span);
     builder.case.priority = options.int("priority", -1_000_000..=1_000_000)?.unwrap_or(0);
     builder.case.needs = lower.needs(options)?;
+    builder.case.trusted = options.get("trusted").map(reason_for_trust).transpose()?;
     for address in options.list("takes") {
         let is_frame = address
             .expect_choice("address", &[("frame_address", true), ("return_address", false)])?;
@@ -119,6 +120,14 @@ pub fn lower_case(
         commute::add_variants(builder.model, &mut builder.case)?;
     }
     Ok((builder.case, faults))
+}
+
+fn reason_for_trust(term: &Term) -> Checked<Name> {
+    let reason = term.expect_string()?;
+    if reason.trim().is_empty() {
+        return fault(term.span, "say why the rule is trusted without a proof");
+    }
+    Ok(reason.clone())
 }
 
 /// The default of an instruction's input: a value that needs no variable and no step.
@@ -154,6 +163,7 @@ impl<'l> Builder<'l> {
             takes_return_address: false,
             output_span,
             decline: None,
+            trusted: None,
         };
         Builder {
             lower,
