@@ -64,7 +64,9 @@ fn damage(table: &mut Table, dice: &mut Dice) {
     match dice.below(8) {
         0..=2 => rows(table.code.to_mut(), dice),
         3..=5 => any_array!(steps steps args args templates nodes),
-        6 => any_array!(dispatch jumps cases masks ranges exprs constants meet),
+        6 => {
+            any_array!(dispatch jumps numbers cases flag_changes kind_sets hook_args ranges exprs constants meet)
+        }
         _ => any_array!(kinds classes registers pointers subregs opcodes operands banks),
     }
 }

@@ -3,7 +3,7 @@
 use matcher_check::fuzz::Dice;
 use matcher_runtime::expr::{Node, Operator};
 use matcher_runtime::ir::{
-    Bank, Class, Effects, Format, MemSource, Opcode, Operand, PhysReg, Type,
+    Bank, Class, Effects, Flags, Format, MemSource, Opcode, Operand, PhysReg, Type,
 };
 use matcher_runtime::table::*;
 
@@ -65,23 +65,23 @@ macro_rules! structs {
 
 structs! {
     Bank { 0 } Class { 0 } Effects { 0 } Opcode { 0 } Operand { 0 } PhysReg { 0 } Type { 0 }
-    Feature { 0 } Span { 0 1 } Case { 0 1 }
+    Flags { 0 } Feature { 0 } Span { 0 1 } Case { 0 1 }
     Arg { bits slot class uses }
     Dispatch { action reads_physical effects select usual features combine }
+    FlagChange { keep set }
     Node { operator width operands }
     Template { steps results slots }
     ClassRow { name bank bits }
     KindRow { ty bank class upper boolean stands_in }
-    OpcodeRow { name generic pseudo variadic defs operands hook becomes }
+    OpcodeRow { name generic pseudo variadic defs operands roles hook becomes }
     OperandRow { name class tied_to implicit }
     PointerRow { space bits }
-    RegisterRow { name class bank bit overlaps covers }
+    RegisterRow { name class bit overlaps covers }
     SubregRow { name offset bits }
 }
 
-/// The `match` names every variant and field, so that a new one cannot go unfuzzed.
-macro_rules! enums {
-    ($($name:ident: $($variant:ident { $($field:ident)* })*;)*) => {$(
+macro_rules! variants {
+    ($name:ident: $($variant:ident { $($field:ident)* })*) => {
         impl Tweak for $name {
             fn any(dice: &mut Dice) -> Self {
                 let makers: [fn(&mut Dice) -> Self; [$(stringify!($variant)),*].len()] =
@@ -95,37 +95,29 @@ macro_rules! enums {
                 }
             }
         }
-    )*};
+    };
 }
 
-enums! {
-    Op:
-        Fail {} Feature { feature on fail } WideKind { slot set fail } Kind { slot set fail } Kinds { slots set fail }
-        SwitchKind { slot first len jumps fail } Access { mi set fail }
-        SwitchAccess { mi first len jumps fail } SwitchSmall { slot first len jumps fail }
-        SwitchNumber { slot len cases fail } Range { slot low high fail } WideRange { slot range fail }
-        Among { slot first set fail } LookUp { from to len first values } Give { len args }
-        Def { from to opcode fail }
-        SwitchDef { from to len sieve cases fail } Through { from to } Constant { from to fail }
-        ConstantIn { from to low high fail } FloatConstant { from to fail }
-        Count { mi defs min max fail } MoreOperands { mi to index } Rest { mi to index }
-        AllSame { slot through fail } Same { first second fail } Physical { slot reg fail }
-        SymbolFlag { slot flag fail } Flags { mi present flags fail } Uses { slot count fail }
-        Foldable { mi fail } SameBlock { mi fail } Guard { expr fail } Compute { to expr }
-        BitsClear { slot mask fail } Shift { from to shift } Call { from frame depth shortest sub entry fail }
-        Predicate { len hook args fail } Pattern { from frame results hook fail }
-        SwitchDefThrough { from to len sieve cases fail } Scaled { from to shift low high fail }
-        SymbolFacts { slot need without fail } Forward { from }
-        Yield { template fail } Accept { template }
-        Build { before len release opcode flags args template };
-    Step:
-        Inst { opcode spreads defs flags_of flags args memory } Memory { memory } Temp { to class }
-        TempUnlessGiven { to class } GenericTemp { to like ty } GenericConstant { def from }
-        Expand { frame args } Convert { from to format } ToPredicate { from to }
-        Symbol { from to offset flag } Pool { from to } External { to name }
-        Render { to hook args } Replace { def from selects } LiveIn { to reg class }
-        Takes { frame_address return_address } Decline { reason };
+macro_rules! ops {
+    ($($group:ident {$(
+        $(#[$doc:meta])*
+        $op:ident $({ $($field:ident: $ty:ty $(as $sort:ident $(($($with:expr),*))?)?),* })?
+            => $flow:ident $words:literal;
+    )*})*) => {
+        variants!(Op: $($($op { $($($field)*)? })*)*);
+    };
 }
+matcher_runtime::table_ops!(ops);
+
+macro_rules! steps {
+    ($(
+        $(#[$doc:meta])*
+        $step:ident { $($field:ident: $ty:ty $(as $sort:ident $(($($with:expr),*))?)?),* }
+    )*) => {
+        variants!(Step: $($step { $($field)* })*);
+    };
+}
+matcher_runtime::table_steps!(steps);
 
 macro_rules! choices {
     ($($name:ty: |$dice:ident| $choices:expr;)*) => {$(
@@ -141,6 +133,8 @@ macro_rules! choices {
 choices! {
     bool: |dice| [false, true];
     Before: |dice| [Before::Nothing, Before::Plans, Before::Steps];
+    HookArg: |dice| [HookArg::Operand(u8::any(dice)), HookArg::Inst(u8::any(dice))];
+    Kinds: |dice| [Kinds::NONE, Kinds::ALL, Kinds::of(&<[u8; 3]>::any(dice))];
     Upper: |dice| [Upper::Undefined, Upper::Zero, Upper::Sign];
     Action: |dice| {
         use Action::*;

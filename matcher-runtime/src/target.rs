@@ -178,7 +178,7 @@ impl Target {
             return Some(shared.shape);
         }
         let row = self.own_opcode(opcode).filter(|row| row.generic)?;
-        Some(self.declared_shape(row.operands, row.defs))
+        Some(self.declared_shape(row.roles, row.defs))
     }
 
     /// The operands of a call to an intrinsic, the intrinsic itself included.
@@ -195,7 +195,7 @@ impl Target {
     /// The expansion of a rule or case that ends at this position in the code.
     pub fn expansion_at(&self, position: u32) -> Option<u32> {
         let origins = &self.table.origins;
-        let found = origins.binary_search_by_key(&(position as i32), |origin| origin.0).ok()?;
+        let found = origins.binary_search_by_key(&position, |origin| origin.0).ok()?;
         Some(origins[found].1)
     }
 

@@ -37,8 +37,11 @@ fn shape(function: &Function, operand: Operand) -> u64 {
     let (tag, detail) = match function.value(operand) {
         OperandValue::Reg(reg) => {
             let data = function.reg(reg);
-            let bytes = [data.kind().0, data.class().unwrap_or_default().0, operand.subreg(), 0];
-            (0, u64::from(data.ty().0) << 24 | u64::from(u32::from_le_bytes(bytes)))
+            let ([low, high], kind) =
+                (data.class().unwrap_or_default().0.to_le_bytes(), data.kind().0);
+            let rest = u32::from_le_bytes([kind, operand.subreg(), low, high]);
+            // No class id reaches the top four bits, so the tag can go there.
+            (0, u64::from(rest) << 32 | u64::from(data.ty().0))
         }
         OperandValue::Phys(reg) => (1, reg.0.into()),
         OperandValue::Imm(value) => (2, i64::try_from(value).is_ok().into()),
@@ -49,7 +52,7 @@ fn shape(function: &Function, operand: Operand) -> u64 {
         OperandValue::Symbol(..) => (7, 0),
         _ => (8, 0),
     };
-    tag << 56 | detail
+    tag << 60 | detail
 }
 
 impl Semantics<'_> {

@@ -2,7 +2,7 @@
 
 use super::pools::{Pools, Runs};
 use crate::model::{GenericDecl, InstDecl, Model, Param, RegisterDecl};
-use matcher_runtime::ir::{Bank, Class, Opcode, PhysReg, opcode};
+use matcher_runtime::ir::{Class, Opcode, PhysReg, opcode};
 use matcher_runtime::table::*;
 
 pub fn describe(model: &Model, pools: &mut Pools) -> Table {
@@ -15,7 +15,8 @@ pub fn describe(model: &Model, pools: &mut Pools) -> Table {
         pseudo: false,
         variadic: false,
         defs: generic.defs as u8,
-        operands: roles.add(generic.roles.clone()),
+        operands: Span::default(),
+        roles: roles.add(generic.roles.clone()),
         hook: None,
         becomes: None,
     }));
@@ -152,6 +153,7 @@ fn inst_row(inst: &InstDecl, pools: &mut Pools, operands: &mut Runs<OperandRow>)
         variadic: inst.variadic,
         defs: inst.results.len() as u8,
         operands: operands.add(rows),
+        roles: Span::default(),
         hook: inst.hook,
         becomes: inst.becomes,
     }
@@ -167,7 +169,6 @@ fn register_rows(model: &Model, pools: &mut Pools) -> Vec<RegisterRow> {
     let row = |(own, decl): (PhysReg, &RegisterDecl)| RegisterRow {
         name: pools.name(&decl.name),
         class: decl.class,
-        bank: decl.class.index().map_or(Bank::NONE, |class| model.classes[class].banks[0]),
         bit: bits(&|reg, _| reg == own),
         overlaps: bits(&|_, other| decl.overlaps(other)),
         covers: bits(&|_, other| decl.covers(other)),

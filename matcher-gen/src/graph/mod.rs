@@ -20,7 +20,7 @@ use crate::model::{Form, Model, Pattern, Setting, Step, VarId};
 use crate::source::{Diagnostic, Span};
 use indexmap::IndexMap;
 use matcher_runtime::ir::Opcode;
-use matcher_runtime::table::{Case, Op};
+use matcher_runtime::table::{Op, Origin};
 use matcher_runtime::{Features, Target};
 
 /// A table, and how it relates to its rules.
@@ -109,7 +109,7 @@ pub fn compile(model: &Model, study: &mut Study) -> Result<Compiled, Vec<Diagnos
     let Compiler { pools, code, bindings, mut faults, .. } = compiler;
     table.code = code.into();
     table.origins =
-        bindings.iter().map(|binding| Case(binding.position as i32, binding.case as u32)).collect();
+        bindings.iter().map(|binding| Origin(binding.position, binding.case as u32)).collect();
     let whole_target = |message: String| vec![Diagnostic::new(Span::default(), message)];
     pools.finish(&mut table).map_err(whole_target)?;
     if !faults.is_empty() {

@@ -5,8 +5,7 @@ use super::place::{Place, PlaceId, Test};
 use super::quick::{self, Shape};
 use super::slots::Filler;
 use super::tree::{Node, Tree};
-use matcher_runtime::ir::{Class, Operand};
-use matcher_runtime::table::{Arg, Op, frame};
+use matcher_runtime::table::{HookArg, Op, frame};
 
 /// An operation that is complete but for how far it jumps on failure.
 type Unfinished<'a> = Box<dyn FnOnce(u32, &mut super::pools::Pools) -> Op + 'a>;
@@ -60,6 +59,10 @@ pub fn fused<'t>(
     }
 }
 
+pub fn hook_arg(slot: u8, is_inst: bool) -> HookArg {
+    if is_inst { HookArg::Inst(slot) } else { HookArg::Operand(slot) }
+}
+
 /// The operation for one test. `head` is the size of the head of the frame that it starts, if any.
 pub fn single<'t>(test: &Test, head: usize, filler: &mut Filler) -> Unfinished<'t> {
     macro_rules! op {
@@ -111,14 +114,9 @@ pub fn single<'t>(test: &Test, head: usize, filler: &mut Filler) -> Unfinished<'
             Box::new(move |fail, pools| quick::guard(&expr, fail, pools))
         }
         Test::Predicate(hook, ref args) => {
-            let arg = |&(place, is_inst): &(PlaceId, bool)| Arg {
-                bits: Operand(0),
-                slot: filler.slot(place),
-                class: Class::ANY,
-                uses: is_inst.into(),
-            };
+            let arg = |&(place, is_inst): &(PlaceId, bool)| hook_arg(filler.slot(place), is_inst);
             let args: Vec<_> = args.iter().map(arg).collect();
-            op!(Predicate { len: args.len() as u8, hook, args: filler.pools.args.add(args).0 })
+            op!(Predicate { len: args.len() as u8, hook, args: filler.pools.hook_args.add(args).0 })
         }
         Test::Found(place) => match *places.get(place) {
             Place::Constant(reg) => {

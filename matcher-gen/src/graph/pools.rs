@@ -3,7 +3,7 @@
 use crate::expr::Expr;
 use indexmap::IndexSet;
 use matcher_runtime::expr::Node;
-use matcher_runtime::table::{Arg, Case, Kinds, Span, Step, Table, Template};
+use matcher_runtime::table::{Arg, Case, FlagChange, HookArg, Kinds, Span, Step, Table, Template};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::Hash;
 
@@ -53,17 +53,19 @@ impl<T: Hash + Eq + Clone> Runs<T> {
 pub struct Pools {
     strings: String,
     names: FxHashMap<Box<str>, Span>,
-    masks: Pool<u64>,
+    flag_changes: Pool<FlagChange>,
     constants: Pool<u128>,
     nodes: Runs<Node>,
     exprs: Pool<Span>,
     pub kind_sets: Pool<Kinds>,
     pub ranges: Pool<(i64, i64)>,
     pub jumps: Runs<u32>,
+    pub numbers: Runs<i32>,
     pub cases: Runs<Case>,
     pub templates: Pool<Template>,
     pub steps: Runs<Step>,
     pub args: Runs<Arg>,
+    pub hook_args: Runs<HookArg>,
 }
 
 impl Pools {
@@ -77,9 +79,9 @@ impl Pools {
         span
     }
 
-    /// The index of a mask. `finish` refuses a table with more than the index can tell apart.
-    pub fn mask(&mut self, mask: u64) -> u16 {
-        self.masks.add(mask) as u16
+    /// The index of a change. `finish` refuses a table with more than the index can tell apart.
+    pub fn flag_change(&mut self, change: FlagChange) -> u16 {
+        self.flag_changes.add(change) as u16
     }
 
     /// The index of an expression that reads slots.
@@ -89,16 +91,17 @@ impl Pools {
     }
 
     pub fn finish(self, table: &mut Table) -> Result<(), String> {
-        if self.masks.0.len() > 1 << u16::BITS {
+        if self.flag_changes.0.len() > 1 << u16::BITS {
             return Err("the rules use more than 65536 different sets of flags".into());
         }
         (table.strings, table.kind_sets) = (self.strings.into(), self.kind_sets.rows());
-        (table.masks, table.ranges, table.constants) =
-            (self.masks.rows(), self.ranges.rows(), self.constants.rows());
+        (table.flag_changes, table.ranges, table.constants) =
+            (self.flag_changes.rows(), self.ranges.rows(), self.constants.rows());
         (table.nodes, table.exprs) = (self.nodes.rows(), self.exprs.rows());
         (table.jumps, table.cases) = (self.jumps.rows(), self.cases.rows());
         (table.templates, table.steps, table.args) =
             (self.templates.rows(), self.steps.rows(), self.args.rows());
+        (table.numbers, table.hook_args) = (self.numbers.rows(), self.hook_args.rows());
         Ok(())
     }
 }

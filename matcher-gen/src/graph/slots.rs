@@ -5,7 +5,7 @@ use super::pools::Pools;
 use crate::expr::Expr;
 use matcher_runtime::table::{Input, Op, frame};
 
-/// The slots that a frame can use: whole groups, short of the one that holds `Arg::LITERAL`.
+/// The slots that a frame can use: whole groups, short of the one that holds `Arg::EMPTY`.
 pub const MAX_SLOTS: usize = 252;
 
 /// The slots in use on the way to some point. What a branch adds is gone when it fails.
@@ -85,8 +85,7 @@ impl Filler<'_> {
             Place::LookUp(number, first, ref values) => {
                 let (from, to, len) =
                     (self.slot(number), self.slots.give(place), values.len() as u8);
-                let values =
-                    self.pools.jumps.add(values.iter().map(|&value| value as u32).collect()).0;
+                let values = self.pools.numbers.add(values.clone()).0;
                 (Op::LookUp { from, to, len, first, values }, to)
             }
             _ => unreachable!("a test finds this place before anything reads it"),

@@ -52,7 +52,7 @@ pub(super) fn modules(model: &Model) -> Vec<TokenStream> {
     ]
 }
 
-fn numbered<T>(first: u8, items: &[T], name: impl Fn(&T) -> &Name) -> Vec<Row> {
+fn numbered<T>(first: u16, items: &[T], name: impl Fn(&T) -> &Name) -> Vec<Row> {
     let rows = (first.into()..).zip(items.iter().map(name));
     rows.map(|(number, name)| (name.to_uppercase(), vec![number], quoted(name))).collect()
 }

@@ -19,6 +19,7 @@ fn enums_of(array: &str) -> &'static [&'static str] {
         "hooks" => &["HookKind"],
         "dispatch" => &["Action"],
         "code" => &["Before", "Op"],
+        "hook_args" => &["HookArg"],
         "nodes" => &["Operator"],
         "steps" => &["Format", "MemSource", "MemoryOf", "Step"],
         _ => &[],

@@ -1,7 +1,8 @@
 //! Each limit on size and nesting refuses with a message, and what lies just within it compiles.
 
-use crate::{compile, load, only_fault};
+use crate::{compile, function, load, only_fault};
 use matcher_gen::{MAX_FAMILY, MAX_INCLUDE_DEPTH};
+use matcher_runtime::{Context, Selector, mir};
 
 fn nest(times: usize, leaf: &str, wrap: impl Fn(String, usize) -> String) -> String {
     (0..times).fold(leaf.to_string(), wrap)
@@ -128,6 +129,22 @@ fn declarations_are_bounded() {
     let registers = numbered(65, |n| format!("Register(part{n}, r64, {{in: acc}})"));
     let fault = only_fault(&format!("{registers}, Rule(r, G_FREEZE(a), [Set(acc, a), Reg(acc)]),"));
     assert!(fault.starts_with("rules may write at most 64 physical registers"), "{fault}");
+}
+
+#[test]
+fn the_last_of_the_most_classes_narrows_a_register() {
+    let classes = |count| {
+        let class = |n| format!("Class(c{n}, gprb, 64, {{within: low64}})");
+        format!(
+            "{}, Inst(LAST, {{d: r64}}, {{a: c1018}}), Rule(r, G_FREEZE(a), LAST(a))",
+            numbered(count, class)
+        )
+    };
+    let target = compile(&classes(1019)).unwrap().1.target;
+    let mut own = mir::parse(&target, &function("%9:gprb(s64) = G_FREEZE %0")).unwrap();
+    Selector::new().select(&mut Context::new(&target), &mut own).unwrap();
+    assert!(mir::print_body(&target, &own).contains("%0:c1018"));
+    assert_eq!(only_fault(&classes(1020)), "a target can have at most 1024 classes");
 }
 
 #[test]

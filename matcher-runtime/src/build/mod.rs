@@ -104,7 +104,7 @@ impl<'a> Builder<'a> {
             None => rows.clone().find(|(_, row)| row.bank != Bank::NONE).or_else(|| rows.next()),
         };
         let (kind, row) = found.ok_or(BuildError::Undeclared(Typed { ty, bank }))?;
-        let any_in_bank = Class(row.bank.0);
+        let any_in_bank = Class::in_bank(row.bank);
         Ok(self.function.push_reg(RegData { ty, kind, ..RegData::of_class(any_in_bank, row.bank) }))
     }
 

@@ -8,14 +8,14 @@ use crate::ir::{
     Class, Effects, Flags, Function, Inst, InstData, MemFlags, MemOperand, Operand, RegFlags, Run,
     tag,
 };
-use crate::table::{Arg, MemoryOf, Op, Span, Step, Table};
+use crate::table::{Arg, FlagChange, MemoryOf, Op, Span, Step, Table};
 use crate::{Target, rarely};
 use alloc::vec::Vec;
 
 #[inline(always)]
-fn flags_of(target: &Target, mask: u16, inherited: Flags) -> Flags {
-    let mask = target.table().masks[mask as usize];
-    Flags(inherited.0 & mask as u32 | (mask >> 32) as u32)
+fn flags_of(target: &Target, change: u16, inherited: Flags) -> Flags {
+    let FlagChange { keep, set } = target.table().flag_changes[usize::from(change)];
+    inherited & keep | set
 }
 
 /// Adds operands to the pool, counting the uses of registers and narrowing their classes. Says
@@ -86,7 +86,7 @@ fn copy_clashes(target: &Target, function: &mut Function, inst: Inst, args: &[Ar
         };
         // A physical register cannot be given a subregister index.
         let is_part = operand.as_phys().is_some() && operand.subreg() != 0;
-        if arg.slot == Arg::LITERAL
+        if arg.slot == Arg::EMPTY
             || !is_part && class.is_none_or(|class| target.meet(class, arg.class) == class)
         {
             continue;
@@ -136,15 +136,12 @@ impl State {
                 }
                 Ok(())
             }
-            Op::Forward { from } => {
-                rarely();
-                self.forward(target, function, root, *from);
-                Ok(())
-            }
             Op::Accept { template } => {
                 rarely();
-                self.build_template(context, function, root, *template)
+                self.build_template(context, function, root, *template);
+                Ok(())
             }
+            Op::Decline { reason } => Err(Declined(*reason)),
             _ => Ok(()),
         }
     }
@@ -164,7 +161,7 @@ impl State {
         };
         let mut data = *function.inst(site.root);
         let mut inherited = data.flags();
-        if *source != Arg::LITERAL {
+        if let Some(source) = source {
             rarely();
             let source = self.def_in(function, site.base + usize::from(*source));
             inherited = source.map_or(inherited, |source| function.inst(source).flags());

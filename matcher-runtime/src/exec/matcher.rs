@@ -7,15 +7,23 @@ use crate::ir::{Access, Function, Inst, Kind, Operand, opcode, tag};
 use crate::table::{Arg, Case, Op, Property, Span, Table, frame};
 use crate::{Observer, Target, rarely};
 
+/// A pattern for the operations that `rare.rs` runs. Unlike `_` it names each, so that the jump
+/// through the table needs no check of its own.
+macro_rules! rare_ops {
+    (common $common:tt rare { $($(#[$doc:meta])* $op:ident $fields:tt => $flow:ident $words:literal;)* }) => {
+        $(Op::$op { .. })|*
+    };
+}
+
 #[inline(always)]
 fn has(set: u64, member: u8) -> bool {
     member < 64 && set >> member & 1 != 0
 }
 
 #[inline(always)]
-fn dense(table: &Table, value: i64, first: i64, len: u8, jumps: u32) -> Option<u32> {
+fn dense<T: Copy>(rows: &[T], value: i64, first: i64, len: u8, start: u32) -> Option<T> {
     let index = value.wrapping_sub(first) as u64;
-    (index < len.into()).then(|| table.jumps[jumps as usize + index as usize])
+    (index < len.into()).then(|| rows[start as usize + index as usize])
 }
 
 #[inline(always)]
@@ -180,20 +188,22 @@ impl State {
                 }
                 Op::SwitchKind { slot, first, len, jumps, fail } => {
                     jump!(
-                        dense(table, kind!(*slot).into(), (*first).into(), *len, *jumps)
+                        dense(&table.jumps, kind!(*slot).into(), (*first).into(), *len, *jumps)
                             .unwrap_or(*fail)
                     )
                 }
                 Op::Access { mi, set, fail } => test!(has(*set, access!(*mi)), *fail),
                 Op::SwitchAccess { mi, first, len, jumps, fail } => {
                     jump!(
-                        dense(table, access!(*mi).into(), (*first).into(), *len, *jumps)
+                        dense(&table.jumps, access!(*mi).into(), (*first).into(), *len, *jumps)
                             .unwrap_or(*fail)
                     )
                 }
                 Op::SwitchSmall { slot, first, len, jumps, fail } => {
                     let Some(number) = slot!(*slot).number() else { jump!(*fail) };
-                    jump!(dense(table, number, (*first).into(), *len, *jumps).unwrap_or(*fail))
+                    jump!(
+                        dense(&table.jumps, number, (*first).into(), *len, *jumps).unwrap_or(*fail)
+                    )
                 }
                 Op::SwitchNumber { slot, len, cases, fail } => {
                     let Some(Ok(number)) = slot!(*slot).number().map(i32::try_from) else {
@@ -216,10 +226,10 @@ impl State {
                     test!(member < 64 && has(*set, member as u8), *fail)
                 }
                 Op::LookUp { from, to, len, first, values } => {
-                    let value = slot!(*from)
-                        .number()
-                        .and_then(|number| dense(table, number, (*first).into(), *len, *values));
-                    slot!(*to) = Operand::int(value.unwrap_or(0) as i32);
+                    let value = slot!(*from).number().and_then(|number| {
+                        dense(&table.numbers, number, (*first).into(), *len, *values)
+                    });
+                    slot!(*to) = Operand::int(value.unwrap_or(0));
                     jump!(1)
                 }
                 Op::BitsClear { slot, mask, fail } => {
@@ -315,7 +325,7 @@ impl State {
                     let next = self.calls.pop()?.next;
                     observer.matched(function, position!(), frame);
                     observer.back();
-                    (slot!(frame::PLAN), slot!(Arg::LITERAL)) = (Operand::int(0), Operand(0));
+                    (slot!(frame::PLAN), slot!(Arg::EMPTY)) = (Operand::int(0), Operand(0));
                     let args = &table.args[Span(*args, (*len).into()).range()];
                     for (to, arg) in (frame::RESULTS.into()..frame.len()).zip(args) {
                         frame[to] = arg.value(frame);
@@ -339,22 +349,9 @@ impl State {
                     resume!(if call.best == 0 { call.fail } else { call.next })
                 }
                 Op::Build { .. } => end!(),
-                Op::Forward { .. } => end!(),
                 Op::Accept { .. } => end!(),
-                // Named one by one, so that the jump through the table needs no check of its own.
-                Op::FloatConstant { .. }
-                | Op::Count { .. }
-                | Op::MoreOperands { .. }
-                | Op::Rest { .. }
-                | Op::AllSame { .. }
-                | Op::Physical { .. }
-                | Op::Flags { .. }
-                | Op::Foldable { .. }
-                | Op::SameBlock { .. }
-                | Op::Guard { .. }
-                | Op::Compute { .. }
-                | Op::Predicate { .. }
-                | Op::Pattern { .. } => {
+                Op::Decline { .. } => end!(),
+                crate::table_ops!(rare_ops) => {
                     rarely();
                     let distance = self.run_rare(context, function, op);
                     frame = self.slots.frame(self.calls.base());

@@ -4,8 +4,8 @@
 use super::constant::{float_constant, through_copies};
 use super::state::{fill_group, group_of};
 use super::{Captured, Context, State};
-use crate::ir::{Function, InstData, Operand, tag};
-use crate::table::{Op, Span, Table, frame};
+use crate::ir::{Function, InstData, Operand, RegFlags, tag};
+use crate::table::{HookArg, Op, Span, Table, frame};
 
 fn test(holds: bool, fail: u32) -> u32 {
     if holds { 1 } else { fail }
@@ -101,15 +101,17 @@ impl State {
         1
     }
 
-    /// Collects a hook's arguments. One marked as having uses stands for its slot's instruction.
+    /// Collects a hook's arguments.
     pub(super) fn gather_hook_args(&mut self, table: &Table, args: Span, base: usize) {
         self.hook_args.clear();
-        for arg in &table.args[args.range()] {
-            let inst = self.mi(base + arg.slot as usize).inst;
-            let value = if arg.uses == 0 {
-                arg.value(self.slots.frame_for_args(base))
-            } else {
-                Operand::int(inst.0 as i32)
+        for arg in &table.hook_args[args.range()] {
+            let value = match *arg {
+                HookArg::Operand(slot) => {
+                    self.slots.get(base + usize::from(slot)).with_flags(RegFlags::empty())
+                }
+                HookArg::Inst(slot) => {
+                    Operand::int(self.mi(base + usize::from(slot)).inst.0 as i32)
+                }
             };
             self.hook_args.push(value);
         }

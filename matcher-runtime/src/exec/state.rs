@@ -93,7 +93,7 @@ impl Slots {
     #[inline(always)]
     pub fn frame_for_args(&mut self, base: usize) -> &mut Frame {
         let frame = self.frame(base);
-        frame[usize::from(Arg::LITERAL)] = Operand(0);
+        frame[usize::from(Arg::EMPTY)] = Operand(0);
         frame
     }
 }

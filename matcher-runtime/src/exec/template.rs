@@ -2,13 +2,13 @@
 
 use super::constant::wrap;
 use super::state::{CALL_LIMIT, Plan};
-use super::{Context, Declined, State};
+use super::{Context, State};
 use crate::Target;
 use crate::ir::{
     Class, Constant, Format, Function, Inst, LiveIn, Operand, Predicate, RegData, Symbol,
-    SymbolFacts, SymbolKind, Type, opcode,
+    SymbolFacts, SymbolKind, opcode,
 };
-use crate::table::{Arg, Span, Step, Table, Template, frame};
+use crate::table::{Span, Step, Table, Template, frame};
 
 /// Where a template runs.
 #[derive(Clone, Copy)]
@@ -79,15 +79,9 @@ impl State {
         function: &mut Function,
         root: Inst,
         id: u32,
-    ) -> Result<(), Declined> {
-        let table = context.target.table();
-        let template = &table.templates[id as usize];
-        if let [Step::Decline { reason }] = table.steps[template.steps.range()] {
-            return Err(Declined(reason));
-        }
+    ) {
         self.run_template(context, function, root, id);
         function.erase(root);
-        Ok(())
     }
 
     /// Runs a rule's template and leaves the root.
@@ -110,25 +104,6 @@ impl State {
         );
     }
 
-    /// Builds the output of an [`Op::Forward`](crate::table::Op::Forward).
-    #[inline(never)]
-    pub(super) fn forward(
-        &mut self,
-        target: &Target,
-        function: &mut Function,
-        root: Inst,
-        from: u8,
-    ) {
-        self.replace(
-            target,
-            function,
-            root,
-            (self.slots.get(0), true),
-            self.slots.get(from.into()),
-        );
-        function.erase(root);
-    }
-
     /// Runs the commonest steps itself. With no more in it, the loop starts quickly.
     #[inline(never)]
     fn run_steps(
@@ -146,6 +121,11 @@ impl State {
                 Step::Temp { to, class } => {
                     let temp = Operand::reg(function.add_class_reg(target, class));
                     self.slots.set(site.base + usize::from(to), temp);
+                }
+                Step::Replace { def, from, selects } => {
+                    let [def, from] =
+                        [def, from].map(|slot| self.slots.get(site.base + usize::from(slot)));
+                    self.replace(target, function, site.root, (def, selects), from);
                 }
                 Step::Expand { frame, args } => {
                     let frame = site.base + usize::from(frame);
@@ -201,10 +181,6 @@ impl State {
                 function.insts[site.root.0 as usize].memory =
                     self.memory(target, function, site, memory)
             }
-            Step::Replace { def, from, selects } => {
-                let (def, from) = (self.slots.get(at(def)), self.slots.get(at(from)));
-                self.replace(target, function, site.root, (def, selects), from);
-            }
             Step::GenericConstant { def, from } => {
                 let value = function.number(self.slots.get(at(from))).unwrap_or(0);
                 build_constant(target, function, site.root, self.slots.get(at(def)), value);
@@ -258,8 +234,7 @@ impl State {
             }
             Step::GenericTemp { to, like, ty } => {
                 let like = *function.reg_of(slot(like))?;
-                let ty = if ty == Type::NONE { like.ty } else { ty };
-                (to, Operand::reg(function.add_reg(target, ty, like.bank)))
+                (to, Operand::reg(function.add_reg(target, ty.unwrap_or(like.ty), like.bank)))
             }
             Step::Convert { from, to, format } => {
                 let value = wrap(function.number(slot(from))?, format.bits()) as u128;
@@ -269,11 +244,11 @@ impl State {
             Step::ToPredicate { from, to } => {
                 (to, Operand::predicate(Predicate(slot(from).number()? as u8)))
             }
-            Step::Symbol { from, to, offset: Arg::LITERAL, flag } => {
+            Step::Symbol { from, to, offset: None, flag } => {
                 function.symbol_of(slot(from))?;
                 (to, slot(from).with_symbol_flag(flag))
             }
-            Step::Symbol { from, to, offset, flag } => {
+            Step::Symbol { from, to, offset: Some(offset), flag } => {
                 let mut symbol = *function.symbol_of(slot(from))?;
                 symbol.offset = symbol.offset.wrapping_add(function.number(slot(offset))? as i64);
                 (to, function.symbol(symbol).with_symbol_flag(flag))
@@ -287,8 +262,8 @@ impl State {
                 let kind = SymbolKind::External(function.add_text(target.table().str(name)));
                 (to, function.symbol(Symbol { kind, offset: 0, facts: SymbolFacts::default() }))
             }
-            Step::Render { to, hook, args } => {
-                self.gather_hook_args(target.table(), args, base);
+            Step::Render { to, len, hook, args } => {
+                self.gather_hook_args(target.table(), Span(args, len.into()), base);
                 (to, context.hooks.as_mut()?.render(hook, function, &self.hook_args))
             }
             _ => return None,
@@ -296,7 +271,7 @@ impl State {
     }
 
     /// Gives the register `def` the value of `source`: by renaming it if that is safe, else by a copy.
-    #[inline]
+    #[inline(never)]
     fn replace(
         &mut self,
         target: &Target,

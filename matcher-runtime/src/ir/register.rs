@@ -29,15 +29,22 @@ impl Bank {
 /// The ids below [`Class::FIRST`] stand for "anything in this bank", so that narrowing a register
 /// is one table look-up whether or not it has a class yet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Class(pub u8);
+pub struct Class(pub u16);
 
 impl Class {
     /// No demand at all.
     pub const ANY: Class = Class(0);
     /// The id of a target's first class.
-    pub const FIRST: u8 = 8;
+    pub const FIRST: u16 = 8;
+    /// The most classes that a target can have. The table of their intersections grows as its square.
+    pub const LIMIT: usize = 1024;
     /// The intersection of two classes that share no register.
-    pub const CLASH: Class = Class(255);
+    pub const CLASH: Class = Class(u16::MAX);
+
+    /// Anything in a bank.
+    pub(crate) const fn in_bank(bank: Bank) -> Class {
+        Class(bank.0 as u16)
+    }
 
     /// The position among the target's classes, if this is one of them.
     pub const fn index(self) -> Option<usize> {

@@ -44,7 +44,7 @@ pub fn describe<'a>(
     inst: Inst,
 ) -> impl Iterator<Item = Described<'a>> {
     let table = target.table();
-    let declared = target.own_opcode(function.opcode(inst)).filter(|row| !row.generic);
+    let declared = target.own_opcode(function.opcode(inst));
     let rows = declared.map_or(&[][..], |row| &table.operands[row.operands.range()]);
     function.operands(inst).iter().enumerate().map(move |(index, &operand)| {
         let (value, flags, reg) =

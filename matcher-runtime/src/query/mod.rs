@@ -14,7 +14,7 @@ use crate::ir::{
     Constant, Effects, Format, Function, Inst, MemOperand, Opcode, Operand, Predicate, Reg, Role,
     Shape, Symbol, SymbolFacts, SymbolKind, Type, opcode,
 };
-use crate::table::{Action, Op, Step};
+use crate::table::{Action, Op};
 use alloc::vec::Vec;
 
 /// A generic instruction whose register inputs could hold anything.
@@ -90,9 +90,7 @@ fn selects(state: &mut State, context: &mut Context, function: &mut Function, in
     let table = target.table();
     state.forget_barriers();
     if let Some(found) = state.find(context, function, inst, RuleSet::Select, &mut ()) {
-        let Op::Accept { template } = table.code[found.position as usize] else { return true };
-        let steps = &table.steps[table.templates[template as usize].steps.range()];
-        return !matches!(steps, [Step::Decline { .. }]);
+        return !matches!(table.code[found.position as usize], Op::Decline { .. });
     }
     let has_class = |reg: &crate::ir::RegData| {
         reg.class().is_some()

@@ -107,8 +107,10 @@ pub(super) fn is_plain_copy(
 ) -> bool {
     let (phys, other) = if def.as_phys().is_some() { (def, source) } else { (source, def) };
     let row = target.table().registers.get(phys.phys_key());
-    let crosses_banks =
-        || row.zip(function.reg_of(other)).is_some_and(|(row, reg)| row.bank != reg.bank);
+    let crosses_banks = || {
+        row.zip(function.reg_of(other))
+            .is_some_and(|(row, reg)| target.bank_of(row.class) != reg.bank)
+    };
     phys.as_phys().is_some()
         && !(dispatch.reads_physical && def.as_reg().is_some())
         && !crosses_banks()

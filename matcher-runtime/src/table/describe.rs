@@ -75,8 +75,6 @@ pub struct RegisterRow {
     pub name: Span,
     /// The smallest class that holds it, or [`Class::ANY`].
     pub class: Class,
-    /// The bank of that class.
-    pub bank: Bank,
     /// Its bit among the registers that rules may overwrite, or 0.
     pub bit: u64,
     /// The bits of the registers that share storage with it.
@@ -107,8 +105,10 @@ pub struct OpcodeRow {
     pub variadic: bool,
     /// The number of explicit defs.
     pub defs: u8,
-    /// The operands: a run of `roles` if it is generic, else of `operands`.
+    /// The operands of a target instruction: a run of `operands`.
     pub operands: Span,
+    /// The operands of a generic one: a run of `roles`.
+    pub roles: Span,
     /// The hook that expands it after selection, or that fixes it up.
     pub hook: Option<u16>,
     /// The opcode that selection gives it, with all its operands as they are.

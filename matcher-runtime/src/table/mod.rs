@@ -6,16 +6,24 @@
 
 mod code;
 mod describe;
+mod field;
+mod op;
+mod property;
+mod step;
 mod validate;
 
 pub use crate::set::{Feature, Kinds};
 pub use code::{
-    Action, Arg, Before, Case, Dispatch, Input, MemoryOf, Op, Property, Step, Template, frame,
+    Action, Arg, Before, Case, Dispatch, FlagChange, HookArg, MemoryOf, Origin, Template, frame,
 };
 pub use describe::{
     ClassRow, FeatureRow, HookKind, HookRow, IntrinsicRow, KindRow, OpcodeRow, OperandRow,
     PointerRow, RegisterRow, RuleRow, SubregRow, Upper,
 };
+pub use field::{Field, Subject};
+pub use op::{Flow, Op};
+pub use property::{Input, Property};
+pub use step::Step;
 pub use validate::Invalid;
 
 use crate::Features;
@@ -59,13 +67,14 @@ macro_rules! table_arrays {
             intrinsics: IntrinsicRow, "The intrinsics.";
             hooks: HookRow, "The hooks that the rules call.";
             rules: RuleRow, "The rules as written, and the cases of fragments and macros.";
-            origins: Case, "For each operation that ends a match, by position: its expansion.";
+            origins: Origin, "The operations that end a match, in order.";
             expansions: u32, "For each expansion, its entry in `rules`.";
             dispatch: Dispatch, "What the drivers do with each opcode, shared or not.";
             code: Op, "The decision graph.";
-            jumps: u32, "The targets of dense switches, and the values of look-ups.";
+            jumps: u32, "The targets of dense switches.";
+            numbers: i32, "The values of look-ups.";
             cases: Case, "The cases of sparse switches, each run sorted by value.";
-            masks: u64, "Sets of flags.";
+            flag_changes: FlagChange, "How new instructions get their flags.";
             kind_sets: Kinds, "The sets of kinds that one word cannot hold.";
             ranges: (i64, i64), "Inclusive ranges of immediates.";
             exprs: Span, "The expressions, as runs of `nodes`.";
@@ -74,6 +83,7 @@ macro_rules! table_arrays {
             templates: Template, "What matches build.";
             steps: Step, "The steps of templates.";
             args: Arg, "The operands of steps.";
+            hook_args: HookArg, "The arguments of hooks.";
         }
     };
 }
@@ -114,6 +124,7 @@ impl Table {
         macro_rules! sum {
             ($($array:ident)*) => { 0 $(+ size_of_val(&*self.$array))* };
         }
-        sum!(dispatch code jumps cases masks kind_sets ranges exprs nodes constants templates steps args meet)
+        sum!(dispatch code jumps numbers cases kind_sets ranges exprs nodes constants)
+            + sum!(templates steps args hook_args flag_changes meet)
     }
 }

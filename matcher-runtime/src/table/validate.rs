@@ -4,7 +4,7 @@
 //! ids fit the fields and masks that hold them. What a slot holds is not among these: the
 //! interpreter looks each time.
 
-use super::{Action, Arg, Before, Case, Kinds, MemoryOf, Op, Span, Step, Table, frame};
+use super::{Action, Arg, Field, Flow, Kinds, MemoryOf, Op, Origin, Span, Step, Table, frame};
 use crate::Features;
 use crate::ir::{Class, FOREIGN, Format, Opcode, opcode, tag};
 use core::fmt;
@@ -56,7 +56,7 @@ impl Table {
         let named = |&name: &Span| self.is_name(name);
         at_most("features", &self.features, Features::CAPACITY)?;
         at_most("banks", &self.banks, Class::FIRST as usize - 1)?;
-        at_most("classes", &self.classes, (Class::CLASH.0 - Class::FIRST) as usize)?;
+        at_most("classes", &self.classes, Class::LIMIT)?;
         at_most("kinds", &self.kinds, Kinds::CAPACITY - 1)?;
         at_most("registers", &self.registers, FOREIGN as usize)?;
         at_most("opcodes", &self.opcodes, FOREIGN as usize - opcode::COUNT)?;
@@ -79,14 +79,10 @@ impl Table {
         each("subregs", &self.subregs, |row| named(&row.name))?;
         each("operands", &self.operands, |row| named(&row.name) && self.is_class(row.class))?;
         each("opcodes", &self.opcodes, |row| {
-            let operands = if row.generic {
-                within(row.operands, &self.roles)
-            } else {
-                within(row.operands, &self.operands)
-            };
             named(&row.name)
-                && operands
-                && u32::from(row.defs) <= row.operands.1
+                && within(row.operands, &self.operands)
+                && within(row.roles, &self.roles)
+                && u32::from(row.defs) <= if row.generic { row.roles.1 } else { row.operands.1 }
                 && row.hook.is_none_or(|hook| has(&self.hooks, hook))
                 && row.becomes.is_none_or(|to| {
                     (opcode::COUNT..self.dispatch.len()).contains(&usize::from(to.0))
@@ -98,7 +94,7 @@ impl Table {
         each("hooks", &self.hooks, |row| named(&row.name))?;
         each("rules", &self.rules, |row| named(&row.name) && named(&row.file))?;
         each("expansions", &self.expansions, |&rule| has(&self.rules, rule))?;
-        each("origins", &self.origins, |&Case(_, expansion)| has(&self.expansions, expansion))
+        each("origins", &self.origins, |&Origin(_, expansion)| has(&self.expansions, expansion))
     }
 
     fn validate_code(&self) -> Result<(), Invalid> {
@@ -109,7 +105,6 @@ impl Table {
         }
         for (row, dispatch) in self.dispatch.iter().enumerate() {
             let opcode = Opcode(row as u16);
-
             let has_rules = dispatch.select | dispatch.usual | dispatch.combine != 0;
             let valid = (dispatch.action == Action::Debug) == opcode.is_debug()
                 && opcode.shared().is_none_or(|shared| shared.effects == dispatch.effects)
@@ -150,104 +145,61 @@ impl Table {
     fn is_op(&self, position: usize) -> bool {
         let jump =
             |distance: u32| distance != 0 && has(&self.code, position as u64 + u64::from(distance));
-        let test = |fail: u32| jump(1) && jump(fail);
-        let dense = |start, len: u8| {
-            let span = Span(start, len.into());
-            within(span, &self.jumps)
-                && self.jumps[span.range()].iter().all(|&distance| jump(distance))
-        };
-        let sparse = |span| {
-            within(span, &self.cases) && self.cases[span.range()].iter().all(|case| jump(case.1))
-        };
-        match self.code[position] {
-            Op::Fail | Op::Forward { .. } => true,
-            Op::Feature { feature, fail, .. } => has(&self.features, feature.0) && test(fail),
-            Op::WideKind { set, fail, .. } => has(&self.kind_sets, set) && test(fail),
-            Op::SwitchKind { len, jumps, fail, .. }
-            | Op::SwitchAccess { len, jumps, fail, .. }
-            | Op::SwitchSmall { len, jumps, fail, .. } => dense(jumps, len) && jump(fail),
-            Op::SwitchNumber { len, cases, fail, .. } => {
-                sparse(Span(cases, len.into())) && jump(fail)
-            }
-            Op::SwitchDef { len, cases, fail, .. }
-            | Op::SwitchDefThrough { len, cases, fail, .. } => {
-                sparse(Span(cases, len.into())) && jump(fail)
-            }
-            Op::LookUp { len, values, .. } => {
-                within(Span(values, len.into()), &self.jumps) && jump(1)
-            }
-            Op::Give { len, args } => within(Span(args, len.into()), &self.args),
-            Op::WideRange { range, fail, .. } => has(&self.ranges, range) && test(fail),
-            Op::Kind { fail, .. }
-            | Op::Kinds { fail, .. }
-            | Op::Access { fail, .. }
-            | Op::Range { fail, .. }
-            | Op::Among { fail, .. }
-            | Op::ConstantIn { fail, .. }
-            | Op::Def { fail, .. }
-            | Op::Constant { fail, .. }
-            | Op::FloatConstant { fail, .. }
-            | Op::BitsClear { fail, .. }
-            | Op::Scaled { fail, .. }
-            | Op::SymbolFacts { fail, .. }
-            | Op::Count { fail, .. }
-            | Op::AllSame { fail, .. }
-            | Op::Same { fail, .. }
-            | Op::Physical { fail, .. }
-            | Op::SymbolFlag { fail, .. }
-            | Op::Flags { fail, .. }
-            | Op::Uses { fail, .. }
-            | Op::Foldable { fail, .. }
-            | Op::SameBlock { fail, .. } => test(fail),
-            Op::Through { .. } | Op::MoreOperands { .. } | Op::Rest { .. } | Op::Shift { .. } => {
-                jump(1)
-            }
-            Op::Guard { expr, fail } => has(&self.exprs, expr) && test(fail),
-            Op::Compute { expr, .. } => has(&self.exprs, expr) && jump(1),
-            Op::Call { depth, entry, fail, .. } => {
-                has(&self.code, entry) && (1..=frame::MAX_DEPTH).contains(&depth) && test(fail)
-            }
-            Op::Predicate { len, hook, args, fail } => {
-                has(&self.hooks, hook) && within(Span(args, len.into()), &self.args) && test(fail)
-            }
-            Op::Pattern { hook, fail, .. } => has(&self.hooks, hook) && test(fail),
-            Op::Yield { template, fail } => has(&self.templates, template) && jump(fail),
-            Op::Accept { template } => has(&self.templates, template),
-            Op::Build { before, template, len, opcode, flags, args, .. } => {
-                (before == Before::Nothing || has(&self.templates, template))
-                    && has(&self.masks, flags)
-                    && self.is_buildable(opcode)
-                    && within(Span(args, len.into()), &self.args)
-            }
-        }
+        let op = self.code[position];
+        let mut valid = op.flow() != Flow::Next || jump(1);
+        op.fields(|field| valid &= self.is_field(field, jump));
+        valid
     }
 
     fn is_step(&self, step: &Step) -> bool {
+        let mut valid = true;
+        step.fields(|field| valid &= self.is_field(field, |_| false));
+        valid
+    }
+
+    /// `jump` says whether the field's operation may jump so far.
+    fn is_field(&self, field: Field, jump: impl Fn(u32) -> bool) -> bool {
+        let run = |start, len: u8| Span(start, len.into());
         let args = |args: Span| within(args, &self.args) && args.1 <= u8::MAX.into();
-        let sources = |memory| !matches!(memory, MemoryOf::Merged(sources, _) if !args(sources));
-        match *step {
-            Step::Inst { opcode, flags, args: operands, memory, .. } => {
-                self.is_buildable(opcode)
-                    && has(&self.masks, flags)
-                    && args(operands)
-                    && sources(memory)
+        match field {
+            Field::Number(_) | Field::Any | Field::Word(..) | Field::Slots(_) | Field::UpTo(..) => {
+                true
             }
-            Step::Memory { memory } => sources(memory),
-            Step::Temp { class, .. } | Step::TempUnlessGiven { class, .. } => self.is_class(class),
-            Step::LiveIn { reg, class, .. } => has(&self.registers, reg.0) && self.is_class(class),
-            Step::Takes { .. } => true,
-            Step::Expand { args: arguments, .. } => args(arguments),
-            Step::Render { hook, args: arguments, .. } => has(&self.hooks, hook) && args(arguments),
-            Step::External { name, .. } | Step::Decline { reason: name } => self.is_name(name),
-            Step::Symbol { flag, .. } => usize::from(flag) <= self.symbol_flags.len(),
-            Step::Convert { format, .. } => {
-                format != Format::Imm && (1..=128).contains(&format.bits())
+            Field::Set(..)
+            | Field::Flags(_)
+            | Field::Facts(..)
+            | Field::Sub(..)
+            | Field::Opcode(_) => true,
+            Field::Fail(distance) => jump(distance),
+            Field::Jumps(start, len, ..) => {
+                let jumps = run(start, len);
+                within(jumps, &self.jumps) && self.jumps[jumps.range()].iter().copied().all(jump)
             }
-            Step::Replace { .. }
-            | Step::GenericTemp { .. }
-            | Step::GenericConstant { .. }
-            | Step::ToPredicate { .. }
-            | Step::Pool { .. } => true,
+            Field::Cases(start, len, _) => {
+                let cases = Span(start, len.into());
+                within(cases, &self.cases)
+                    && self.cases[cases.range()].iter().all(|case| jump(case.1))
+            }
+            Field::Entry(position) => has(&self.code, position),
+            Field::Depth(depth) => (1..=frame::MAX_DEPTH).contains(&depth),
+            Field::Feature(feature) => has(&self.features, feature.0),
+            Field::KindSet(set) => has(&self.kind_sets, set),
+            Field::Range(range) => has(&self.ranges, range),
+            Field::Expr(expr) => has(&self.exprs, expr),
+            Field::Hook(hook) => has(&self.hooks, hook),
+            Field::Template(template) => has(&self.templates, template),
+            Field::FlagChange(change) => has(&self.flag_changes, change),
+            Field::Numbers(start, len) => within(run(start, len), &self.numbers),
+            Field::Args(start, len) => args(run(start, len)),
+            Field::ArgSpan(span) | Field::Memory(MemoryOf::Merged(span, _)) => args(span),
+            Field::Memory(_) => true,
+            Field::HookArgs(start, len) => within(run(start, len), &self.hook_args),
+            Field::Text(text) => self.is_name(text),
+            Field::Built(opcode) => self.is_buildable(opcode),
+            Field::Register(reg) => has(&self.registers, reg.0),
+            Field::Class(class) => self.is_class(class),
+            Field::SymbolFlag(flag) => usize::from(flag) <= self.symbol_flags.len(),
+            Field::Format(format) => format != Format::Imm && (1..=128).contains(&format.bits()),
         }
     }
 
@@ -255,9 +207,9 @@ impl Table {
     fn is_arg(&self, arg: &Arg) -> bool {
         let bits = arg.bits;
         let valid = match (arg.slot, bits.tag()) {
-            (Arg::LITERAL, tag::PHYS) => has(&self.registers, bits.index()),
-            (Arg::LITERAL, tag::SUBREG_INDEX) => bits.index() as usize <= self.subregs.len(),
-            (Arg::LITERAL, own) => bits.number().is_some() || own == tag::NO_REG,
+            (Arg::EMPTY, tag::PHYS) => has(&self.registers, bits.index()),
+            (Arg::EMPTY, tag::SUBREG_INDEX) => bits.index() as usize <= self.subregs.len(),
+            (Arg::EMPTY, own) => bits.number().is_some() || own == tag::NO_REG,
             _ => {
                 bits.with_flags(Default::default()).with_subreg(0).0 == 0
                     && usize::from(bits.subreg()) <= self.subregs.len()

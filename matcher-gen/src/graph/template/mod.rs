@@ -7,7 +7,7 @@ use super::flatten::Rule;
 use super::slots::Filler;
 use crate::expr::Expr;
 use crate::model::{self, Case, Model, Owner, Sort, Value, VarId};
-use matcher_runtime::ir::{Class, Effects, Type, Variadic};
+use matcher_runtime::ir::{Class, Effects, Variadic};
 use matcher_runtime::table::{Arg, Before, MemoryOf, Op, Span, Step, Template, frame};
 
 struct Writer<'a, 'f> {
@@ -33,7 +33,7 @@ pub fn finish(model: &Model, rule: &Rule, filler: &mut Filler, fail: u32) -> Op 
     let mut writer =
         Writer { model, case, rule, filler, steps, temps, destinations, written, last_args };
     let (frame_address, return_address) = (case.takes_frame_address, case.takes_return_address);
-    if (frame_address || return_address) && case.decline.is_none() {
+    if frame_address || return_address {
         writer.steps.push(Step::Takes { frame_address, return_address });
     }
     match case.owner {
@@ -69,7 +69,7 @@ impl Writer<'_, '_> {
 
     fn finish_rule(&mut self) -> Op {
         if let Some(reason) = &self.case.decline {
-            self.steps.push(Step::Decline { reason: self.filler.pools.name(reason) });
+            return Op::Decline { reason: self.filler.pools.name(reason) };
         }
         let roots: Vec<_> = self
             .case
@@ -91,17 +91,13 @@ impl Writer<'_, '_> {
                 selects: self.case.owner == Owner::Select,
             }));
         }
-        if let [Step::Replace { def: 0, from, selects: true }] = self.steps[..] {
-            return Op::Forward { from };
-        }
         self.in_place().unwrap_or_else(|| Op::Accept { template: self.template(Span::default()) })
     }
 
     /// The operation that turns the root into the output's last instruction, if that has its results.
     fn in_place(&mut self) -> Option<Op> {
-        let &Step::Inst {
-            opcode, spreads: false, defs, flags_of: Arg::LITERAL, flags, memory, ..
-        } = self.steps.last()?
+        let &Step::Inst { opcode, spreads: false, defs, flags_of: None, flags, memory, .. } =
+            self.steps.last()?
         else {
             return None;
         };
@@ -135,7 +131,7 @@ impl Writer<'_, '_> {
         }
         let builds_plan = |step: &Step| matches!(step, Step::Expand { args: Span(_, 0), .. });
         let (before, template) = match &self.steps[..] {
-            [] => (Before::Nothing, 0),
+            [] => (Before::Nothing, self.filler.pools.templates.add(Template::default())),
             steps if steps.iter().all(builds_plan) => {
                 (Before::Plans, self.template(Span::default()))
             }
@@ -204,7 +200,7 @@ impl Writer<'_, '_> {
             (Some(slot), _) => slot,
             (None, Sort::GenericTemp { like, ty }) => {
                 let like = self.slot(like);
-                self.made(|to| Step::GenericTemp { to, like, ty: ty.unwrap_or(Type::NONE) })
+                self.made(|to| Step::GenericTemp { to, like, ty })
             }
             (None, _) => {
                 let class = self.class_of(temp);

@@ -2,12 +2,13 @@
 
 use super::Writer;
 use crate::expr::Expr;
+use crate::graph::operations::hook_arg;
 use crate::model::{self, Sort, SymbolBase, Value};
 use matcher_runtime::ir::{Class, Operand};
 use matcher_runtime::table::{Arg, Step};
 
 pub(super) fn literal(bits: Operand) -> Arg {
-    Arg { bits, slot: Arg::LITERAL, class: Class::ANY, uses: 0 }
+    Arg { bits, slot: Arg::EMPTY, class: Class::ANY, uses: 0 }
 }
 
 pub(super) fn from_slot(slot: u8) -> Arg {
@@ -69,19 +70,14 @@ impl Writer<'_, '_> {
             }
             Value::Symbol { ref base, flag, ref offset } => {
                 let from = self.symbol_slot(base);
-                let offset = offset.as_ref().map_or(Arg::LITERAL, |offset| self.number(offset));
+                let offset = offset.as_ref().map(|offset| self.number(offset));
                 self.made(|to| Step::Symbol { from, to, offset, flag })
             }
             Value::Render(hook, ref vars) => {
-                let args = vars
-                    .iter()
-                    .map(|&var| Arg {
-                        uses: (self.case.var(var).sort == Sort::Inst).into(),
-                        ..from_slot(self.slot(var))
-                    })
-                    .collect();
-                let args = self.filler.pools.args.add(args);
-                self.made(|to| Step::Render { to, hook, args })
+                let arg = |&var| hook_arg(self.slot(var), self.case.var(var).sort == Sort::Inst);
+                let args = vars.iter().map(arg).collect();
+                let args = self.filler.pools.hook_args.add(args);
+                self.made(|to| Step::Render { to, len: args.1 as u8, hook, args: args.0 })
             }
             _ => unreachable!("other values are literals or have their own slot"),
         }

@@ -4,7 +4,7 @@ use super::Writer;
 use super::operands::{from_slot, literal};
 use crate::model::{self, Implicit, InstStep, Memory, Sort, Value, VarId};
 use matcher_runtime::ir::{Flags, Operand, RegFlags, opcode};
-use matcher_runtime::table::{Arg, MemoryOf, Span, Step, frame};
+use matcher_runtime::table::{Arg, FlagChange, MemoryOf, Span, Step, frame};
 
 fn implicit(&Implicit { reg, def, dead }: &Implicit) -> Arg {
     let mut flags = RegFlags::IMPLICIT;
@@ -30,7 +30,7 @@ impl Writer<'_, '_> {
                 self.push_inst(
                     opcode::COPY,
                     1,
-                    (Flags::INHERITED, Flags::empty(), Arg::LITERAL),
+                    (Flags::INHERITED, Flags::empty(), None),
                     args,
                     MemoryOf::Nothing,
                 );
@@ -100,7 +100,7 @@ impl Writer<'_, '_> {
                 )
             }
         };
-        let flags_of = inst.keep_from.map_or(Arg::LITERAL, |from| self.slot(from));
+        let flags_of = inst.keep_from.map(|from| self.slot(from));
         self.push_inst(
             inst.opcode,
             inst.results.len() as u8,
@@ -114,12 +114,12 @@ impl Writer<'_, '_> {
         &mut self,
         opcode: matcher_runtime::ir::Opcode,
         defs: u8,
-        (keep, set, flags_of): (Flags, Flags, u8),
+        (keep, set, flags_of): (Flags, Flags, Option<u8>),
         args: Vec<Arg>,
         memory: MemoryOf,
     ) {
         self.store_last_args();
-        let flags = self.filler.pools.mask(u64::from(set.0) << 32 | u64::from(keep.0));
+        let flags = self.filler.pools.flag_change(FlagChange { keep, set });
         let mut rests = (0..)
             .map(VarId)
             .zip(&self.case.vars)

@@ -34,7 +34,7 @@ impl Lowerer {
     pub(in crate::lower) fn class(&mut self, term: &Term) -> Checked<()> {
         let ([name, banks, bits], options) =
             term.expect_form("Class(name, bank, bits, {options})", &["within"])?;
-        room(self.model.classes.len(), Class::CLASH.0 as usize - FIRST, "classes", name.span)?;
+        room(self.model.classes.len(), Class::LIMIT, "classes", name.span)?;
         let listed =
             banks.items().iter().map(|bank| self.names.find(&self.names.banks, bank).copied());
         let (listed, bits) = (listed.collect::<Checked<Vec<_>>>()?, bits.expect_int(1..=0xffff)?);
@@ -44,7 +44,7 @@ impl Lowerer {
         let own = self
             .names
             .kinds
-            .declare(name, KindName::Class(Class((FIRST + self.model.classes.len()) as u8)))?;
+            .declare(name, KindName::Class(Class((FIRST + self.model.classes.len()) as u16)))?;
         self.model.classes.push(ClassDecl { name: own, span: name.span, banks: listed, bits });
         self.within.push(options.list("within").to_vec());
         Ok(())
@@ -111,14 +111,12 @@ impl Lowerer {
         let mut largest_first: Vec<_> = (0..holds.len()).collect();
         largest_first
             .sort_by_key(|&id| std::cmp::Reverse(holds[id].iter().filter(|&&held| held).count()));
-        let meet = |first: &Vec<bool>, second: &Vec<bool>| {
-            largest_first
-                .iter()
-                .find(|&&id| first[id] && second[id])
-                .map_or(Class::CLASH, |&id| Class(id as u8))
-        };
-        self.model.meets =
-            holds.iter().flat_map(|first| holds.iter().map(|second| meet(first, second))).collect();
+        let meets = holds.iter().flat_map(|first| {
+            let held: Vec<_> = largest_first.iter().copied().filter(|&id| first[id]).collect();
+            let common = move |second: &Vec<bool>| held.iter().copied().find(|&id| second[id]);
+            holds.iter().map(common).map(|id| id.map_or(Class::CLASH, |id| Class(id as u16)))
+        });
+        self.model.meets = meets.collect();
     }
 
     pub(in crate::lower) fn values(&mut self, term: &Term) -> Checked<()> {

@@ -116,7 +116,7 @@ impl Function {
         let data = &mut self.regs[reg.0 as usize];
         data.ty = ty;
         data.bank = class.map_or(bank, |class| target.bank_holding(ty, class));
-        data.class = class.unwrap_or(Class(bank.0));
+        data.class = class.unwrap_or(Class::in_bank(bank));
         data.kind = target.kind_of(ty, data.bank);
     }
 

@@ -121,7 +121,7 @@ impl<'a> Reader<'a> {
     pub(super) fn virtual_register(&mut self, function: &mut Function) -> Parsed<Reg> {
         let mut add = |name, Home { bank, class }| {
             self.spelling.regs.push(name);
-            function.push_reg(RegData::of_class(class.unwrap_or(Class(bank.0)), bank))
+            function.push_reg(RegData::of_class(class.unwrap_or(Class::in_bank(bank)), bank))
         };
         if self.cursor.peek().is_ascii_digit() {
             let number = self.cursor.number()?;
