@@ -1,8 +1,14 @@
-//! Checks of gisel's rules and tables: a prover, an evaluator, a reference matcher and a fuzzer.
+//! Checks of gisel's rules and tables: [`prove::verify`] proves rules, and [`fuzz::Fuzzer`] tests a table.
+//!
+//! Whatever is public but hidden from these pages serves the command, and may change with any release.
 
+#[doc(hidden)]
 pub mod explain;
 pub mod fuzz;
+#[doc(hidden)]
 pub mod mutate;
 pub mod prove;
+#[doc(hidden)]
 pub mod reference;
+#[doc(hidden)]
 pub mod semantics;

@@ -14,31 +14,47 @@
 //! assert_eq!(matcher_gen::compile(&model)?.target.name(), "tiny");
 //! # Ok::<(), matcher_gen::Faults>(())
 //! ```
+//!
+//! Whatever is public but hidden from these pages serves the command and matcher-check, and may
+//! change with any release.
 #![forbid(unsafe_code)]
 
+#[doc(hidden)]
 pub mod coverage;
+#[doc(hidden)]
 pub mod dump;
+#[doc(hidden)]
 pub mod expr;
 mod graph;
+#[doc(hidden)]
 pub mod lint;
 mod lower;
+#[doc(hidden)]
 pub mod model;
 pub mod rust;
+#[doc(hidden)]
 pub mod semantics;
+#[doc(hidden)]
 pub mod source;
 
-pub use graph::{Binding, Compiled};
-pub use lower::{MAX_EXPANDED, MAX_FAMILY, MAX_INCLUDE_DEPTH, MAX_VARIABLES, MAX_VARIANTS, Read};
-pub use model::Model;
+#[doc(hidden)]
+pub use graph::Binding;
+pub use graph::Compiled;
+pub use lower::Read;
+#[doc(hidden)]
+pub use lower::{MAX_EXPANDED, MAX_FAMILY, MAX_INCLUDE_DEPTH, MAX_VARIABLES, MAX_VARIANTS};
+pub use model::{Model, Rule};
+pub use source::{Diagnostic, Sources, Span};
 
-use source::{Diagnostic, Sources};
 use std::{fmt, path::Path};
 
 /// Checking stops at so many faults, since saying what each is takes time.
+#[doc(hidden)]
 pub const MAX_FAULTS: usize = 100;
 
 /// Everything that is wrong with a target's files.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct Faults {
     /// The files that were read.
     pub sources: Sources,
@@ -111,6 +127,7 @@ pub fn load_str(text: &str) -> Result<Model, Faults> {
 }
 
 /// The file reader that [`load_dir`] uses. It stops just past the size that a rule file may have.
+#[doc(hidden)]
 pub fn read_file(path: &str) -> Result<String, String> {
     use std::io::Read as _;
     let limited =
@@ -133,6 +150,7 @@ pub fn compile(model: &Model) -> Result<Compiled, Faults> {
 }
 
 /// As [`compile`], but rules that can never fire are let through: for rule sets made by a program.
+#[doc(hidden)]
 pub fn compile_with_dead_rules(model: &Model) -> Result<Compiled, Faults> {
     graph::compile(model, &mut |_, _, _| {}).map_err(|diagnostics| Faults::new(model, diagnostics))
 }

@@ -32,17 +32,20 @@ pub trait Observer {
     fn root(&mut self, _function: &Function, _root: Inst) {}
 
     /// The operation at this position in the code is about to run.
+    #[doc(hidden)]
     fn step(&mut self, _position: u32) {}
 
     /// A fragment or macro starts, in a frame at this slot of its caller's.
+    #[doc(hidden)]
     fn call(&mut self, _frame: u8) {}
 
     /// The latest fragment or macro to start is over, whether or not a case applied.
+    #[doc(hidden)]
     fn back(&mut self) {}
 
     /// A match ended at this position, for a rule or for a case of a fragment or macro that the
-    /// rule may not go on to use. See [`Target::expansion_at`](crate::Target::expansion_at).
-    /// `slots` is the frame, and the function is still unchanged.
+    /// rule may not go on to use. [`Target::rule_at`](crate::Target::rule_at) names it.
+    /// `slots` holds what it has captured, and the function is still unchanged.
     fn matched(&mut self, _function: &Function, _position: u32, _slots: &[Operand]) {}
 }
 

@@ -9,10 +9,22 @@ use crate::table::{
     RuleRow, Table,
 };
 
-/// A target: a table that is known to be valid.
+/// A machine and its rules, ready to select with. matcher-gen makes one from a folder of RON.
 #[derive(Clone, Debug)]
 pub struct Target {
     table: Table,
+}
+
+/// A rule as it was written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Rule<'a> {
+    /// Its name. A case has that of its fragment or macro, and its number: `Addr.2`.
+    pub name: &'a str,
+    /// The path of its file, from the target's folder.
+    pub file: &'a str,
+    /// The line that it starts on.
+    pub line: u32,
 }
 
 /// Instructions that the target does not declare may do anything.
@@ -28,18 +40,21 @@ const FOREIGN: Dispatch = Dispatch {
 
 impl Target {
     /// Validates a table. Whatever passes runs to an end on any function, without a panic.
+    #[doc(hidden)]
     pub fn new(table: Table) -> Result<Target, Invalid> {
         table.validate()?;
         Ok(Target { table })
     }
 
     /// Wraps a table that the generator validated at build time. An invalid one may panic in use.
+    #[doc(hidden)]
     pub const fn validated_at_build_time(table: Table) -> Target {
         Target { table }
     }
 
     /// The table.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn table(&self) -> &Table {
         &self.table
     }
@@ -83,6 +98,7 @@ impl Target {
 
     /// The id of a type in a bank, or of the declared type that stands in for it.
     #[inline]
+    #[doc(hidden)]
     pub fn kind_of(&self, ty: Type, bank: Bank) -> Kind {
         let rows = || self.table.kinds.iter();
         let stands_in =
@@ -94,6 +110,7 @@ impl Target {
 
     /// How values of a kind live in registers.
     #[inline]
+    #[doc(hidden)]
     pub fn kind(&self, kind: Kind) -> Option<&KindRow> {
         self.table.kinds.get((kind.0 as usize).wrapping_sub(1))
     }
@@ -103,8 +120,19 @@ impl Target {
         Some(self.table.str(*self.table.banks.get(bank.index()?)?))
     }
 
+    /// The name of a class.
+    pub fn class_name(&self, class: Class) -> Option<&str> {
+        Some(self.table.str(self.class(class)?.name))
+    }
+
+    /// The name of a physical register, without its `$`, unless it is foreign.
+    pub fn register_name(&self, reg: PhysReg) -> Option<&str> {
+        Some(self.table.str(self.register(reg)?.name))
+    }
+
     /// The declaration of a class.
     #[inline]
+    #[doc(hidden)]
     pub fn class(&self, class: Class) -> Option<&ClassRow> {
         self.table.classes.get(class.index()?)
     }
@@ -117,6 +145,7 @@ impl Target {
 
     /// The bank of a register with this type and class. Where banks share the class, it is the one
     /// that keeps values of the type there.
+    #[doc(hidden)]
     pub fn bank_holding(&self, ty: Type, class: Class) -> Bank {
         let holds = |row: &&KindRow| {
             row.ty == ty && row.bank != Bank::NONE && self.meet(row.class, class) != Class::CLASH
@@ -126,6 +155,7 @@ impl Target {
 
     /// The largest class within both, or [`Class::CLASH`].
     #[inline(always)]
+    #[doc(hidden)]
     pub fn meet(&self, first: Class, second: Class) -> Class {
         let at = first.0 as usize * self.table.class_ids() + second.0 as usize;
         *self.table.meet.get(at).unwrap_or(&Class::CLASH)
@@ -133,11 +163,13 @@ impl Target {
 
     /// The declaration of a physical register.
     #[inline]
+    #[doc(hidden)]
     pub fn register(&self, reg: PhysReg) -> Option<&RegisterRow> {
         self.table.registers.get(reg.0 as usize)
     }
 
     /// The declaration of one of the target's own opcodes.
+    #[doc(hidden)]
     pub fn own_opcode(&self, opcode: Opcode) -> Option<&OpcodeRow> {
         self.table.opcodes.get((opcode.0 as usize).checked_sub(opcode::COUNT)?)
     }
@@ -173,6 +205,7 @@ impl Target {
     }
 
     /// The operands of a shared opcode, or of one of the target's generic ones.
+    #[doc(hidden)]
     pub fn shape(&self, opcode: Opcode) -> Option<Shape<'_>> {
         if let Some(shared) = opcode.shared() {
             return Some(shared.shape);
@@ -182,6 +215,7 @@ impl Target {
     }
 
     /// The operands of a call to an intrinsic, the intrinsic itself included.
+    #[doc(hidden)]
     pub fn intrinsic_shape(&self, id: u16) -> Option<Shape<'_>> {
         let row = self.table.intrinsics.get(id as usize)?;
         Some(self.declared_shape(row.roles, row.defs))
@@ -192,7 +226,19 @@ impl Target {
         Shape { defs, inputs, variadic: Variadic::No, relation: Relation::Unrelated }
     }
 
+    /// The rule, or the case of a fragment or macro, whose match an
+    /// [`Observer`](crate::Observer) was told of.
+    pub fn rule_at(&self, position: u32) -> Option<Rule<'_>> {
+        let row = self.rule_of(self.expansion_at(position)?)?;
+        Some(Rule {
+            name: self.table.str(row.name),
+            file: self.table.str(row.file),
+            line: row.line,
+        })
+    }
+
     /// The expansion of a rule or case that ends at this position in the code.
+    #[doc(hidden)]
     pub fn expansion_at(&self, position: u32) -> Option<u32> {
         let origins = &self.table.origins;
         let found = origins.binary_search_by_key(&position, |origin| origin.0).ok()?;
@@ -200,6 +246,7 @@ impl Target {
     }
 
     /// Where an expansion was written.
+    #[doc(hidden)]
     pub fn rule_of(&self, expansion: u32) -> Option<&RuleRow> {
         self.table.rules.get(*self.table.expansions.get(expansion as usize)? as usize)
     }

@@ -80,6 +80,7 @@ pub(crate) fn show_bound(model: &Model, function: &Function, bound: Bound) -> St
                 }
                 SymbolKind::JumpTable(number) => format!("%jump-table.{number}"),
                 SymbolKind::ConstantPool(number) => format!("%const.{number}"),
+                _ => "a symbol".into(),
             };
             if symbol.offset != 0 {
                 text += &format!(" + {}", symbol.offset);
@@ -92,6 +93,7 @@ pub(crate) fn show_bound(model: &Model, function: &Function, bound: Bound) -> St
         }
         OperandValue::SubregIndex(index) => format!("subregister index {index}"),
         OperandValue::RegMask(text) | OperandValue::Opaque(text) => function.text(text).into(),
+        _ => "another sort of operand".into(),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Fuzzes a table and its rules with functions made from the rules themselves.
 //!
-//! For each function it checks that the table chooses as the [plain matcher](crate::reference)
+//! For each function it checks that the table chooses as the plain matcher
 //! does, that the result is valid, and that it computes what the function did.
 //!
 //! ```
@@ -31,6 +31,7 @@ mod trial;
 mod vary;
 mod witness;
 
+#[doc(hidden)]
 pub use dice::Dice;
 pub use report::{Failure, Fault, Report};
 
@@ -241,6 +242,7 @@ impl<'a> Fuzzer<'a> {
     }
 
     /// Tools for checking one function at a time.
+    #[doc(hidden)]
     pub fn runner(&'a self) -> Runner<'a> {
         Runner { fuzzer: self, rig: Rig::new(self) }
     }
@@ -270,6 +272,7 @@ impl<'a> Fuzzer<'a> {
 }
 
 /// Makes functions by given dice, which lets a coverage-guided fuzzer steer.
+#[doc(hidden)]
 pub struct Runner<'a> {
     fuzzer: &'a Fuzzer<'a>,
     rig: Rig<'a>,

@@ -8,6 +8,7 @@ use matcher_runtime::{Features, Target, mir};
 
 /// The check that a function failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Fault {
     /// The output does not compute what the input does.
     WrongResult,
@@ -35,6 +36,7 @@ impl std::fmt::Display for Fault {
 
 /// A function that fails, shrunk.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Failure {
     /// The check that it fails.
     pub fault: Fault,
@@ -45,6 +47,7 @@ pub struct Failure {
     /// The expansions that applied, as indices into [`Model::cases`]; the most suspect first.
     pub applied: Vec<usize>,
     /// The rules that it was put through.
+    #[doc(hidden)]
     pub rules: RuleSet,
     /// The features that were on.
     pub features: Features,
@@ -76,6 +79,7 @@ impl Failure {
 /// What a run found. Rules are indices into [`Model::rules`], which has the cases of fragments and
 /// macros too.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Report {
     /// How many functions were tried.
     pub cases: u64,
@@ -88,6 +92,7 @@ pub struct Report {
     /// Those that applied, but never in a function that could be evaluated.
     pub never_evaluated: Vec<usize>,
     /// The expansions that never applied although others of their rule did.
+    #[doc(hidden)]
     pub idle_expansions: Vec<usize>,
     /// One failure for each suspect rule and kind of fault.
     pub failures: Vec<Failure>,

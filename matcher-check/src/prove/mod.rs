@@ -71,6 +71,7 @@ impl Default for Options {
 
 /// What became of a rule. Each diagnostic is of the first expansion that fared worst.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Verdict {
     /// Every expansion refines its pattern.
     Proved,

@@ -16,6 +16,7 @@ const END_OF_REPLY: &str = "end-of-reply";
 
 /// Why no verdicts could be reached.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Error {
     /// The solver could not be started.
     Start(PathBuf, io::Error),

@@ -1,7 +1,7 @@
 //! What instructions compute. One definition, a [`Behaviour`], serves the evaluator and the prover.
 //!
 //! - [`Semantics`] finds the behaviour of an opcode.
-//! - [`run`] evaluates a behaviour on given operands.
+//! - [`run()`] evaluates a behaviour on given operands.
 //! - [`Semantics::step`] runs an instruction of a function on a [`State`].
 
 mod datum;

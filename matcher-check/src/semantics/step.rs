@@ -26,6 +26,7 @@ fn address(function: &Function, symbol: Symbol) -> u64 {
         }
         SymbolKind::JumpTable(number) => place(JUMP_TABLES, number),
         SymbolKind::ConstantPool(number) => place(POOL, number) + 0x8880,
+        _ => SYMBOLS,
     };
     base.wrapping_add_signed(symbol.offset)
 }

@@ -23,13 +23,16 @@ use matcher_runtime::ir::Opcode;
 use matcher_runtime::table::{Op, Origin};
 use matcher_runtime::{Features, Target};
 
-/// A table, and how it relates to its rules.
+/// What compiling a target gives.
+#[non_exhaustive]
 pub struct Compiled {
-    /// The validated table.
+    /// The target, ready to select with.
     pub target: Target,
     /// An entry for each operation that ends a match, by position.
+    #[doc(hidden)]
     pub bindings: Vec<Binding>,
     /// Where the code of each fragment and macro starts.
+    #[doc(hidden)]
     pub sub_entries: Vec<u32>,
 }
 
@@ -50,6 +53,7 @@ pub struct Binding {
 
 impl Compiled {
     /// What holds when a match ends at a position.
+    #[doc(hidden)]
     pub fn binding_at(&self, position: u32) -> Option<&Binding> {
         let found = self.bindings.binary_search_by_key(&position, |binding| binding.position);
         found.ok().map(|found| &self.bindings[found])

@@ -159,6 +159,7 @@ impl Condition {
     }
 }
 
+#[doc(hidden)]
 impl Model {
     /// A setting with one more feature off, or on with all that it implies, unless that contradicts it.
     pub fn with_feature(&self, setting: &Setting, feature: Feature, on: bool) -> Option<Setting> {

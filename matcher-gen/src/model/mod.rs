@@ -37,14 +37,17 @@ pub enum Purpose {
 
 /// A rule as written, or a case of a fragment or macro as written.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Rule {
     /// The name. A case has its fragment's or macro's as written, and its number: `Addr.2`.
     pub name: Name,
     /// The whole term.
     pub span: Span,
     /// What it is for.
+    #[doc(hidden)]
     pub purpose: Purpose,
     /// Its expansions, as indices into [`Model::cases`].
+    #[doc(hidden)]
     pub cases: Vec<usize>,
 }
 
@@ -83,59 +86,83 @@ pub struct Sub {
 
 /// A target's declarations and rules.
 #[derive(Clone, Default)]
+#[non_exhaustive]
 pub struct Model {
     /// The files that it was read from.
     pub sources: Sources,
     /// The target's name.
     pub name: String,
     /// The architectures of LLVM triples that it serves.
+    #[doc(hidden)]
     pub triples: Vec<Name>,
     /// The LLVM features whose functions it does not serve.
+    #[doc(hidden)]
     pub refused: Vec<Name>,
     /// The widths of pointers; the first serves address spaces that are not listed.
+    #[doc(hidden)]
     pub pointers: Vec<PointerRow>,
     /// The features, from `Feature(0)` up.
+    #[doc(hidden)]
     pub features: Vec<FeatureDecl>,
     /// The features that are on by default.
+    #[doc(hidden)]
     pub base_features: Features,
     /// The banks, from `Bank(1)` up.
+    #[doc(hidden)]
     pub banks: Vec<BankDecl>,
     /// The classes, from `Class::FIRST` up.
+    #[doc(hidden)]
     pub classes: Vec<ClassDecl>,
     /// The intersections of class ids: see [`Model::meet`].
+    #[doc(hidden)]
     pub meets: Vec<Class>,
     /// The pairs of type and bank, from `Kind(1)` up.
+    #[doc(hidden)]
     pub kinds: Vec<KindRow>,
     /// The physical registers.
+    #[doc(hidden)]
     pub registers: Vec<RegisterDecl>,
     /// The subregister indices, from 1 up.
+    #[doc(hidden)]
     pub subregs: Vec<SubregDecl>,
     /// The target flags of symbols, from 1 up.
+    #[doc(hidden)]
     pub symbol_flags: Vec<SymbolFlagDecl>,
     /// The kinds of immediate.
+    #[doc(hidden)]
     pub immediates: Vec<Immediate>,
     /// The target's instructions, from `opcode::COUNT` up.
+    #[doc(hidden)]
     pub insts: Vec<InstDecl>,
     /// The target's generic opcodes, numbered after its instructions.
+    #[doc(hidden)]
     pub generics: Vec<GenericDecl>,
     /// The intrinsics.
+    #[doc(hidden)]
     pub intrinsics: Vec<GenericDecl>,
     /// The hooks.
+    #[doc(hidden)]
     pub hooks: Vec<HookDecl>,
     /// The fragments and macros.
+    #[doc(hidden)]
     pub subs: Vec<Sub>,
     /// The rules and cases as written.
     pub rules: Vec<Rule>,
     /// Every expansion of every rule and case. The table knows them by the same numbers.
+    #[doc(hidden)]
     pub cases: Vec<Case>,
     /// The expansions of the selection rules, in the order in which they are tried.
+    #[doc(hidden)]
     pub select_order: Vec<usize>,
     /// The expansions of the combine rules, in the order in which they are tried.
+    #[doc(hidden)]
     pub combine_order: Vec<usize>,
     /// The functions and constants of expressions.
+    #[doc(hidden)]
     pub library: Library,
 }
 
+#[doc(hidden)]
 impl Model {
     /// The width of one lane of a type.
     pub fn lane_bits(&self, ty: Type) -> u32 {

@@ -30,6 +30,7 @@ pub struct Build {
 
 /// What a [`Build`] read and wrote.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Built {
     /// The paths of the rule files, `target.ron` first.
     pub sources: Vec<String>,
@@ -39,6 +40,7 @@ pub struct Built {
 
 /// Why a [`Build`] failed.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum BuildError {
     /// The rules are at fault.
     Rules(Faults),

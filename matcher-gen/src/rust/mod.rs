@@ -21,6 +21,7 @@ use proc_macro2::TokenStream;
 
 /// The body of a module for a target that was compiled from `model`. It needs only the crate
 /// `matcher_runtime` and `alloc`.
+#[doc(hidden)]
 pub fn emit(model: &Model, target: &Target) -> String {
     let header = "// Written by matcher-gen. Edit the rules, not this file.\n".to_owned();
     let items = constants::modules(model).into_iter().chain(hooks::items(model)).map(format);

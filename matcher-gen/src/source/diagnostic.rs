@@ -23,12 +23,14 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     /// A fault at `span`.
+    #[doc(hidden)]
     pub fn new(span: Span, message: impl Into<String>) -> Self {
         Self { message: message.into(), span, labels: Vec::new(), helps: Vec::new() }
     }
 
     /// Points at a second place.
     #[must_use]
+    #[doc(hidden)]
     pub fn label(mut self, span: Span, text: impl Into<String>) -> Self {
         self.labels.push((span, text.into()));
         self
@@ -36,6 +38,7 @@ impl Diagnostic {
 
     /// Adds advice below the source.
     #[must_use]
+    #[doc(hidden)]
     pub fn help(mut self, text: impl Into<String>) -> Self {
         self.helps.push(text.into());
         self
@@ -43,6 +46,7 @@ impl Diagnostic {
 
     /// Adds "did you mean" if one of `candidates` is near `name`.
     #[must_use]
+    #[doc(hidden)]
     pub fn suggest(
         self,
         name: &str,

@@ -72,6 +72,7 @@ pub struct Sources {
 
 impl Sources {
     /// Adds a file, less its byte-order mark, and gives its number.
+    #[doc(hidden)]
     pub fn add(&mut self, path: String, mut text: String) -> u32 {
         if text.starts_with('\u{feff}') {
             text.remove(0);
@@ -80,6 +81,7 @@ impl Sources {
     }
 
     /// Adds some lines of a file, the first of which has the number `first_line`.
+    #[doc(hidden)]
     pub fn add_excerpt(&mut self, path: String, text: String, first_line: usize) -> u32 {
         let after_newlines = text.match_indices('\n').map(|(at, _)| at + 1);
         let line_starts = std::iter::once(0).chain(after_newlines).collect();

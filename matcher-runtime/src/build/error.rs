@@ -7,6 +7,7 @@ use core::fmt;
 
 /// Why an instruction cannot be built.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum BuildError {
     /// The target declares no such type, or not in this bank.
     Undeclared(Typed),

@@ -13,6 +13,7 @@ const REMEMBERED: usize = 64;
 
 /// Why combining stopped.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Cause {
     /// Rules were still rewriting at the limit. Each is given as `` `name` (file:line) ``.
     Endless(Vec<String>),
@@ -22,6 +23,7 @@ pub enum Cause {
 
 /// A function could not be combined.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct CombineError {
     /// The instruction of the input that was being rewritten. It may have been erased since.
     pub inst: Option<Inst>,

@@ -23,6 +23,7 @@ use watch::Watch;
 
 /// How far a function has come on its way to the selector.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Stage {
     /// A legalizer is still to run, so a rule may build anything.
     #[default]

@@ -7,6 +7,7 @@ use alloc::vec::Vec;
 
 /// An operand that reads a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Use {
     /// The instruction, which may be a debug value.
     pub inst: Inst,

@@ -21,6 +21,7 @@ use crate::table::Span;
 use crate::{Features, Hooks, Observer, Target};
 
 /// What a run depends on besides the function.
+#[non_exhaustive]
 pub struct Context<'a> {
     /// The rules.
     pub target: &'a Target,

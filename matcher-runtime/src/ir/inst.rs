@@ -13,7 +13,7 @@ impl Inst {
 
 /// The flags of an instruction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Flags(pub u32);
+pub struct Flags(#[doc(hidden)] pub u32);
 
 macro_rules! flags {
     ($($bit:literal $flag:ident $name:literal)*) => {
@@ -23,6 +23,7 @@ macro_rules! flags {
 
         impl Flags {
             /// Each flag with its name in MIR, in the order that MIR prints them.
+            #[doc(hidden)]
             pub const NAMES: &'static [(Flags, &'static str)] = &[$((Flags::$flag, $name)),*];
         }
     };
@@ -39,6 +40,7 @@ flags! {
 
 impl Flags {
     /// The flags that say nothing about values, which every output inherits from its root.
+    #[doc(hidden)]
     pub const INHERITED: Flags = Flags::FRAME_SETUP
         .union(Flags::FRAME_DESTROY)
         .union(Flags::NOFPEXCEPT)

@@ -51,7 +51,7 @@ impl Ordering {
 
 /// The flags of a memory operand.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct MemFlags(pub u8);
+pub struct MemFlags(#[doc(hidden)] pub u8);
 
 bitflags::bitflags! {
     impl MemFlags: u8 {
@@ -73,6 +73,7 @@ bitflags::bitflags! {
 /// Constant memory that a rule reads on its own account.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub enum MemSource {
     #[default]
     Unknown,
@@ -109,6 +110,7 @@ impl MemOperand {
 
 /// The size and ordering of an instruction's access in one id, below 64.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Access(pub u8);
 
 impl Access {

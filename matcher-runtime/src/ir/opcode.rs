@@ -12,6 +12,7 @@ pub struct Opcode(pub u16);
 
 /// The declaration of a shared opcode.
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct Shared {
     /// The name in MIR.
     pub name: &'static str,
@@ -23,6 +24,7 @@ pub struct Shared {
 
 impl Opcode {
     /// The declaration, if this is a shared opcode.
+    #[doc(hidden)]
     pub fn shared(self) -> Option<&'static Shared> {
         SHARED.get(self.0 as usize)
     }
@@ -33,6 +35,7 @@ impl Opcode {
     }
 
     /// Whether [`int_constant`](crate::exec::int_constant) can find a constant in its result.
+    #[doc(hidden)]
     pub const fn may_be_constant(self) -> bool {
         self.is_in(
             &const {
@@ -92,9 +95,11 @@ macro_rules! shared_opcodes {
         )+)*
 
         /// The number of shared opcodes, which is also the first of a target's own.
+        #[doc(hidden)]
         pub const COUNT: usize = [$($($name,)+)*].len();
 
         /// Every shared opcode, indexed by its number.
+        #[doc(hidden)]
         pub static SHARED: [Shared; COUNT] = [$($(Shared {
             name: stringify!($name),
             shape: Shape {

@@ -4,7 +4,7 @@ use super::{Block, PhysReg, Predicate, Reg};
 
 /// The flags of a register operand.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct RegFlags(pub u8);
+pub struct RegFlags(#[doc(hidden)] pub u8);
 
 bitflags::bitflags! {
     impl RegFlags: u8 {
@@ -85,6 +85,7 @@ pub struct Constant {
 
 /// An operand, unpacked. Read one with [`Function::value`](super::Function::value).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum OperandValue {
     /// A virtual register.
     Reg(Reg),
@@ -116,14 +117,13 @@ pub enum OperandValue {
     Opaque(super::Text),
 }
 
-/// An operand.
-///
-/// The low byte holds a register's flags. The next two hold its subregister and tie, or a symbol's
-/// target flag. A virtual register has its index in the high half, so one comparison with the number
-/// of registers checks both that it is one and that it exists. Anything else has the top bit set and
-/// a tag beside it, then a 32-bit index or, down to the low byte, a 48-bit number.
+/// An operand, in one word. [`Function::value`](super::Function::value) says what it is.
+// The low byte holds a register's flags. The next two hold its subregister and tie, or a symbol's
+// target flag. A virtual register has its index in the high half, so one comparison with the number
+// of registers checks both that it is one and that it exists. Anything else has the top bit set and
+// a tag beside it, then a 32-bit index or, down to the low byte, a 48-bit number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Operand(pub u64);
+pub struct Operand(#[doc(hidden)] pub u64);
 
 impl Default for Operand {
     fn default() -> Operand {

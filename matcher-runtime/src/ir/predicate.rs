@@ -20,11 +20,13 @@ impl Predicate {
 
 impl Predicate {
     /// The names of the float predicates, from 0 up.
+    #[doc(hidden)]
     pub const FLOAT_NAMES: [&'static str; 16] = [
         "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge",
         "ult", "ule", "une", "true",
     ];
     /// The names of the integer predicates, from [`Predicate::EQ`] up.
+    #[doc(hidden)]
     pub const INT_NAMES: [&'static str; 10] =
         ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"];
 

@@ -24,21 +24,24 @@ impl Bank {
     }
 }
 
-/// A register class.
-///
-/// The ids below [`Class::FIRST`] stand for "anything in this bank", so that narrowing a register
-/// is one table look-up whether or not it has a class yet.
+/// A register class: one of the constants in a target's module `class`.
+// The ids below `Class::FIRST` stand for "anything in this bank", so that narrowing a register is one
+// table look-up whether or not it has a class yet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Class(pub u16);
 
 impl Class {
     /// No demand at all.
+    #[doc(hidden)]
     pub const ANY: Class = Class(0);
     /// The id of a target's first class.
+    #[doc(hidden)]
     pub const FIRST: u16 = 8;
     /// The most classes that a target can have. The table of their intersections grows as its square.
+    #[doc(hidden)]
     pub const LIMIT: usize = 1024;
     /// The intersection of two classes that share no register.
+    #[doc(hidden)]
     pub const CLASH: Class = Class(u16::MAX);
 
     /// Anything in a bank.
@@ -54,6 +57,7 @@ impl Class {
 
 /// A type and a bank in one id. The pairs that the target declares count from 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[doc(hidden)]
 pub struct Kind(pub u8);
 
 impl Kind {
@@ -94,6 +98,7 @@ impl RegData {
     }
 
     /// The type and bank together.
+    #[doc(hidden)]
     pub fn kind(&self) -> Kind {
         self.kind
     }

@@ -4,7 +4,7 @@ use super::Type;
 
 /// What an instruction does besides computing its results.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Effects(pub u16);
+pub struct Effects(#[doc(hidden)] pub u16);
 
 bitflags::bitflags! {
     impl Effects: u16 {
@@ -48,6 +48,7 @@ impl Effects {
 
 /// What one operand of a generic opcode is. Registers with the same number have the same type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Role {
     /// A register of any type.
     Value(u8),
@@ -97,6 +98,7 @@ impl Role {
 
 /// Which operands of a [`Shape`] repeat.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Variadic {
     /// None.
     No,
@@ -113,6 +115,7 @@ pub enum Variadic {
 /// How the size of type 0 compares with that of type 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
+#[doc(hidden)]
 pub enum Relation {
     Unrelated,
     Wider,
@@ -134,6 +137,7 @@ impl Relation {
 
 /// The operands of a generic opcode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Shape<'a> {
     /// The results.
     pub defs: &'a [Role],

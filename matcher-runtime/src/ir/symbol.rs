@@ -4,6 +4,7 @@ use super::Text;
 
 /// What a [`Symbol`] names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum SymbolKind {
     /// A global, spelt as in MIR: `@g`.
     Global(Text),

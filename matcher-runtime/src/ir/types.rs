@@ -13,7 +13,7 @@ use core::fmt;
 /// assert_eq!(Type::parse("<4 x s32>"), Some(vector));
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Type(pub u32);
+pub struct Type(#[doc(hidden)] pub u32);
 
 const PAYLOAD: u32 = 0xffff;
 const POINTER: u32 = 1 << 16;

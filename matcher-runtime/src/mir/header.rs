@@ -8,6 +8,7 @@ use core::ops::Range;
 
 /// What a document says of its function, the body aside.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Header<'a> {
     /// The function's name, without quotes.
     pub name: &'a str,

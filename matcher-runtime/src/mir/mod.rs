@@ -46,6 +46,7 @@ use core::{fmt, ops::Range};
 
 /// A fault in MIR text.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Error {
     /// The bytes at fault.
     pub span: Range<usize>,

@@ -5,6 +5,7 @@ use crate::ir::{Class, Function, Inst, OperandValue, RegFlags};
 
 /// One operand of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Described<'a> {
     /// What it is.
     pub value: OperandValue,

@@ -4,6 +4,7 @@ mod describe;
 mod reference;
 mod show;
 
+pub use crate::exec::{int_constant, through_copies};
 pub use describe::{Described, describe};
 pub use reference::reference;
 pub use show::{show, show_inst};

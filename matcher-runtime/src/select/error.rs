@@ -6,6 +6,7 @@ use core::fmt;
 
 /// Why selection stopped.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Cause {
     /// No rule applies.
     NoRule,

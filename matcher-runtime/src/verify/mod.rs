@@ -14,6 +14,7 @@ use core::fmt;
 
 /// The first thing found wrong with a function.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Fault {
     /// The instruction at fault, if one is.
     pub inst: Option<Inst>,

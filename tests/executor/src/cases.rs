@@ -84,8 +84,7 @@ fn run(target: &Target, setup: &str, valid: bool) -> Option<(String, String)> {
         (!missed).then_some(())?;
     }
     assert_counts_are_right(&function);
-    let rule = target.rule_of(target.expansion_at(last.0)?)?;
-    Some((listing(target, &function, regs), target.table().str(rule.name).into()))
+    Some((listing(target, &function, regs), target.rule_at(last.0)?.name.into()))
 }
 
 fn check(file: &str) {

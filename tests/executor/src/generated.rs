@@ -19,8 +19,8 @@ fn the_constants_name_what_was_declared() {
         ["ADDI", "G_TWIST"]
     );
     assert_eq!(TARGET.bank_name(bank::FPRB), Some("fprb"));
-    assert_eq!(table.str(TARGET.class(class::WIDE).unwrap().name), "wide");
-    assert_eq!(table.str(TARGET.register(reg::CARRY).unwrap().name), "carry");
+    assert_eq!(TARGET.class_name(class::WIDE), Some("wide"));
+    assert_eq!(TARGET.register_name(reg::CARRY), Some("carry"));
     assert_eq!(table.str(table.subregs[usize::from(subreg::HI) - 1].name), "hi");
     assert_eq!(table.str(table.symbol_flags[usize::from(symbol_flag::PAGE) - 1]), "small-page");
     assert_eq!(TARGET.with_feature(Features::NONE, "faster", true), Some(feature::FASTER));

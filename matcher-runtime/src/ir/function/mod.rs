@@ -19,6 +19,7 @@ pub struct Block(pub u32);
 
 /// The record of one block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct BlockData {
     /// A record that is no instruction and closes the block's circular list.
     pub(crate) head: Inst,
@@ -68,6 +69,7 @@ pub struct LiveIn {
 
 /// Facts about a function as a whole.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Properties {
     /// Selection has run.
     pub selected: bool,
