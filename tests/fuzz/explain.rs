@@ -1,6 +1,6 @@
 //! What `explain` says.
 
-use crate::{MACHINE, compile};
+use crate::{MACHINE, compile, edited};
 use matcher_check::explain::{Explainer, nearest_misses};
 use matcher_runtime::ir::{Function, Inst};
 use matcher_runtime::{Features, Target, mir};
@@ -128,4 +128,20 @@ fn the_nearest_miss_comes_first() {
     let (function, inst) = function(&compiled.target, &lines);
     let misses = nearest_misses(&model, &compiled.target, Features::NONE, &function, inst);
     assert_eq!((misses.len(), &*misses[0]), (3, "addi (target.ron:33): c is 4096, outside simm12"));
+}
+
+#[test]
+fn only_the_unmet_part_of_a_condition_is_named() {
+    let needs = "{needs: [Any(Fast, Not(Pic)), Pic, Not(OptSize)]}";
+    let rule = format!("Rule(add, G_ADD(a, b), ADD(a, b), {needs}),");
+    let (model, compiled) = compile(&edited("Rule(add, G_ADD(a, b), ADD(a, b)),", &rule));
+    let (function, inst) = function(&compiled.target, &["%2:gprb(s32) = G_ADD %0, %0 ; <-"]);
+    for (features, unmet) in [
+        (Features::NONE, "with Pic"),
+        (Features::PIC, "with Fast or not Pic"),
+        (Features::PIC | Features::OPT_SIZE, "with (Fast or not Pic) and without OptSize"),
+    ] {
+        let misses = nearest_misses(&model, &compiled.target, features, &function, inst);
+        assert_eq!(misses[0].split_once("it would apply ").map(|parts| parts.1), Some(unmet));
+    }
 }

@@ -2,7 +2,7 @@
 
 use crate::{compile, function, load, only_fault};
 use fastrand::Rng;
-use matcher_gen::lint;
+use matcher_gen::{dump, lint};
 use matcher_runtime::{Context, Features, Selector, mir};
 
 /// The toy machine's features, by their names in rules and in LLVM. The last implies the one before.
@@ -92,6 +92,23 @@ fn a_hole_is_sought_only_where_the_special_case_applies() {
     assert_eq!(
         holes("Fast"),
         ["no rule takes every G_ADD of gprb(s64), gprb(s64), gprb(s64) with Pic without Fast"]
+    );
+}
+
+#[test]
+fn a_condition_takes_one_operation_for_each_name() {
+    let rule = "Rule(r, s64(G_FREEZE(a)), ADD(a, a), {needs: Any(All(Fast, Not(Pic)), OptSize)}),";
+    let (model, compiled) = compile(rule).unwrap();
+    let text = dump::text(&model, &compiled, None);
+    let lines: Vec<_> = text.lines().skip(1).take(4).map(str::trim).collect();
+    assert_eq!(
+        lines,
+        [
+            "1  needs Fast, else -> 3",
+            "2  needs Pic, else -> 4",
+            "3  needs OptSize, else -> 6",
+            "4  %0, %1 are gprb(s64), else -> 6"
+        ]
     );
 }
 
