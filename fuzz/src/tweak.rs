@@ -71,12 +71,12 @@ structs! {
     FlagChange { keep set }
     Node { operator width operands }
     Template { steps results slots }
-    ClassRow { name bank bits }
+    ClassRow { name bank bits divided }
     KindRow { ty bank class upper boolean stands_in }
     OpcodeRow { name generic pseudo variadic defs operands roles hook becomes }
     OperandRow { name class tied_to implicit }
     PointerRow { space bits }
-    RegisterRow { name class bit overlaps covers }
+    RegisterRow { name class reserved bit overlaps covers }
     SubregRow { name offset bits }
 }
 

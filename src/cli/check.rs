@@ -1,6 +1,6 @@
 //! `gisel check`.
 
-use crate::failure::Failure;
+use crate::failure::{Failure, warn};
 use crate::options::{OutputArgs, RulesArgs};
 
 const EXAMPLES: &str = "\
@@ -25,6 +25,11 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let (model, compiled) = rules.source()?;
     let (count, bytes) = (model.rules.len(), compiled.target.table().code_bytes());
     let mut stats = serde_json::json!({ "rules": count, "table_bytes": bytes });
+    let warnings = matcher_gen::lint::undeclared_overlaps(model);
+    for warning in &warnings {
+        warn(warning.render_line(&model.sources));
+    }
+    stats["warnings"] = warnings.len().into();
     let mut report = String::new();
     let mut summary = format!(
         "{}: no faults in {count} rules ({} expansions); the table takes {bytes} bytes",

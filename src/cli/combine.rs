@@ -70,10 +70,7 @@ impl<O: Observer + Send> Pass for Combining<O> {
 
     fn run(&mut self, context: &mut Context, function: &mut Function) -> Result<(), SelectError> {
         let result = self.combiner.combine_with(context, function, self.stage, &mut self.observer);
-        result.map_err(|error| SelectError {
-            inst: error.inst,
-            cause: Cause::Declined(error.to_string()),
-        })
+        result.map_err(|error| SelectError::new(error.inst, Cause::Declined(error.to_string())))
     }
 }
 

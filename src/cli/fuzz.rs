@@ -88,7 +88,9 @@ fn save(model: &Model, target: &Target, failure: &fuzz::Failure, folder: &Path) 
     let rule = rule.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_', "-");
     let path = folder.join(format!("{rule:.100}-{}.mir", failure.case));
     let text = failure.to_mir(model, target);
-    match std::fs::create_dir_all(folder).is_ok() && output::write(Some(&path), &[text]).is_ok() {
+    match std::fs::create_dir_all(folder).is_ok()
+        && output::write_beside("--save", &path, text.as_bytes()).is_ok()
+    {
         true => format!("saved as {}", path.display()),
         false => format!("could not be saved as {}: choose a folder with --save", path.display()),
     }

@@ -1,5 +1,6 @@
 //! An input file, and messages that point at places in it.
 
+use crate::claims::{Use, claim};
 use crate::failure::Failure;
 use crate::text::{Text, Unread};
 use matcher_gen::source::{Diagnostic, Sources, Span};
@@ -36,6 +37,7 @@ impl Input {
 
     /// Reads a large file on so many threads.
     pub fn read_on(path: &Path, threads: usize) -> Result<Input, Failure> {
+        claim(path, Use::Read)?;
         let name = if path == "-" { "<stdin>".into() } else { path.display().to_string() };
         match Text::read(path, threads) {
             Ok(text) => Ok(Input::new(name, text)),

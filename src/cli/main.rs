@@ -2,6 +2,7 @@
 
 mod batch;
 mod check;
+mod claims;
 mod combine;
 mod compile;
 mod coverage;
@@ -18,8 +19,10 @@ mod select;
 mod text;
 mod verify;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use claims::{Use, claim};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use failure::Failure;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 const EXAMPLES: &str = "\
@@ -67,7 +70,25 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    let matches = Cli::command().get_matches();
+    let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
+    let result = claim_outputs(&matches).and_then(|()| run(command));
+    result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}
+
+/// Claims the files that the shared options name, before anything is read or written.
+fn claim_outputs(matches: &ArgMatches) -> Result<(), Failure> {
+    let Some((_, args)) = matches.subcommand() else { return Ok(()) };
+    let path = |id| args.try_get_one::<PathBuf>(id).ok().flatten();
+    claim(path("output").map_or(Path::new("-"), PathBuf::as_path), Use::Write("-o"))?;
+    for (id, option) in [("stats", "--stats"), ("cache", "--cache")] {
+        path(id).map_or(Ok(()), |path| claim(path, Use::Write(option)))?;
+    }
+    Ok(())
+}
+
+fn run(command: Command) -> Result<(), Failure> {
+    match command {
         Command::Select(args) => select::run(args),
         Command::Compile(args) => compile::run(args),
         Command::Combine(args) => combine::run(args),
@@ -78,8 +99,7 @@ fn main() -> ExitCode {
         Command::Fuzz(args) => fuzz::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Completions { shell } => completions(shell),
-    };
-    result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+    }
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {

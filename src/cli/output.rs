@@ -1,5 +1,6 @@
 //! Writes results.
 
+use crate::claims::{Use, claim};
 use crate::failure::Failure;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -13,6 +14,12 @@ pub fn write(path: Option<&Path>, pieces: &[impl AsRef<[u8]>]) -> Result<(), Fai
     let mut sink = Sink::open(path)?;
     pieces.iter().for_each(|piece| sink.push(piece.as_ref().into()));
     sink.finish()
+}
+
+/// Writes a file of its own choosing in the folder that `option` names.
+pub fn write_beside(option: &'static str, path: &Path, content: &[u8]) -> Result<(), Failure> {
+    claim(path, Use::Write(option))?;
+    write(Some(path), &[content])
 }
 
 /// Takes a result piece by piece, and shows none of it unless it is finished.
@@ -95,7 +102,7 @@ impl Store<'_> {
 
 /// The file that a path leads to, which need not exist. It stops at a process's descriptors, as
 /// behind `/dev/stdout`: the shell that opened such a file expects it to stay.
-fn follow_links(path: &Path) -> io::Result<PathBuf> {
+pub fn follow_links(path: &Path) -> io::Result<PathBuf> {
     const MAX_LINKS: usize = 40;
     let mut path = std::path::absolute(path)?;
     for _ in 0..MAX_LINKS {

@@ -1,5 +1,6 @@
 //! Finds the rules that a call asks for: built in, or read from a folder.
 
+use crate::claims::{Use, claim};
 use crate::{failure::Failure, input::Input, options::RulesArgs};
 use gisel::{Bundled, TARGETS};
 use matcher_gen::{Compiled, model::Model};
@@ -50,7 +51,11 @@ impl RulesArgs {
     /// The checked rules, not yet compiled.
     pub fn model(&self) -> Result<Model, Failure> {
         match &self.rules {
-            Some(folder) => Ok(matcher_gen::load_dir(folder)?),
+            Some(folder) => {
+                let model = matcher_gen::load_dir(folder)?;
+                model.sources.paths().try_for_each(|path| claim(path.as_ref(), Use::Read))?;
+                Ok(model)
+            }
             None => bundled_model(self.bundled()?),
         }
     }

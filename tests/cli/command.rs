@@ -14,9 +14,9 @@ fn files_and_streams_give_the_same_text() {
     let (folder, expected) = (Folder::with(PRINTED), select(PRINTED).unwrap());
     assert_eq!(folder.select("").succeeds(), expected);
     assert_eq!(folder.run("select --rules TINY - -o -").succeeds(), expected);
-    assert_eq!(folder.select("-o in.mir").succeeds(), "");
-    assert_eq!(folder.read("in.mir"), expected);
-    assert_eq!(folder.select("").succeeds(), expected);
+    assert_eq!(folder.select("-o out.mir").succeeds(), "");
+    assert_eq!(folder.read("out.mir"), expected);
+    assert_eq!(folder.run("select --rules TINY out.mir").succeeds(), expected);
 }
 
 #[test]

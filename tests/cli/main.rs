@@ -4,13 +4,18 @@
 mod authoring;
 mod combine;
 mod command;
+mod comments;
 mod damage;
 mod folder;
+mod labels;
 mod llvm;
 #[cfg(feature = "riscv64")]
 mod manual;
+#[cfg(unix)]
+mod overwriting;
 mod reading;
 mod refusals;
+mod spellings;
 mod writing;
 
 use matcher_runtime::{Context, Selector, Target, ir::Function, mir, verify::Verifier};
@@ -38,11 +43,11 @@ fn rewrite(target: &Target, text: &str, select: bool) -> Result<String, Refusal>
     let unreadable = |error: mir::Error| (text[error.span].to_owned(), error.message.into());
     let file = mir::File::parse(text).map_err(unreadable)?;
     let mut reader = mir::Reader::new(&file, target, mir::Overrides::default());
-    let (mut function, mut out) = (Function::new(), file.prelude().to_owned());
+    let (mut function, mut out) = (Function::new(), file.prelude());
     for &document in file.documents() {
         let header = reader.open(document).map_err(unreadable)?;
         if header.failed {
-            out += &text[document.span()];
+            reader.write_unchanged(&mut out);
             continue;
         }
         reader.read(&mut function).map_err(unreadable)?;

@@ -33,7 +33,7 @@ fn bad_syntax() {
         r#"
         %0:gprb(s32) G_ADD %a, %a              ~ G_ADD      ~ expected `=`
         %0:gprb(s32) = G_ADD %a %a             ~ %          ~ expected `,` or the end
-        %0:gprb(s32) = G_ADD %a,               ~            ~ expected an operand
+        %0:gprb(s32) = G_ADD %a,, %a           ~ ,          ~ expected an operand
         %0:gprb(s32) =                         ~            ~ expected an opcode
         %0:gprb(s32) = G_NEW %a                ~ G_NEW      ~ cannot select `G_NEW`
         %0:gprb(s32) = fancy G_ADD %a, %a      ~ fancy      ~ no instruction flag
@@ -92,6 +92,8 @@ fn wrong_operands_and_types() {
         %0:gprb(s8) = G_EXTRACT %a, 25               ~ G_EXT   ~ within the whole
         %0:gprb(s32) = G_INTRINSIC %a                ~ G_INT   ~ name its intrinsic
         %0:gprb(s64) = COPY %a                       ~ COPY %a ~ cannot change a type
+        %0:half = COPY %a                            ~ COPY %a ~ from 32 to 16 bits
+        %0:half = OP | %1:gpr = COPY %0              ~ COPY %0 ~ from 16 to 32 bits
         %0:gprb(s32) = COPY 1                        ~ COPY 1  ~ one register to another
         %0 = OP                                      ~ OP      ~ neither a type nor a class
         %0:gprb(s32) = G_LOAD %a :: (load (s32))     ~ G_LOAD  ~ must be a pointer
@@ -99,7 +101,7 @@ fn wrong_operands_and_types() {
         %0:gprb(s32) = G_LOAD %p :: (store (s32))    ~ G_LOAD  ~ says `load`
         %0:gprb(s32) = G_LOAD %p :: (load (s64))     ~ G_LOAD  ~ cannot access 64 bits
         %0:gprb(s32) = G_SEXTLOAD %p :: (load (s32)) ~ G_SEXT  ~ cannot access 32 bits
-        %0:gprb(s32) = G_XOR %a, %a | RET %0         ~ G_XOR   ~ no rule selects
+        %0:gprb(s32) = G_XOR %a, %a | RET %0         ~ G_XOR   ~ `gprb(s32) = G_XOR gprb(s32), gprb(s32)`
     ",
     );
 }
@@ -132,6 +134,7 @@ fn badly_selected_functions() {
         "
         %0:gprb(s32) = G_IMPLICIT_DEF                ~ G_IMP ~ has not been selected
         %0:gprb(s32) = NEG %a                        ~ NEG   ~ no register class
+        %0:half = COPY %a                            ~ COPY  ~ cannot change a size
         %0:gpr = ADD %a                              ~ ADD   ~ takes 3 operands
         %0:gpr = MUL %a, %a, implicit-def $flags     ~ MUL   ~ is in `gpr`, and must be in `low`
         %1:low = LI 1 | %0:gpr = MUL %1, %a          ~ MUL   ~ lacks its `implicit-def $flags`

@@ -5,9 +5,11 @@ use matcher_runtime::ir::{Block, Function, LiveIn, PhysReg};
 use matcher_runtime::{Features, mir};
 
 #[test]
-fn an_untouched_function_loses_only_its_unused_registers() {
+fn an_untouched_function_loses_only_its_unused_registers_and_comments() {
     let unused = "  - { id: 1, class: _, preferred-register: '', flags: [  ] }\n";
-    assert_eq!(rewrite(&TINY, PRINTED, false).unwrap(), PRINTED.replace(unused, ""));
+    let lost = [unused, " /* sideeffect attdialect */", " /* regdef */", " /* reguse */"];
+    let kept = lost.iter().fold(PRINTED.to_owned(), |text, lost| text.replace(lost, ""));
+    assert_eq!(rewrite(&TINY, PRINTED, false).unwrap(), kept);
 }
 
 #[test]
@@ -18,7 +20,7 @@ fn a_printed_function_is_selected() {
 }
 
 #[test]
-fn names_numbers_and_comments_stay() {
+fn names_and_numbers_stay_and_comments_go() {
     let typed = "\
 # Above.
 name: f
@@ -37,24 +39,16 @@ body: |
    RET implicit %0
 # Below.";
     let selected = "\
-# Above.
 name: f
 selected: true
 body: |
- ; First.
- bb.9:  ; The entry.
-   %x:gpr = COPY killed $r0 ; An argument.
-
-   ; Folded.
-   ; Gone.
+ bb.9:
+   %x:gpr = COPY killed $r0
    %4294967295:gpr = ADDI %x, 1
-   ; Two for one.
    %1:gpr = NEG %4294967295
    %0:gpr = ADD %x, %1
-   ; Last.
  bb.4:
    RET implicit %0
-# Below.
 ";
     assert_eq!(select(typed).unwrap(), selected);
 }
@@ -78,7 +72,7 @@ fn calls_and_constants_are_added_in_the_style_of_the_header() {
         header_after("frameInfo:\n   stackSize: 0\nconstants:\n- id: 4\n  value: i8 1\n# End.\n"),
         format!(
             "frameInfo:\n   hasCalls: true\n   stackSize: 0\n\
-             constants:\n- id: 4\n  value: i8 1\n- {}\n# End.\n",
+             constants:\n- id: 4\n  value: i8 1\n- {}\n",
             entry(5)
         )
     );

@@ -28,7 +28,12 @@ impl Released {
         process::stdout(Command::new("tar").arg("-xf").arg(archive).current_dir(&scratch))?;
         let released = Released { scratch, target };
         let checked = released.gisel("check").output()?;
-        assert_eq!(String::from_utf8_lossy(&checked.stderr), "");
+        // That release left out `dh` and the halves of `vcc`, among others.
+        let said = String::from_utf8_lossy(&checked.stderr);
+        let is_expected =
+            |line: &str| line.starts_with("warning: ") && line.contains("has no part");
+        assert!(said.lines().all(is_expected), "{said}");
+        assert_eq!(!said.is_empty(), matches!(target, "x86_64" | "amdgcn"));
         let summary = String::from_utf8_lossy(&checked.stdout);
         let counts = format!("no faults in {rules} rules ({expansions} expansions)");
         assert!(summary.contains(&counts), "{summary}");

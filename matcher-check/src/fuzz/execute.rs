@@ -157,7 +157,9 @@ impl<'a> Machine<'a> {
                     (Ok(reg.0), held, bits)
                 }
                 OperandValue::Phys(reg) => {
-                    let declared = self.model.register(reg);
+                    let Some(declared) = self.model.registers.get(usize::from(reg.0)) else {
+                        continue;
+                    };
                     (Err(&declared.name), wanted, declared.bits)
                 }
                 _ => continue,

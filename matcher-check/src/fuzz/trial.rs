@@ -166,7 +166,7 @@ impl<'a> Rig<'a> {
         } else if let Some(watcher) = watcher {
             let done = self.selector.select_with(context, function, watcher, &mut |_, _| false);
             // The driver need not ask about an opcode for which the table has no rules at all.
-            if let Err(SelectError { inst: Some(inst), cause: Cause::NoRule }) = done {
+            if let Err(SelectError { inst: Some(inst), cause: Cause::NoRule, .. }) = done {
                 watcher.root(function, inst);
             }
             done.ok()?;

@@ -234,7 +234,14 @@ impl<'a> Search<'a> {
         let between = below.take_while(|&other| other != self.root);
         let between = between.filter(|&other| !function.opcode(other).is_debug());
         let stops = if volatile { Effects::BARRIER | Effects::LOAD } else { Effects::BARRIER };
-        let barrier = between.clone().find(|&other| effects(other).intersects(stops));
+        // Any register that is reserved or undeclared may be the stack pointer.
+        let moves_stack = |other| {
+            let written = function.operands(other).iter().filter(|operand| operand.is_def());
+            let mut written = written.filter_map(|operand| operand.as_phys());
+            written.any(|reg| self.reference.target.register(reg).is_none_or(|row| row.reserved))
+        };
+        let barrier =
+            between.clone().find(|&other| effects(other).intersects(stops) || moves_stack(other));
         let too_far = || (volatile && between.count() > VOLATILE_REACH).then_some(Obstacle::TooFar);
         barrier.map(Obstacle::Barrier).or_else(too_far)
     }

@@ -2,6 +2,7 @@
 
 use super::pools::{Pools, Runs};
 use crate::model::{GenericDecl, InstDecl, Model, Param, RegisterDecl};
+use crate::source::Name;
 use matcher_runtime::ir::{Class, Opcode, PhysReg, opcode};
 use matcher_runtime::table::*;
 
@@ -52,13 +53,13 @@ pub fn describe(model: &Model, pools: &mut Pools) -> Table {
             .collect(),
         pointers: model.pointers.clone().into(),
         banks: model.banks.iter().map(|bank| pools.name(&bank.name)).collect(),
-        classes: model
-            .classes
-            .iter()
-            .map(|class| ClassRow {
+        classes: (Class::FIRST..)
+            .zip(&model.classes)
+            .map(|(id, class)| ClassRow {
                 name: pools.name(&class.name),
                 bank: class.banks[0],
                 bits: class.bits,
+                divided: is_divided(model, Class(id)),
             })
             .collect(),
         meet: model.meets.clone().into(),
@@ -159,19 +160,46 @@ fn inst_row(inst: &InstDecl, pools: &mut Pools, operands: &mut Runs<OperandRow>)
     }
 }
 
+/// Whether a class has subregisters, or holds a register with a part that can hold a value.
+fn is_divided(model: &Model, class: Class) -> bool {
+    let mut wholes = model.subregs.iter().flat_map(|subreg| &subreg.classes);
+    let has_part = |part: &RegisterDecl| {
+        let whole = model.register(part.whole);
+        part.class != Class::ANY && part.bits < whole.bits && model.is_within(whole.class, class)
+    };
+    wholes.any(|&(whole, _)| model.meet(whole, class) != Class::CLASH)
+        || model.registers.iter().any(has_part)
+}
+
 fn register_rows(model: &Model, pools: &mut Pools) -> Vec<RegisterRow> {
     let tracked = model.tracked_registers();
-    let bits = |test: &dyn Fn(PhysReg, &RegisterDecl) -> bool| {
-        let chosen =
-            tracked.iter().take(64).enumerate().filter(|&(_, &reg)| test(reg, model.register(reg)));
+    let bits = |test: &dyn Fn(&PhysReg) -> bool| {
+        let chosen = (0..RegisterSet::BITS).zip(&tracked).filter(|(_, reg)| test(reg));
         chosen.fold(0, |mask, (bit, _)| mask | 1 << bit)
     };
-    let row = |(own, decl): (PhysReg, &RegisterDecl)| RegisterRow {
-        name: pools.name(&decl.name),
-        class: decl.class,
-        bit: bits(&|reg, _| reg == own),
-        overlaps: bits(&|_, other| decl.overlaps(other)),
-        covers: bits(&|_, other| decl.covers(other)),
+    let declared = |reg: &PhysReg| model.registers.get(usize::from(reg.0));
+    let names = model.registers.iter().map(|reg| &reg.name);
+    let names = names.chain(model.overlaps.iter().map(|reg| &reg.name));
+    let all: Vec<_> = (0..).map(PhysReg).zip(names).collect();
+    let row = |(own, name): &'_ (PhysReg, &Name)| {
+        let storage = || model.storage(own).iter().map(|&reg| model.register(reg));
+        let class = declared(own).map_or(Class::ANY, |decl| decl.class);
+        let shares = |other: &PhysReg| {
+            let mut others = model.storage(other).iter();
+            others.any(|&other| storage().any(|decl| decl.overlaps(model.register(other))))
+        };
+        let covers = |other: &PhysReg| {
+            let both = declared(own).zip(declared(other));
+            other == own || both.is_some_and(|(decl, other)| decl.covers(other))
+        };
+        RegisterRow {
+            name: pools.name(name),
+            class,
+            reserved: storage().any(|decl| decl.reserved || model.register(decl.whole).reserved),
+            bit: bits(&|other| other == own),
+            overlaps: bits(&shares),
+            covers: bits(&covers),
+        }
     };
-    (0..).map(PhysReg).zip(&model.registers).map(row).collect()
+    all.iter().map(row).collect()
 }

@@ -7,6 +7,8 @@
 mod cover;
 mod dead;
 mod holes;
+mod parts;
 
 pub(crate) use dead::DeadRules;
 pub use holes::holes;
+pub use parts::undeclared_overlaps;

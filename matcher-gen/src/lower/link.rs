@@ -5,6 +5,7 @@ use super::terms::{Checked, fault};
 use crate::model::{Case, Form, Model, Operand, Owner, Step, Value};
 use crate::source::{Diagnostic, Span};
 use matcher_runtime::ir::{Effects, PhysReg};
+use matcher_runtime::table::RegisterSet;
 use std::cmp::Reverse;
 
 /// How deeply fragments may nest. The rest of the interpreter's depth is left to macros.
@@ -32,10 +33,12 @@ pub fn link(model: &mut Model, faults: &mut Vec<Diagnostic>) {
             empty.map(|sub| Diagnostic::new(sub.span, format!("`{}` has no cases", sub.name))),
         );
     }
-    if let Some(&extra) = model.tracked_registers().get(64) {
-        let message =
-            "rules may write at most 64 physical registers, counting those that overlap them";
-        faults.push(Diagnostic::new(model.register(extra).span, message));
+    if let Some(extra) = model.tracked_registers().get(RegisterSet::BITS as usize) {
+        let message = format!(
+            "rules may write at most {} physical registers, counting those that overlap them",
+            RegisterSet::BITS
+        );
+        faults.push(Diagnostic::new(model.register(model.storage(extra)[0]).span, message));
     }
     let complete = faults.is_empty();
     for index in 0..model.cases.len() {

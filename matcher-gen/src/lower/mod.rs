@@ -50,7 +50,7 @@ enum Phase {
     Then(fn(&mut Lowerer)),
 }
 
-const PHASES: [Phase; 22] = [
+const PHASES: [Phase; 23] = [
     Phase::Each("Feature", Lowerer::feature),
     Phase::Each("Feature", Lowerer::feature_implications),
     Phase::Each("Target", Lowerer::target),
@@ -61,6 +61,7 @@ const PHASES: [Phase; 22] = [
     Phase::Each("Values", Lowerer::values),
     Phase::Each("Register", Lowerer::register),
     Phase::Each("Register", Lowerer::register_part),
+    Phase::Each("Overlap", Lowerer::overlap),
     Phase::Each("Subreg", Lowerer::subreg),
     Phase::Each("SymbolFlag", Lowerer::symbol_flag),
     Phase::Each("Const", Lowerer::constant),

@@ -75,6 +75,15 @@ impl RegisterDecl {
     }
 }
 
+/// A physical register that rules cannot name, which shares storage with some that they can.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct OverlapDecl {
+    pub name: Name,
+    pub span: Span,
+    pub with: Vec<PhysReg>,
+}
+
 /// A subregister index.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]

@@ -13,7 +13,7 @@ pub use case::{
 pub use condition::{Condition, Setting, Unmet};
 pub use machine::{
     BankDecl, ClassDecl, FeatureDecl, GenericDecl, HookDecl, Immediate, InstDecl, OperandKind,
-    Param, RegisterDecl, SubregDecl, SymbolFlagDecl,
+    OverlapDecl, Param, RegisterDecl, SubregDecl, SymbolFlagDecl,
 };
 pub use output::{Implicit, InstStep, Memory, Operand, Step, SymbolBase, Value};
 
@@ -122,6 +122,8 @@ pub struct Model {
     /// The physical registers.
     #[doc(hidden)]
     pub registers: Vec<RegisterDecl>,
+    /// The physical registers that only MIR names. A table numbers them after `registers`.
+    pub overlaps: Vec<OverlapDecl>,
     /// The subregister indices, from 1 up.
     #[doc(hidden)]
     pub subregs: Vec<SubregDecl>,
@@ -246,8 +248,22 @@ impl Model {
         for reg in steps.flat_map(|step| step.writes(self)).map(|reg| self.register(reg)) {
             written[reg.whole.0 as usize] |= !reg.reserved;
         }
-        let registers = (0..).map(PhysReg).zip(&self.registers);
-        registers.filter(|(_, decl)| written[decl.whole.0 as usize]).map(|(reg, _)| reg).collect()
+        let is_written = |reg: &PhysReg| written[self.register(*reg).whole.0 as usize];
+        let all = (0..self.registers.len() + self.overlaps.len()).map(|reg| PhysReg(reg as u16));
+        all.filter(|reg| self.storage(reg).iter().any(is_written)).collect()
+    }
+
+    /// The register itself, or for one that only MIR names, those that it overlaps.
+    pub fn storage<'a>(&'a self, reg: &'a PhysReg) -> &'a [PhysReg] {
+        match usize::from(reg.0).checked_sub(self.registers.len()) {
+            Some(index) => &self.overlaps[index].with,
+            None => std::slice::from_ref(reg),
+        }
+    }
+
+    /// Whether every register of the first class is in the second.
+    pub fn is_within(&self, inner: Class, outer: Class) -> bool {
+        inner != Class::ANY && self.meet(inner, outer) == inner
     }
 
     /// The declaration of a target instruction.

@@ -89,6 +89,11 @@ impl Sources {
         self.files.len() as u32 - 1
     }
 
+    /// The path of every file.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().map(|file| &*file.path)
+    }
+
     /// The path that a file was added under.
     pub fn path(&self, file: u32) -> &str {
         &self.files[file as usize].path

@@ -13,6 +13,7 @@ mod watch;
 
 pub use error::{Cause, CombineError};
 
+use crate::edit::marks::Marks;
 use crate::edit::{Users, debug::Deferred};
 use crate::exec::{Context, Match, State};
 use crate::ir::{Function, Inst, Operand, Reg, opcode};
@@ -38,6 +39,7 @@ pub struct Combiner {
     state: State,
     stage: Stage,
     order: BottomUp,
+    marks: Marks,
     debug: Deferred,
     budget: error::Budget,
     constants: constants::Constants,
@@ -84,12 +86,14 @@ impl Combiner {
         if context.hooks.is_none() && !context.target.table().hooks.is_empty() {
             return Err(CombineError { inst: None, cause: Cause::MissingHooks });
         }
+        self.marks.hold(context.target, function);
         self.start(function, stage);
         let mut watch = Watch::new(context.target.table(), observer);
         let result = self
             .sweep(context, function, &mut watch)
             .and_then(|()| self.revisit(context, function, &mut watch));
         self.finish(function);
+        self.marks.release(context.target, function);
         result.map_err(|error::Spent| self.budget.error(context.target))
     }
 

@@ -10,6 +10,7 @@
 
 mod blocks;
 pub(crate) mod debug;
+pub(crate) mod marks;
 mod sink;
 mod users;
 

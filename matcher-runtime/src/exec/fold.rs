@@ -2,9 +2,25 @@
 
 use super::{Captured, State};
 use crate::Target;
-use crate::ir::{Effects, Function, Inst, Ordering};
-use crate::table::frame::GROUP;
+use crate::ir::{Effects, Function, Inst, Operand, Ordering};
+use crate::table::{Action, frame::GROUP};
 use alloc::vec::Vec;
+
+/// Whether memory may read differently after an instruction.
+///
+/// A write to the stack pointer frees memory. That register is a reserved one, or one that the
+/// target does not declare, so a write to any of those counts.
+#[inline(always)]
+fn is_barrier(target: &Target, function: &Function, inst: Inst) -> bool {
+    let dispatch = target.dispatch(function.opcode(inst));
+    let may_free = |operand: &Operand| {
+        let written = operand.as_phys().filter(|_| operand.is_def());
+        written.is_some_and(|reg| target.register(reg).is_none_or(|row| row.reserved))
+    };
+    // A generic instruction writes only virtual registers.
+    dispatch.effects.intersects(Effects::BARRIER)
+        || dispatch.action != Action::Match && function.operands(inst).iter().any(may_free)
+}
 
 /// A stretch of one block with no barrier in it, grown upwards on demand.
 ///
@@ -39,9 +55,7 @@ impl Window {
         }
         while !self.holds(load) {
             let above = self.top.and_then(|top| function.prev(top));
-            self.top = above.filter(|&inst| {
-                !target.effects(function.opcode(inst)).intersects(Effects::BARRIER)
-            });
+            self.top = above.filter(|&inst| !is_barrier(target, function, inst));
             let Some(top) = self.top else { return false };
             self.marks[top.0 as usize] = self.epoch + 1;
         }
@@ -58,7 +72,8 @@ fn is_next_access(target: &Target, function: &Function, root: Inst, load: Inst) 
     let above = core::iter::successors(function.prev(root), |&inst| function.prev(inst));
     let mut near = above.filter(|&inst| !function.opcode(inst).is_debug()).take(VOLATILE_REACH + 1);
     let accesses = |&inst: &Inst| {
-        target.effects(function.opcode(inst)).intersects(Effects::BARRIER | Effects::LOAD)
+        target.effects(function.opcode(inst)).contains(Effects::LOAD)
+            || is_barrier(target, function, inst)
     };
     matches!(function.memory(load), [only] if only.ordering == Ordering::NotAtomic)
         && near.find(accesses) == Some(load)

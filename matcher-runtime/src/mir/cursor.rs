@@ -1,6 +1,6 @@
 //! A position in the text, and the tokens that YAML, IR and MIR have in common.
 
-use super::{Error, Parsed};
+use super::{Error, Parsed, comments};
 use alloc::{boxed::Box, format};
 use core::ops::Range;
 
@@ -9,6 +9,8 @@ const NAME: u8 = 1;
 const DOT: u8 = 2;
 /// The bytes that can end an operand, or open or close a part of one.
 const STOP: u8 = 4;
+/// The bytes that are blank, or can start a comment that counts as a blank.
+const BLANK: u8 = 8;
 
 static CLASSES: [u8; 256] = {
     let mut classes = [0; 256];
@@ -19,6 +21,8 @@ static CLASSES: [u8; 256] = {
             b'.' => DOT,
             b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'<' | b'>' => STOP,
             b'"' | b'`' | b',' | b';' | b':' | b'\n' => STOP,
+            b'/' => STOP | BLANK,
+            b' ' | b'\t' | b'\r' => BLANK,
             _ => 0,
         };
         byte += 1;
@@ -102,9 +106,20 @@ impl<'a> Cursor<'a> {
         self.at = at;
     }
 
+    /// Skips blanks, and any `/* */` among them.
     #[inline(always)]
     pub fn blanks(&mut self) {
-        self.skip_while(|byte| matches!(byte, b' ' | b'\t' | b'\r'));
+        let (bytes, mut at) = (self.text.as_bytes(), self.at);
+        while let Some(&byte) = bytes.get(at).filter(|&&byte| CLASSES[byte as usize] & BLANK != 0) {
+            at += match byte {
+                b'/' => match comments::block_length(&bytes[at..]) {
+                    Some(length) => length,
+                    None => break,
+                },
+                _ => 1,
+            };
+        }
+        self.at = at;
     }
 
     /// Takes the rest of the line and its newline, and gives the line without trailing blanks.
@@ -213,8 +228,13 @@ impl<'a> Cursor<'a> {
     pub fn balanced(&mut self) -> Parsed<&'a str> {
         let (start, mut depth) = (self.at, 0usize);
         loop {
-            self.skip_while(|byte| CLASSES[byte as usize] != STOP);
+            self.skip_while(|byte| CLASSES[byte as usize] & STOP == 0);
             match self.peek() {
+                b'/' if self.sees("/*") => {
+                    let length = comments::block_length(self.rest());
+                    self.at += length.ok_or_else(|| self.expected("an operand"))? - 1;
+                }
+                b'/' => {}
                 b'"' | b'`' => {
                     self.quoted()?;
                     continue;
@@ -252,6 +272,9 @@ impl<'a> Cursor<'a> {
     /// A fault at the next token, which is not `what`.
     #[cold]
     pub fn expected(&self, what: &str) -> Box<Error> {
+        if self.sees("/*") && comments::block_length(self.rest()).is_none() {
+            return Error::new(self.at..self.at + 2, "this comment is not closed on its line");
+        }
         let mut ahead = *self;
         if ahead.word().is_empty() && self.peek() != b'\n' {
             ahead.at += self.text[self.at..].chars().next().map_or(0, char::len_utf8);

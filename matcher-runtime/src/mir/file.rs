@@ -1,7 +1,8 @@
 //! Splits a file into its YAML documents.
 
-use super::{Error, Module, Parsed, cursor::Cursor};
-use alloc::{format, vec::Vec};
+use super::comments::{self, Syntax};
+use super::{Error, Module, Parsed, cursor::Cursor, yaml};
+use alloc::{format, string::String, vec::Vec};
 use core::ops::Range;
 
 /// The size of the largest file that can be read.
@@ -26,6 +27,7 @@ impl Document {
 pub struct File<'a> {
     pub(super) text: &'a str,
     module: Module<'a>,
+    module_lines: Range<usize>,
     documents: Vec<Document>,
 }
 
@@ -49,32 +51,41 @@ impl<'a> File<'a> {
         if text.len() > MAX_FILE_BYTES {
             return Err(Error::new(0..0, format!("the file is over {MAX_FILE_BYTES} bytes long")));
         }
-        Ok(File { text, module: Module::default(), documents: Vec::new() })
+        Ok(File { text, module: Module::default(), module_lines: 0..0, documents: Vec::new() })
     }
 
     pub(super) fn no_function() -> Error {
         *Error::new(0..0, "the file holds no machine function: expected `name:` and `body:`")
     }
 
-    /// Text that holds only comments joins the document before it.
+    /// An empty document joins the document before it.
     fn add(&mut self, span: Range<usize>) -> Parsed {
         let mut cursor = Cursor::new(self.text, span.clone());
         cursor.eat("---");
-        super::yaml::skip_filler(&mut cursor);
+        yaml::skip_filler(&mut cursor);
+        if yaml::sees_end(&cursor) || cursor.peek() == b'%' {
+            let before = cursor.at;
+            yaml::skip_between(&mut cursor);
+            if cursor.at != before && !cursor.is_done() {
+                return Err(cursor.expected("`---` to start a document"));
+            }
+        }
         if cursor.eat("|") {
             if self.module.is_present() || !self.documents.is_empty() {
                 return Err(cursor.fault(span.start, "only the first document can be a module"));
             }
             cursor.line();
-            self.module = Module::index(cursor)?;
-        } else if !cursor.is_done() && !cursor.sees("...") {
+            let lines = module_lines(cursor)?;
+            self.module = Module::index(Cursor::new(self.text, lines.clone()))?;
+            self.module_lines = lines;
+        } else if !cursor.is_done() {
             let starts_ir = ["; ModuleID", "source_filename =", "target ", "define ", "declare "];
             if starts_ir.iter().any(|start| cursor.sees(start)) {
                 let message = "this is LLVM IR, not MIR: `llc -global-isel \
                                -stop-before=instruction-select` makes MIR of it";
                 return Err(Error::new(cursor.at..cursor.at, message));
             }
-            super::yaml::key(&mut cursor)?;
+            yaml::key(&mut cursor)?;
             self.documents.push(Document { start: span.start, end: span.end });
         } else if let Some(last) = self.documents.last_mut() {
             last.end = span.end;
@@ -82,9 +93,17 @@ impl<'a> File<'a> {
         Ok(())
     }
 
-    /// The text before the first function: the module and any comments.
-    pub fn prelude(&self) -> &'a str {
-        &self.text[..self.documents.first().map_or(self.text.len(), |first| first.start)]
+    /// The text before the first function, which holds the module, without its comments.
+    pub fn prelude(&self) -> String {
+        let mut out = String::new();
+        self.prelude_pieces(|piece| out.push_str(piece));
+        out
+    }
+
+    /// Gives `emit` the [prelude](Self::prelude) piece by piece, so that nothing is copied.
+    pub fn prelude_pieces(&self, mut emit: impl FnMut(&'a str)) {
+        let end = self.documents.first().map_or(self.text.len(), |first| first.start);
+        comments::omit(&self.text[..end], (self.module_lines.clone(), Syntax::Ir), &mut emit);
     }
 
     /// Whether llc printed the file, and yet it lacks the `...` that llc ends with.
@@ -103,4 +122,15 @@ impl<'a> File<'a> {
     pub fn documents(&self) -> &[Document] {
         &self.documents
     }
+}
+
+/// The bytes of a module's IR, given a cursor on its first line.
+fn module_lines(mut cursor: Cursor) -> Parsed<Range<usize>> {
+    let start = cursor.at;
+    // The search starts from the end of the line above.
+    cursor.at = cursor.text[..start].strip_suffix('\n').map_or(start, str::len);
+    yaml::skip_section(&mut cursor, 0);
+    let lines = start..start + yaml::without_filler(cursor.since(start)).len();
+    yaml::skip_between(&mut cursor);
+    if cursor.is_done() { Ok(lines) } else { Err(cursor.expected("`---` after the module")) }
 }

@@ -28,6 +28,8 @@ pub struct Header<'a> {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Layout {
     pub document: Document,
+    /// The number of blanks before each key.
+    pub indent: usize,
     pub name: Range<usize>,
     /// The values of the two flags.
     pub selected: Option<Range<usize>>,
@@ -36,10 +38,24 @@ pub(super) struct Layout {
     pub live_ins: Option<Section>,
     pub frame_info: Option<Section>,
     pub constants: Option<Section>,
+    /// `callSites` and `calledGlobals`.
+    pub sites: [Option<Section>; 2],
     pub body: Option<Section>,
 }
 
-const READ_KEYS: [&str; 10] = [
+impl Layout {
+    /// The bytes of the lines below `body: |`.
+    pub fn body_lines(&self, text: &str) -> Range<usize> {
+        let Some(body) = &self.body else {
+            return self.document.span().end..self.document.span().end;
+        };
+        let mut cursor = body.cursor(text);
+        cursor.line();
+        cursor.at..body.span.end
+    }
+}
+
+const READ_KEYS: [&str; 12] = [
     "name",
     "legalized",
     "regBankSelected",
@@ -49,6 +65,8 @@ const READ_KEYS: [&str; 10] = [
     "liveins",
     "frameInfo",
     "constants",
+    "callSites",
+    "calledGlobals",
     "body",
 ];
 
@@ -59,28 +77,38 @@ pub(super) fn read<'a>(text: &'a str, document: Document) -> Parsed<(Header<'a>,
     cursor.eat("---");
     yaml::skip_filler(&mut cursor);
     let first_key = cursor.at;
-    if text[document.span().start..first_key].ends_with([' ', '\t']) {
-        return Err(cursor.fault(first_key, "a function's keys must start their lines"));
+    cursor.at =
+        first_key - text[..first_key].bytes().rev().take_while(|&byte| byte == b' ').count();
+    layout.indent = first_key - cursor.at;
+    if cursor.at != 0 && !text[..cursor.at].ends_with(['\n', '\u{feff}']) {
+        return Err(Error::new(first_key..first_key, "a function's keys must start their lines"));
     }
-    while !cursor.is_done() && !cursor.sees("...") {
+    while !yaml::sees_end(&cursor) {
+        let line = cursor.at;
+        cursor.blanks();
         let start = cursor.at;
+        if start - line != layout.indent {
+            return Err(cursor.fault(start, "a function's keys must all be indented alike"));
+        }
         let key = yaml::key(&mut cursor)?;
         let mut value = cursor;
         if key.starts_with("bb.") {
             return Err(cursor.fault(start, "a block must be indented below `body: |`"));
         }
-        yaml::skip_section(&mut cursor);
+        yaml::skip_section(&mut cursor, layout.indent);
         let Some(known) = READ_KEYS.iter().position(|known| *known == key) else { continue };
         if core::mem::replace(&mut seen[known], true) {
             let message = format!("`{key}` is given twice; each function starts with a line `---`");
             return Err(Error::new(start..start + key.len(), message));
         }
-        let section = Some(Section { span: start..cursor.at, value: value.at });
+        let section = Some(Section { span: line..cursor.at, value: value.at });
         match key {
             "registers" => layout.registers = section,
             "liveins" => layout.live_ins = section,
             "frameInfo" => layout.frame_info = section,
             "constants" => layout.constants = section,
+            "callSites" => layout.sites[0] = section,
+            "calledGlobals" => layout.sites[1] = section,
             "body" => layout.body = section,
             _ => {
                 let scalar = yaml::scalar(&mut value, false)?;
@@ -106,9 +134,7 @@ pub(super) fn read<'a>(text: &'a str, document: Document) -> Parsed<(Header<'a>,
             }
         }
     }
-    while cursor.eat("...") || cursor.eat("---") {
-        yaml::skip_filler(&mut cursor);
-    }
+    yaml::skip_between(&mut cursor);
     if !cursor.is_done() {
         return Err(cursor.expected("`---` to start the next function"));
     }

@@ -10,7 +10,7 @@
 //!     let file = mir::File::parse(text)?;
 //!     let mut reader = mir::Reader::new(&file, target, mir::Overrides::default());
 //!     let (mut function, mut selector) = (Function::new(), Selector::new());
-//!     let mut out = file.prelude().to_owned();
+//!     let mut out = file.prelude();
 //!     for &document in file.documents() {
 //!         let features = reader.open(document)?.features;
 //!         reader.read(&mut function)?;
@@ -22,6 +22,7 @@
 //! }
 //! ```
 
+mod comments;
 mod cursor;
 mod file;
 mod float;
@@ -29,6 +30,7 @@ mod header;
 mod module;
 mod names;
 mod read;
+mod sites;
 mod spelling;
 mod write;
 mod yaml;

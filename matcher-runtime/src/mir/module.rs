@@ -27,13 +27,6 @@ impl<'a> Module<'a> {
     pub(super) fn index(mut cursor: Cursor<'a>) -> Parsed<Module<'a>> {
         let mut module = Module { present: true, ..Module::default() };
         while !cursor.is_done() {
-            if cursor.eat("...") {
-                super::yaml::skip_filler(&mut cursor);
-                break;
-            }
-            if cursor.peek().is_ascii_alphabetic() {
-                break;
-            }
             cursor.blanks();
             let (start, first) = (cursor.at, cursor.peek());
             let length = cursor.line().len();
@@ -41,7 +34,7 @@ impl<'a> Module<'a> {
                 module.add_line(Cursor::new(cursor.text, start..start + length))?;
             }
         }
-        if cursor.is_done() { Ok(module) } else { Err(cursor.expected("`---` after the module")) }
+        Ok(module)
     }
 
     fn add_line(&mut self, mut line: Cursor<'a>) -> Parsed {

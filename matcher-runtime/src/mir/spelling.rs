@@ -1,8 +1,8 @@
-//! What the text said and a function does not record: names, numbers, comments and positions.
+//! What the text said and a function does not record: names, numbers and positions.
 //!
 //! Whatever has no entry here was made after reading, and the writer makes up a spelling for it.
 
-use crate::ir::{BlockData, Inst, Reg};
+use crate::ir::{BlockData, Reg};
 use alloc::vec::Vec;
 use core::ops::Range;
 use hashbrown::{HashMap, HashSet};
@@ -24,16 +24,6 @@ pub(super) struct BlockText<'a> {
     pub indent: &'a str,
     /// The lines between its last instruction and the next label.
     pub footing: &'a str,
-    /// Its entries in [`Spelling::comments`].
-    pub comments: Range<usize>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Comment<'a> {
-    pub inst: Inst,
-    /// Whether it ends the instruction's line; if not, it is whole lines above it.
-    pub trails: bool,
-    pub text: &'a str,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -45,9 +35,6 @@ pub(super) struct Spelling<'a> {
     /// The `preferred-register` and `flags` of the registers that have either.
     pub hints: HashMap<u32, [&'a str; 2]>,
     pub blocks: Vec<BlockText<'a>>,
-    pub comments: Vec<Comment<'a>>,
-    /// The `/* */` after an operand, by the operand's index in the function's pool.
-    pub remarks: Vec<(usize, &'a str)>,
     /// What follows `%stack.N`.
     pub frame_names: HashMap<u32, &'a str>,
     /// The bytes of each instruction, and of each block's label.

@@ -14,6 +14,30 @@ pub(super) fn skip_filler(cursor: &mut Cursor) {
     }
 }
 
+/// Some lines, less the comments and blank lines at their end.
+pub(super) fn without_filler(text: &str) -> &str {
+    let lines = text.split_inclusive('\n').rev();
+    let filler = lines.take_while(|line| matches!(line.trim_ascii().as_bytes(), [] | [b'#', ..]));
+    &text[..text.len() - filler.map(str::len).sum::<usize>()]
+}
+
+/// Skips all that can stand between two documents: their markers, directives and comments.
+pub(super) fn skip_between(cursor: &mut Cursor) {
+    loop {
+        skip_filler(cursor);
+        if cursor.sees("%YAML") || cursor.sees("%TAG") {
+            cursor.line();
+        } else if !cursor.eat("...") && !cursor.eat("---") {
+            return;
+        }
+    }
+}
+
+/// Whether a line that ends a document is next.
+pub(super) fn sees_end(cursor: &Cursor) -> bool {
+    cursor.is_done() || cursor.sees("...") || cursor.sees("---")
+}
+
 /// Takes a key and its colon.
 pub(super) fn key<'a>(cursor: &mut Cursor<'a>) -> Parsed<&'a str> {
     let start = *cursor;
@@ -61,12 +85,15 @@ fn ends_in_escape(text: &str) -> bool {
     text.bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1
 }
 
-/// Moves to the start of the next line that holds a top-level key or the document's end.
-pub(super) fn skip_section(cursor: &mut Cursor) {
+/// Moves to the start of the next line that holds the document's end or a top-level key. Those
+/// keys have so many blanks before them.
+pub(super) fn skip_section(cursor: &mut Cursor, indent: usize) {
     const LANES: usize = 32;
     loop {
         // Sections run to megabytes, and this test of a whole window compiles to vector code.
-        while let Some(window) = cursor.rest().first_chunk::<{ LANES + 1 }>() {
+        while indent == 0
+            && let Some(window) = cursor.rest().first_chunk::<{ LANES + 1 }>()
+        {
             let unindented = |at: usize| (window[at] == b'\n') & (window[at + 1] != b' ');
             if (0..LANES).fold(false, |found, at| found | unindented(at)) {
                 break;
@@ -75,8 +102,9 @@ pub(super) fn skip_section(cursor: &mut Cursor) {
         }
         cursor.skip_while(|byte| byte != b'\n');
         cursor.eat("\n");
-        let belongs = b" \t\r\n-#;]}".contains(&cursor.peek());
-        if cursor.is_done() || !belongs {
+        let blanks = cursor.rest().iter().take(indent).take_while(|&&byte| byte == b' ').count();
+        let belongs = b" \t\r\n-#;]}".contains(&cursor.peek_at(blanks));
+        if sees_end(cursor) || !belongs {
             return;
         }
     }
@@ -85,7 +113,7 @@ pub(super) fn skip_section(cursor: &mut Cursor) {
 /// A top-level key with its value.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Section {
-    /// From the key to the next key.
+    /// From the start of the key's line to that of the next key's.
     pub span: Range<usize>,
     /// Where the value starts.
     pub value: usize,

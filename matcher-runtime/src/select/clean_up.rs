@@ -26,7 +26,7 @@ pub(super) fn empty_unreachable(
     for (block, inst, reg) in lost {
         if function.reg(reg).uses() != 0 {
             class_result(target, &mut function.regs, Operand::def(reg))
-                .map_err(|cause| SelectError { inst: Some(inst), cause })?;
+                .map_err(|cause| SelectError::new(Some(inst), cause))?;
             function.push(block, opcode::IMPLICIT_DEF, &[Operand::def(reg)]);
         }
     }

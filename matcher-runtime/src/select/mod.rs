@@ -14,7 +14,7 @@ mod physical;
 
 pub use error::{Cause, SelectError};
 
-use crate::edit::debug::Deferred;
+use crate::edit::{debug::Deferred, marks::Marks};
 use crate::exec::{Context, Declined, State};
 use crate::ir::{Function, Inst, Operand, RegData};
 use crate::table::Action;
@@ -32,6 +32,7 @@ pub struct Selector {
     state: State,
     order: order::BottomUp,
     debug: Deferred,
+    marks: Marks,
     /// The instructions that keep their operands, and among those a virtual register that is read.
     kept: Vec<Inst>,
     /// The same for copies to physical registers, which are many: the index of the operand.
@@ -86,7 +87,7 @@ impl Selector {
     ) -> Result<(), SelectError> {
         let target = context.target;
         if context.hooks.is_none() && !target.table().hooks.is_empty() {
-            return Err(SelectError { inst: None, cause: Cause::MissingHooks });
+            return Err(SelectError::new(None, Cause::MissingHooks));
         }
         self.state.reset();
         self.debug.clear();
@@ -96,12 +97,15 @@ impl Selector {
         clean_up::empty_unreachable(target, function, &self.order)?;
         self.kept.clear();
         self.copied.clear();
+        self.marks.hold(target, function);
         let first_new = function.operands.len();
         if let Err(error) = self.select_blocks(target, context, function, observer, fallback) {
             self.state.rename_replaced(function);
-            return Err(error);
+            self.marks.release(target, function);
+            return Err(error.described(target, function));
         }
         self.state.aliases.sweep(function, first_new, &self.kept, &self.copied);
+        self.marks.release(target, function);
         live_ins::add_copies(function, arguments);
         self.debug.settle(function);
         clean_up::run_finishing_hooks(context, function);
@@ -127,7 +131,7 @@ impl Selector {
                 let (inst, data) = (self.above, function.inst(self.above));
                 let (dispatch, first) = (target.dispatch(data.opcode), data.first);
                 self.above = data.prev;
-                let fault = |cause| SelectError { inst: Some(inst), cause };
+                let fault = |cause| SelectError::new(Some(inst), cause);
                 if dead::may_be_dead(function, data, dispatch) {
                     if self.erase_if_dead(function, inst, dispatch) {
                         continue;

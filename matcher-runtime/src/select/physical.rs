@@ -2,12 +2,12 @@
 
 use super::Cause;
 use crate::ir::{Block, Class, Effects, Function, Inst, Operand, PhysReg, RegFlags};
-use crate::table::Dispatch;
+use crate::table::{Dispatch, RegisterSet};
 use crate::{Target, rarely};
 
 /// Of the registers that some rule overwrites, those that are live below the current instruction.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Live(u64);
+pub(super) struct Live(RegisterSet);
 
 impl Live {
     pub const NONE: Live = Live(0);

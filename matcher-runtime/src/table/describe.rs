@@ -41,6 +41,8 @@ pub struct ClassRow {
     /// The bank, or the first of them for a class that spans several.
     pub bank: Bank,
     pub bits: u32,
+    /// Whether the parts of its registers have names, so that a narrower value belongs in one.
+    pub divided: bool,
 }
 
 /// What the bits above a narrow value hold in its register.
@@ -75,13 +77,18 @@ pub struct RegisterRow {
     pub name: Span,
     /// The smallest class that holds it, or [`Class::ANY`].
     pub class: Class,
+    /// Whether it belongs to the machine, as a stack pointer does, or overlaps one that does.
+    pub reserved: bool,
     /// Its bit among the registers that rules may overwrite, or 0.
-    pub bit: u64,
+    pub bit: RegisterSet,
     /// The bits of the registers that share storage with it.
-    pub overlaps: u64,
+    pub overlaps: RegisterSet,
     /// The bits of the registers that a write to it replaces whole.
-    pub covers: u64,
+    pub covers: RegisterSet,
 }
+
+/// Some of the physical registers that rules may overwrite: a bit for each.
+pub type RegisterSet = u128;
 
 /// A subregister index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

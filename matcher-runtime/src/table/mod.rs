@@ -18,7 +18,7 @@ pub use code::{
 };
 pub use describe::{
     ClassRow, FeatureRow, HookKind, HookRow, IntrinsicRow, KindRow, OpcodeRow, OperandRow,
-    PointerRow, RegisterRow, RuleRow, SubregRow, Upper,
+    PointerRow, RegisterRow, RegisterSet, RuleRow, SubregRow, Upper,
 };
 pub use field::{Field, Subject};
 pub use op::{Flow, Op};
@@ -100,7 +100,7 @@ macro_rules! declare_table {
             /// The features that hold when nothing says otherwise.
             pub base_features: Features,
             /// The bits of all the physical registers that rules may overwrite.
-            pub clobbered: u64,
+            pub clobbered: RegisterSet,
             $(#[doc = $doc] pub $array: Cow<'static, [$row]>,)*
         }
     };

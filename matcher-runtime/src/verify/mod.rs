@@ -2,6 +2,7 @@
 //!
 //! The selector and the combiner trust a function that passes [`Verifier::generic`].
 
+mod copies;
 mod dominators;
 mod flow;
 mod selected;

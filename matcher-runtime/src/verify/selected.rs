@@ -2,7 +2,7 @@
 
 use super::{Fault, Verdict};
 use crate::Target;
-use crate::ir::{Class, Function, Inst, Operand, RegFlags, tag};
+use crate::ir::{Class, Function, Inst, Operand, RegFlags, opcode::COPY, tag};
 use crate::table::OpcodeRow;
 use alloc::format;
 
@@ -20,6 +20,9 @@ pub(super) fn check(target: &Target, function: &Function, inst: Inst) -> Verdict
         if reg.class().is_none() {
             return Err(Fault::of_operand(function, inst, index, "has no register class"));
         }
+    }
+    if opcode == COPY {
+        return super::copies::check(target, function, inst);
     }
     target.own_opcode(opcode).map_or(Ok(()), |row| declared(target, function, inst, row))
 }

@@ -74,7 +74,8 @@ impl Site<'_> {
                 self.fault(format_args!("cannot change a type, as from `{from}` to `{to}`"))
             }
             _ => self.already_selected(),
-        }
+        }?;
+        super::copies::check(self.target, function, self.inst)
     }
 
     /// Each register that it defines needs a class, or a type to choose one by.

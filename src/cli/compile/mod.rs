@@ -102,10 +102,7 @@ impl Args {
             Failure::input(format!("cannot create {}: {error}", folder.display()))
         })?;
         let path = folder.join(name);
-        if path.canonicalize().is_ok_and(|path| self.input.canonicalize().ok() == Some(path)) {
-            return Err(Failure::usage(format!("--keep would overwrite {}", path.display())));
-        }
-        output::write(Some(&path), &[content])?;
+        output::write_beside("--keep", &path, content)?;
         Ok(path.display().to_string())
     }
 }

@@ -198,7 +198,7 @@ impl<'a> Job<'a> {
         let finished = std::thread::scope(|scope| {
             let others = 1..settings.jobs.min(documents.len());
             let others: Vec<_> = others.map(|_| scope.spawn(|| work(&mut || {}))).collect();
-            emit(self.file.prelude().as_bytes().into());
+            self.file.prelude_pieces(|piece| emit(piece.as_bytes().into()));
             let mut drain = || {
                 waiting.extend(results.try_iter());
                 while let Some(result) = waiting.remove(&due) {

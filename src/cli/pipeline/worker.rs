@@ -69,7 +69,9 @@ impl<'job, 'a, P: Pass> Worker<'job, 'a, P> {
         if header.selected || header.failed {
             self.stats.fallbacks += usize::from(header.failed);
             self.stats.parse += start.elapsed();
-            return Ok((self.job.input.text.as_bytes()[document.span()].into(), None));
+            let mut text = String::new();
+            self.reader.write_unchanged(&mut text);
+            return Ok((text.into_bytes().into(), None));
         }
         if let Some(line) = header.not_ready.clone().filter(|_| P::NEEDS_LEGAL) {
             let message = format!("`{}` must be legalized and have its banks first", header.name);

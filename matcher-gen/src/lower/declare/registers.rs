@@ -1,15 +1,16 @@
 //! Banks, classes, physical registers, subregisters, and where values live.
 
 use super::super::Lowerer;
-use super::super::names::KindName;
+use super::super::names::{KindName, twice};
 use super::super::terms::{Checked, fault};
 use super::room;
-use crate::model::{BankDecl, ClassDecl, RegisterDecl, SubregDecl};
+use crate::model::{BankDecl, ClassDecl, OverlapDecl, RegisterDecl, SubregDecl};
 use crate::source::{Diagnostic, Term};
 use matcher_runtime::ir::{Bank, Class, FOREIGN, PhysReg};
 use matcher_runtime::table::{KindRow, Kinds, Upper};
 
 const FIRST: usize = Class::FIRST as usize;
+const MAX_OVERLAPS: usize = 1000;
 const REGISTER_OPTIONS: [&str; 7] =
     ["value", "reserved", "scratch", "live_in", "in", "offset", "bits"];
 
@@ -243,6 +244,28 @@ impl Lowerer {
         }
         for part in self.model.registers.iter_mut().filter(|part| part.whole == own) {
             (part.whole, part.offset) = (parent.whole, part.offset + parent.offset + offset);
+        }
+        Ok(())
+    }
+
+    pub(in crate::lower) fn overlap(&mut self, term: &Term) -> Checked<()> {
+        let ([names, registers], _) = term.expect_form("Overlap([names], [registers])", &[])?;
+        let find = |reg| self.names.find(&self.names.registers, reg).copied();
+        let with = registers.items().iter().map(find).collect::<Checked<Vec<_>>>()?;
+        if with.is_empty() {
+            return fault(registers.span, "expected the registers that these overlap");
+        }
+        for term in names.items() {
+            let (name, span) = (term.expect_name()?.clone(), term.span);
+            let (registers, overlaps) = (&self.model.registers, &self.model.overlaps);
+            room(overlaps.len(), MAX_OVERLAPS, "names under `Overlap`", span)?;
+            room(registers.len() + overlaps.len(), FOREIGN as usize, "registers", span)?;
+            let taken = registers.iter().map(|reg| (&reg.name, reg.span));
+            let mut taken = taken.chain(overlaps.iter().map(|reg| (&reg.name, reg.span)));
+            if let Some((_, first)) = taken.find(|(other, _)| **other == name) {
+                return Err(twice("register", &name, span, first));
+            }
+            self.model.overlaps.push(OverlapDecl { name, span, with: with.clone() });
         }
         Ok(())
     }

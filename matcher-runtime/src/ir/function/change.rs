@@ -265,6 +265,7 @@ impl Function {
     pub fn set_note(&mut self, inst: Inst, note: Note) {
         self.insts[inst.0 as usize].note = self.notes.len() as u32;
         self.notes.push(note);
+        self.has_attributes |= note.attributes.len != 0;
     }
 
     /// Gives an instruction the debug location and other attributes of another.

@@ -119,6 +119,8 @@ pub struct Function {
     pub(crate) pool_numbers: alloc::collections::BTreeMap<(u32, bool, u128), u32>,
     /// Whether any debug instruction was ever added.
     pub(crate) has_debug: bool,
+    /// Whether any note with attributes was ever added.
+    pub(crate) has_attributes: bool,
     /// The registers that hold arguments.
     pub live_ins: Vec<LiveIn>,
     /// Facts about the function as a whole.
@@ -155,6 +157,7 @@ impl Function {
             pool: Vec::new(),
             pool_numbers: Default::default(),
             has_debug: false,
+            has_attributes: false,
             live_ins: Vec::new(),
             properties: Properties::default(),
         }
@@ -179,7 +182,7 @@ impl Function {
         self.first_pool_entry = 0;
         self.pool.clear();
         self.pool_numbers.clear();
-        self.has_debug = false;
+        (self.has_debug, self.has_attributes) = (false, false);
         self.live_ins.clear();
         self.properties = Properties::default();
     }

@@ -1,8 +1,8 @@
 //! The lines of a body: labels, block headings, comments and instructions.
 
 use super::Reader;
-use crate::ir::{Block, Function, Inst, Run};
-use crate::mir::spelling::{BlockText, Comment};
+use crate::ir::{Block, Function, Run};
+use crate::mir::spelling::BlockText;
 use crate::mir::{Parsed, cursor::Cursor};
 
 impl<'a> Reader<'a> {
@@ -43,15 +43,18 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Takes the end of a line, and gives its comment.
+    /// Takes the end of a line, with its comment.
     #[inline(always)]
-    fn end_line(&mut self, instead: &str) -> Parsed<&'a str> {
+    fn end_line(&mut self, instead: &str) -> Parsed {
         if self.cursor.eat("\n") {
-            return Ok("");
+            return Ok(());
         }
         self.cursor.blanks();
         match self.cursor.peek() {
-            b'\n' | b';' => Ok(self.cursor.line()),
+            b'\n' | b';' => {
+                self.cursor.line();
+                Ok(())
+            }
             b'{' => Err(self.cursor.fault(self.cursor.at, "bundles are not supported")),
             _ => Err(self.cursor.expected(instead)),
         }
@@ -72,31 +75,20 @@ impl<'a> Reader<'a> {
         if !is_over(&self.cursor) {
             (indent, taken) = (self.cursor.since(line), line);
         }
-        let (heading, first_comment) = (&text[start..taken], self.spelling.comments.len());
+        let heading = &text[start..taken];
         while !is_over(&self.cursor) {
             let start = self.cursor.at;
-            let inst = self.instruction(function, block)?;
+            self.instruction(function, block)?;
             let end = start + self.cursor.since(start).trim_ascii_end().len();
             self.spelling.spans.push(start as u32..end as u32);
-            if taken != line {
-                self.comment(inst, false, &text[taken..line]);
-            }
-            let comment = self.end_line("`,` or the end of the line")?;
-            if !comment.is_empty() {
-                self.comment(inst, true, comment);
-            }
+            self.end_line("`,` or the end of the line")?;
             taken = self.cursor.at;
             line = self.next_line();
         }
-        let comments = first_comment..self.spelling.comments.len();
         let footing = &text[taken..line];
         let data = function.blocks[block.0 as usize];
-        self.spelling.blocks.push(BlockText { number, data, heading, indent, footing, comments });
+        self.spelling.blocks.push(BlockText { number, data, heading, indent, footing });
         Ok(line)
-    }
-
-    fn comment(&mut self, inst: Inst, trails: bool, text: &'a str) {
-        self.spelling.comments.push(Comment { inst, trails, text });
     }
 
     fn label(&mut self, function: &mut Function) -> Parsed<(Block, u32)> {

@@ -2,7 +2,7 @@
 
 use super::{Reader, registers::flag_named};
 use crate::ir::{
-    Block, Flags, Format, Function, Inst, InstData, Note, Opcode, Operand, RegFlags, Type, opcode,
+    Block, Flags, Format, Function, InstData, Note, Opcode, Operand, RegFlags, Type, opcode,
 };
 use crate::mir::{Parsed, names::Space};
 use alloc::format;
@@ -22,7 +22,7 @@ const ATTRIBUTES: [&str; 9] = [
 
 impl<'a> Reader<'a> {
     #[inline(always)]
-    pub(super) fn instruction(&mut self, function: &mut Function, block: Block) -> Parsed<Inst> {
+    pub(super) fn instruction(&mut self, function: &mut Function, block: Block) -> Parsed {
         let start = self.cursor.at;
         self.operands.clear();
         if matches!(self.cursor.peek(), b'%' | b'$' | b'_') || self.sees_register_flag() {
@@ -36,8 +36,8 @@ impl<'a> Reader<'a> {
         }
         self.cursor.blanks();
         let mut note = Note::default();
-        let mut more = !matches!(self.cursor.peek(), b'\n' | b';' | b':' | b'{');
-        while more {
+        // A comma may follow the last operand.
+        while !self.sees_end_of_operands() {
             if self.sees_attribute() {
                 note = self.attributes(function)?;
                 break;
@@ -49,7 +49,9 @@ impl<'a> Reader<'a> {
                 _ => self.operand(function)?,
             };
             self.operands.push(operand);
-            more = self.cursor.eat(", ") || self.separator(function)?;
+            if !self.cursor.eat(", ") && !self.cursor.token(",") {
+                break;
+            }
             self.cursor.blanks();
         }
         let too_many_defs = self.operands.get(..=InstData::MAX_DEFS);
@@ -67,7 +69,7 @@ impl<'a> Reader<'a> {
         if self.cursor.eat("::") {
             self.memory_operands(function, inst)?;
         }
-        Ok(inst)
+        Ok(())
     }
 
     fn sees_huge_constant(&self, function: &Function) -> bool {
@@ -157,24 +159,9 @@ impl<'a> Reader<'a> {
         ahead.peek().is_ascii_uppercase()
     }
 
-    /// Takes the remark and the comma that may follow an operand, and says if there was a comma.
-    #[inline]
-    fn separator(&mut self, function: &Function) -> Parsed<bool> {
-        self.cursor.blanks();
-        let start = self.cursor.at;
-        if self.cursor.eat("/*") {
-            while !self.cursor.eat("*/") {
-                self.cursor.eat("*");
-                self.cursor.skip_while(|byte| !matches!(byte, b'*' | b'\n'));
-                if self.cursor.peek() == b'\n' {
-                    return Err(self.cursor.fault(start, "this comment is not closed"));
-                }
-            }
-            let index = function.operands.len() + self.operands.len() - 1;
-            self.spelling.remarks.push((index, self.cursor.since(start)));
-            self.cursor.blanks();
-        }
-        Ok(self.cursor.eat(","))
+    #[inline(always)]
+    fn sees_end_of_operands(&self) -> bool {
+        matches!(self.cursor.peek(), b'\n' | b';' | b':' | b'{')
     }
 
     fn attributes(&mut self, function: &mut Function) -> Parsed<Note> {
@@ -192,10 +179,11 @@ impl<'a> Reader<'a> {
             }
             if is_location {
                 note.location = function.add_text(value);
+                self.cursor.token(",");
                 break;
             }
             others = self.cursor.since(start).trim_ascii_end();
-            if !self.cursor.token(",") {
+            if !self.cursor.token(",") || self.sees_end_of_operands() {
                 break;
             }
         }

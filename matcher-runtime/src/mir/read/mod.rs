@@ -13,6 +13,7 @@ pub(super) use tables::{FRAME_FLAGS, frame_flags};
 
 use super::header::{self, Header, Layout};
 use super::names::{Home, Names, Space};
+use super::sites::{self, Site};
 use super::spelling::Spelling;
 use super::{Document, Error, File, Parsed, cursor::Cursor};
 use crate::Target;
@@ -43,6 +44,7 @@ pub struct Reader<'a> {
     /// The lines from the first label to the end of the last block.
     pub(super) blocks_span: Range<usize>,
     pub(super) live_ins: Vec<LiveIn>,
+    pub(super) sites: Vec<Site>,
     cursor: Cursor<'a>,
     names: Names<'a>,
     features: features::FeatureReader<'a>,
@@ -67,6 +69,7 @@ impl<'a> Reader<'a> {
             registers: Default::default(),
             blocks_span: 0..0,
             live_ins: Vec::new(),
+            sites: Vec::new(),
             cursor: Cursor::default(),
             names: Names::new(target),
             features: features::FeatureReader::new(file.module(), target, overrides),
@@ -111,7 +114,11 @@ impl<'a> Reader<'a> {
         self.reset(function, self.layout.document.span().len());
         self.read_tables(function)?;
         function.properties.selected = self.selected;
-        Ok(self.read_blocks(function, body)?)
+        self.read_blocks(function, body)?;
+        for list in self.layout.sites.iter().flatten() {
+            self.sites.append(&mut sites::read(self.file.text, list, function)?);
+        }
+        Ok(())
     }
 
     pub(super) fn read_bare(&mut self, function: &mut Function) -> Parsed {
@@ -125,6 +132,7 @@ impl<'a> Reader<'a> {
         self.spelling.clear();
         self.registers.clear(bytes);
         self.edges.clear();
+        self.sites.clear();
         self.foreign = HashMap::new();
     }
 

@@ -2,15 +2,18 @@
 
 use super::Printer;
 use crate::ir::{Function, Inst, Reg};
+use crate::mir::comments::{self, Syntax};
 use crate::mir::read::{FRAME_FLAGS, frame_flags};
 use crate::mir::yaml::{self, Section};
-use crate::mir::{Reader, float};
+use crate::mir::{Reader, float, sites};
 use alloc::{borrow::Cow, format, string::String, vec, vec::Vec};
 use core::ops::Range;
 
 /// What takes the place of a piece of the document.
 enum Patch<'a> {
     Text(Cow<'a, str>),
+    /// Whole lines, written as if the document's keys were not indented.
+    Lines(Cow<'a, str>),
     Registers,
     LiveIns,
     /// New constants after a heading, as lines with this indent.
@@ -20,14 +23,24 @@ enum Patch<'a> {
     Blocks,
 }
 
+impl Patch<'_> {
+    /// Whether its lines start with a top-level key.
+    fn has_key(&self) -> bool {
+        match self {
+            Patch::Lines(_) | Patch::Registers | Patch::LiveIns => true,
+            Patch::Constants(heading, _) => !heading.is_empty(),
+            Patch::Text(_) | Patch::FlowConstants | Patch::Blocks => false,
+        }
+    }
+}
+
 impl<'a> Reader<'a> {
     /// Appends the document that was last [read](Self::read), with `function` as its function.
     pub fn write(&self, function: &Function, out: &mut String) {
-        let (text, layout) = (self.file.text, &self.layout);
+        let layout = &self.layout;
         let mut patches = vec![(self.blocks_span.clone(), Patch::Blocks)];
         if function.properties.selected {
-            let (span, text) = self.set_flag(&layout.selected, "selected: true\n");
-            patches.push((span, Patch::Text(text.into())));
+            patches.push(self.set_flag(&layout.selected, "selected: true\n"));
         }
         self.set_frame_flags(function, &mut patches);
         if let Some(section) = &layout.registers {
@@ -40,30 +53,64 @@ impl<'a> Reader<'a> {
         if function.pool_entries().next().is_some() {
             patches.push(self.add_constants());
         }
+        if !self.sites.is_empty() {
+            let edits = sites::edits(&self.sites, function).into_iter();
+            patches.extend(edits.map(|(span, text)| (span, Patch::Text(text.into()))));
+        }
         patches.sort_by_key(|(span, _)| (span.start, span.end));
+        self.copy(patches, function, out);
+    }
+
+    /// Appends the open document as it is, but marked `failedISel`.
+    pub fn write_failed(&self, out: &mut String) {
+        let mark = self.set_flag(&self.layout.failed, "failedISel: true\n");
+        self.copy(vec![mark], &Function::new(), out);
+    }
+
+    /// Appends the open document as it is.
+    pub fn write_unchanged(&self, out: &mut String) {
+        self.copy(Vec::new(), &Function::new(), out);
+    }
+
+    /// Appends the open document with these changes, which are in order, and without its comments.
+    fn copy(&self, patches: Vec<(Range<usize>, Patch)>, function: &Function, out: &mut String) {
+        let (text, layout, start) = (self.file.text, &self.layout, out.len());
         let mut printer = Printer::new(self.target, function, &self.spelling, out);
         let Range { start: mut copied, end } = layout.document.span();
+        // Where the body's lines will lie, from the start of the document.
+        let old_body = layout.body_lines(text);
+        let mut body = old_body.start - copied..old_body.end - copied;
         for (span, patch) in patches {
             printer.put(&text[copied..span.start]);
             copied = span.end;
-            match patch {
-                Patch::Text(text) => printer.put(&text),
+            let at = printer.out.len();
+            match &patch {
+                Patch::Text(text) | Patch::Lines(text) => printer.put(text),
                 Patch::Registers => self.write_registers(&mut printer),
                 Patch::LiveIns => printer.live_ins(),
                 Patch::Constants(heading, indent) => printer.constants(heading, indent),
                 Patch::FlowConstants => printer.flow_constants(),
                 Patch::Blocks => printer.blocks(),
             }
+            if layout.indent != 0 && patch.has_key() {
+                let (lines, indent) = (printer.out.split_off(at), " ".repeat(layout.indent));
+                printer.out.extend(lines.split_inclusive('\n').flat_map(|line| [&*indent, line]));
+            }
+            let moved = |place: &mut usize| *place = *place + (printer.out.len() - at) - span.len();
+            match patch {
+                Patch::Blocks => moved(&mut body.end),
+                _ if span.start < old_body.start => {
+                    [&mut body.start, &mut body.end].into_iter().for_each(moved)
+                }
+                _ => {}
+            }
         }
         printer.put(&text[copied..end]);
         printer.end_line();
-    }
-
-    /// Appends the open document as it is, but marked `failedISel`.
-    pub fn write_failed(&self, out: &mut String) {
-        let (text, document) = (self.file.text, self.layout.document.span());
-        let (span, flag) = self.set_flag(&self.layout.failed, "failedISel: true\n");
-        out.extend([&text[document.start..span.start], flag, &text[span.end..document.end]]);
+        if comments::may_be_in(&out[start..]) {
+            let whole = out.split_off(start);
+            comments::omit(&whole, (body, Syntax::Body), &mut |piece| out.push_str(piece));
+        }
     }
 
     /// One instruction of the function last read, with the names that the file gives its operands.
@@ -88,16 +135,17 @@ impl<'a> Reader<'a> {
         at..at
     }
 
-    fn set_flag(&self, value: &Option<Range<usize>>, line: &'a str) -> (Range<usize>, &'a str) {
-        value.clone().map_or((self.new_key(), line), |value| (value, "true"))
+    fn set_flag(&self, value: &Option<Range<usize>>, line: &'a str) -> (Range<usize>, Patch<'a>) {
+        match value {
+            Some(value) => (value.clone(), Patch::Text("true".into())),
+            None => (self.new_key(), Patch::Lines(line.into())),
+        }
     }
 
     /// A section, less the comments and blank lines that lead up to the next.
     fn without_comments(&self, section: &Section) -> Range<usize> {
-        let lines = self.file.text[section.span.clone()].split_inclusive('\n').rev();
-        let filler =
-            lines.take_while(|line| matches!(line.trim_ascii().as_bytes(), [] | [b'#', ..]));
-        section.span.start..section.span.end - filler.map(str::len).sum::<usize>()
+        let kept = yaml::without_filler(&self.file.text[section.span.clone()]);
+        section.span.start..section.span.start + kept.len()
     }
 
     /// Where a section's first token is, and the line up to it.
@@ -121,18 +169,19 @@ impl<'a> Reader<'a> {
             return;
         }
         let section = self.layout.frame_info.as_ref();
-        let (span, text) = match section.and_then(|section| self.first_token(section)) {
-            Some((at, b'{', _)) => (at + 1..at + 1, format!(" {},", missing.join(", "))),
+        patches.push(match section.and_then(|section| self.first_token(section)) {
+            Some((at, b'{', _)) => {
+                (at + 1..at + 1, Patch::Text(format!(" {},", missing.join(", ")).into()))
+            }
             Some((at, _, indent)) => {
                 let next_line = format!("\n{indent}");
-                (at..at, missing.join(&next_line) + &next_line)
+                (at..at, Patch::Text((missing.join(&next_line) + &next_line).into()))
             }
             None => (
                 section.map_or(self.new_key(), |section| self.without_comments(section)),
-                format!("frameInfo:\n  {}\n", missing.join("\n  ")),
+                Patch::Lines(format!("frameInfo:\n  {}\n", missing.join("\n  ")).into()),
             ),
-        };
-        patches.push((span, Patch::Text(text.into())));
+        });
     }
 
     fn add_constants(&self) -> (Range<usize>, Patch<'a>) {

@@ -1,8 +1,8 @@
-//! Writes a function's blocks, with the comments that stood among their instructions.
+//! Writes a function's blocks.
 
 use super::Printer;
-use crate::ir::{Block, Inst};
-use crate::mir::spelling::{BlockText, Comment};
+use crate::ir::Block;
+use crate::mir::spelling::BlockText;
 
 impl Printer<'_> {
     pub(super) fn blocks(&mut self) {
@@ -10,8 +10,6 @@ impl Printer<'_> {
         let mut indent = "    ";
         for block in function.layout() {
             let text = spelling.blocks.get(block.0 as usize);
-            let mut comments =
-                text.map_or(&[][..], |text| &spelling.comments[text.comments.clone()]);
             match text {
                 Some(text) => {
                     indent = text.indent;
@@ -20,38 +18,13 @@ impl Printer<'_> {
                 None if spelling.blocks.is_empty() => self.heading(block, "  ", indent),
                 None => self.heading(block, indent, indent),
             }
-            // New instructions stand for one after the last that survives.
-            let mut reached = function.end(block);
             for inst in function.insts(block) {
-                let was_read = (inst.0 as usize) < spelling.spans.len();
-                reached = if was_read { inst } else { reached };
-                let due = Inst(reached.0 + u32::from(!was_read));
-                while let [comment, later @ ..] = comments
-                    && (comment.inst, comment.trails) < (due, true)
-                {
-                    self.comment(comment, indent);
-                    comments = later;
-                }
                 self.put(indent);
                 self.inst(inst);
-                if let [comment, later @ ..] = comments
-                    && comment.inst == inst
-                {
-                    self.out.extend([" ", comment.text]);
-                    comments = later;
-                }
                 self.put("\n");
             }
-            comments.iter().for_each(|comment| self.comment(comment, indent));
             self.put(text.map_or("", |text| text.footing));
             self.end_line();
-        }
-    }
-
-    fn comment(&mut self, comment: &Comment, indent: &str) {
-        match comment.trails {
-            true => self.out.extend([indent, comment.text, "\n"]),
-            false => self.put(comment.text),
         }
     }
 

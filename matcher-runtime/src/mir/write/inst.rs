@@ -44,7 +44,6 @@ impl Printer<'_> {
                 self.register(input, false, typed);
             } else {
                 self.operand(inst, input);
-                self.remark(data.operand_range().start + data.defs() + index);
             }
         }
         let note = function.note(inst);
@@ -63,13 +62,6 @@ impl Printer<'_> {
     #[inline(always)]
     fn separate(&mut self, first: &mut bool) {
         if core::mem::take(first) { self.put(" ") } else { self.put(", ") }
-    }
-
-    fn remark(&mut self, index: usize) {
-        let remarks = &self.spelling.remarks;
-        if let Ok(found) = remarks.binary_search_by_key(&index, |remark| remark.0) {
-            self.out.extend([" ", remarks[found].1]);
-        }
     }
 
     #[inline(always)]
