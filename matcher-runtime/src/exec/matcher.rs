@@ -177,7 +177,10 @@ impl State {
                     return Some((position!(), op));
                 }};
             }
-            observer.step(position!());
+            // Not `position!()`: the arms would share this value, and every step would work it out.
+            observer.step(
+                ((ahead.as_ptr().addr() - table.code.as_ptr().addr()) / size_of::<Op>()) as u32,
+            );
             match op {
                 Op::Kind { slot, set, fail } => test!(has(*set, kind!(*slot)), *fail),
                 Op::Kinds { slots: [a, b, c], set, fail } => {

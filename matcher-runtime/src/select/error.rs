@@ -23,6 +23,7 @@ pub enum Cause {
 
 /// A function could not be selected.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct SelectError {
     /// The instruction at fault, if one is.
     pub inst: Option<Inst>,
