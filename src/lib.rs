@@ -59,6 +59,13 @@ pub struct Bundled {
     pub sources: &'static [(&'static str, &'static str)],
 }
 
+impl Bundled {
+    /// The built-in target for the architecture of an LLVM triple.
+    pub fn for_triple(triple: &str) -> Option<&'static Bundled> {
+        TARGETS.iter().find(|bundled| bundled.target.has_architecture_of(triple))
+    }
+}
+
 macro_rules! bundle {
     ($($name:ident: [$($path:literal),*],)*) => {
         $(

@@ -64,6 +64,12 @@ impl Target {
         self.table.str(self.table.name)
     }
 
+    /// Whether the target names the architecture of an LLVM triple as its own.
+    pub fn has_architecture_of(&self, triple: &str) -> bool {
+        let architecture = triple.split('-').next().unwrap_or_default();
+        self.table.triples.iter().any(|&name| self.table.str(name) == architecture)
+    }
+
     /// The features that hold when nothing says otherwise.
     pub fn base_features(&self) -> Features {
         self.table.base_features

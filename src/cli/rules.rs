@@ -31,11 +31,6 @@ fn compiled(model: Model) -> Result<(Model, Compiled), Failure> {
     Ok((model, compiled))
 }
 
-fn serves(target: &Target, triple: &str) -> bool {
-    let (table, architecture) = (target.table(), triple.split('-').next().unwrap_or_default());
-    table.triples.iter().any(|&name| table.str(name) == architecture)
-}
-
 impl RulesArgs {
     fn bundled(&self) -> Result<&'static Bundled, Failure> {
         TARGETS.iter().find(|bundled| Some(bundled.name) == self.target.as_deref()).ok_or_else(
@@ -72,7 +67,7 @@ impl RulesArgs {
     pub fn load_for(&self, input: &Input, module: &Module) -> Result<Rules, Failure> {
         let Some((triple, span)) = module.triple() else { return self.load() };
         if self.target.is_none() && self.rules.is_none() {
-            let bundled = TARGETS.iter().find(|bundled| serves(bundled.target, triple));
+            let bundled = Bundled::for_triple(triple);
             return bundled.map(|bundled| Rules::Bundled(bundled, OnceLock::new())).ok_or_else(
                 || {
                     let names = bundled_names().collect::<Vec<_>>().join(", ");
@@ -90,7 +85,7 @@ impl Rules {
         let target = self.target();
         match module.triple() {
             Some((triple, span))
-                if !target.table().triples.is_empty() && !serves(target, triple) =>
+                if !target.table().triples.is_empty() && !target.has_architecture_of(triple) =>
             {
                 let name = target.name();
                 Err(input.error(span, format!("this file is for `{triple}`, not for {name}")))

@@ -222,7 +222,10 @@ fn a_feature_that_the_rules_would_get_wrong() {
         crate::rewrite(&gisel::armv7::TARGET, &(module + &document("")), true)
     };
     let (_, message) = select("+dsp,+thumb-mode").unwrap_err();
-    assert_eq!(message, "the armv7 rules do not cover the feature `thumb-mode`");
+    assert_eq!(
+        message,
+        "the armv7 rules do not cover the feature `thumb-mode`: they build no Thumb instructions"
+    );
     assert!(select("+dsp,-thumb-mode").is_ok());
 }
 

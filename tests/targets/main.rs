@@ -3,6 +3,8 @@
 //! An example is `TARGET/NAME.mir`, and `NAME.selected` beside it is what it must give. After a
 //! change that is meant, run the test with `UPDATE_EXPECT=1`.
 
+mod accepted;
+mod ordinary_flags;
 mod registers;
 
 use expect_test::expect_file;

@@ -41,7 +41,17 @@ pub fn describe(model: &Model, pools: &mut Pools) -> Table {
         base_features: model.base_features,
         clobbered: registers.iter().fold(0, |all, row| all | row.bit),
         triples: model.triples.iter().map(|triple| pools.name(triple)).collect(),
-        refused: model.refused.iter().map(|feature| pools.name(feature)).collect(),
+        lists: model
+            .lists
+            .iter()
+            .map(|((topic, name), listing)| ListRow {
+                topic: *topic,
+                is_prefix: name.is_prefix,
+                name: pools.name(&name.text),
+                refusal: listing.refusal.as_ref().map(|why| pools.name(why)),
+                features: pools.name(&listing.features),
+            })
+            .collect(),
         features: model
             .features
             .iter()
@@ -109,6 +119,8 @@ fn dispatch(model: &Model, own: Opcode) -> Dispatch {
         _ if own.is_debug() => Action::Debug,
         _ if model.is_generic(own) => Action::Match,
         _ if model.inst(own).is_some_and(|inst| inst.becomes.is_some()) => Action::Become,
+        // It has nothing to become, so selection stops at it.
+        _ if own.shared().is_some_and(|shared| !model.keeps_pseudo(shared.name)) => Action::Become,
         _ => Action::Keep,
     };
     Dispatch {

@@ -50,10 +50,13 @@ enum Phase {
     Then(fn(&mut Lowerer)),
 }
 
-const PHASES: [Phase; 23] = [
+const PHASES: [Phase; 26] = [
     Phase::Each("Feature", Lowerer::feature),
     Phase::Each("Feature", Lowerer::feature_implications),
     Phase::Each("Target", Lowerer::target),
+    Phase::Each("Serves", Lowerer::serves),
+    Phase::Each("Harmless", Lowerer::harmless),
+    Phase::Each("Refuses", Lowerer::refuses),
     Phase::Each("Bank", Lowerer::bank),
     Phase::Each("Class", Lowerer::class),
     Phase::Then(Lowerer::intersect_classes),
@@ -230,7 +233,7 @@ impl Lowerer {
         let result = families.instance(item, keep).and_then(|term| {
             let name = term.as_call().and_then(|(_, args)| args.first()?.as_name().cloned());
             if name.as_ref().is_some_and(|name| self.names.broken.contains(name))
-                && item.head() != "Values"
+                && !matches!(item.head(), "Values" | "Serves" | "Harmless" | "Refuses")
             {
                 return Err(names::already_reported());
             }

@@ -4,6 +4,7 @@
 
 mod case;
 mod condition;
+mod lists;
 mod machine;
 mod output;
 
@@ -11,6 +12,7 @@ pub use case::{
     Case, Form, Guard, GuardOrigin, HookCall, InstPattern, Owner, Pattern, Sort, Var, VarId,
 };
 pub use condition::{Condition, Setting, Unmet};
+pub use lists::{ListName, Listing};
 pub use machine::{
     BankDecl, ClassDecl, FeatureDecl, GenericDecl, HookDecl, Immediate, InstDecl, OperandKind,
     OverlapDecl, Param, RegisterDecl, SubregDecl, SymbolFlagDecl,
@@ -23,7 +25,8 @@ use matcher_runtime::Features;
 use matcher_runtime::ir::{
     Bank, Class, Effects, Kind, Opcode, PhysReg, Relation, Shape, Type, Variadic, opcode,
 };
-use matcher_runtime::table::{KindRow, Kinds, PointerRow};
+use matcher_runtime::table::{KindRow, Kinds, PointerRow, Topic};
+use std::collections::BTreeMap;
 
 /// What a rule is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -95,9 +98,9 @@ pub struct Model {
     /// The architectures of LLVM triples that it serves.
     #[doc(hidden)]
     pub triples: Vec<Name>,
-    /// The LLVM features whose functions it does not serve.
+    /// The names in LLVM's modules that it accepts or refuses.
     #[doc(hidden)]
-    pub refused: Vec<Name>,
+    pub lists: BTreeMap<(Topic, ListName), Listing>,
     /// The widths of pointers; the first serves address spaces that are not listed.
     #[doc(hidden)]
     pub pointers: Vec<PointerRow>,

@@ -14,6 +14,7 @@ const SHORT_ROW: usize = 24;
 /// belong to several enums, so each array imports only its own.
 fn enums_of(array: &str) -> &'static [&'static str] {
     match array {
+        "lists" => &["Topic"],
         "kinds" => &["Upper"],
         "roles" => &["Role"],
         "hooks" => &["HookKind"],

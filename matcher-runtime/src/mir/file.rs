@@ -32,7 +32,7 @@ pub struct File<'a> {
 }
 
 impl<'a> File<'a> {
-    /// Finds the documents and indexes the module. The functions are not read yet.
+    /// Finds the documents and reads the declarations of the module. The functions are not read yet.
     pub fn parse(text: &'a str) -> Result<File<'a>, Error> {
         let mut file = File::without_documents(text)?;
         let mut start = text.len() - text.trim_start_matches('\u{feff}').len();
@@ -76,7 +76,7 @@ impl<'a> File<'a> {
             }
             cursor.line();
             let lines = module_lines(cursor)?;
-            self.module = Module::index(Cursor::new(self.text, lines.clone()))?;
+            self.module = Module::read(self.text, lines.clone())?;
             self.module_lines = lines;
         } else if !cursor.is_done() {
             let starts_ir = ["; ModuleID", "source_filename =", "target ", "define ", "declare "];

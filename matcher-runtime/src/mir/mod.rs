@@ -1,6 +1,6 @@
 //! Reads and writes LLVM's MIR text.
 //!
-//! A [`File`] finds the documents and indexes the embedded module. A [`Reader`] then takes one
+//! A [`File`] finds the documents and reads the declarations of the embedded module. A [`Reader`] then takes one
 //! document at a time, and writes it back with only the parts that changed replaced. Threads share
 //! the file and keep a reader each. [`parse`] and [`print()`] serve a single function.
 //!
@@ -22,6 +22,7 @@
 //! }
 //! ```
 
+mod accept;
 mod comments;
 mod cursor;
 mod file;
@@ -35,10 +36,11 @@ mod spelling;
 mod write;
 mod yaml;
 
+pub use accept::{Acceptor, Overrides};
 pub use file::{Document, File, MAX_FILE_BYTES};
 pub use header::Header;
 pub use module::Module;
-pub use read::{Overrides, Reader};
+pub use read::Reader;
 pub use write::{print, print_body, print_file, print_inst};
 
 use crate::Target;
@@ -54,7 +56,8 @@ pub struct Error {
     pub span: Range<usize>,
     /// What is wrong.
     pub message: Box<str>,
-    /// The text may be sound MIR: it names an opcode or class that the target does not declare.
+    /// The text may be sound MIR: it names an opcode or class that the target does not declare, or
+    /// something of LLVM's that the target does not accept.
     pub undeclared: bool,
 }
 

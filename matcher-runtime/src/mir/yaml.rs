@@ -1,6 +1,7 @@
 //! As much YAML as a function's header needs: top-level keys, and lists of flat records.
 
 use super::{Parsed, cursor::Cursor};
+use alloc::{borrow::Cow, string::String};
 use core::ops::Range;
 
 /// Skips blanks, newlines and comments.
@@ -79,6 +80,37 @@ pub(super) fn scalar<'a>(cursor: &mut Cursor<'a>, flow: bool) -> Parsed<Cursor<'
         }
         cursor.at += 1;
     }
+}
+
+/// What the bytes that [`scalar`] gave stand for.
+pub(super) fn unquoted(text: &str, value: Range<usize>) -> Cow<'_, str> {
+    let (quote, spelt) = (text[..value.start].bytes().next_back(), &text[value]);
+    if quote == Some(b'\'') && spelt.contains('\'') {
+        return spelt.replace("''", "'").into();
+    }
+    if quote != Some(b'"') || !spelt.contains('\\') {
+        return spelt.into();
+    }
+    let (mut letters, mut meant) = (spelt.chars(), String::new());
+    while let Some(letter) = letters.next() {
+        let escape = if letter == '\\' { letters.next() } else { None };
+        let mut coded = |digits| {
+            let digits: String = letters.by_ref().take(digits).collect();
+            u32::from_str_radix(&digits, 16).ok().and_then(char::from_u32)
+        };
+        meant.extend(match escape {
+            None => Some(letter),
+            Some('x') => coded(2),
+            Some('u') => coded(4),
+            Some('U') => coded(8),
+            Some(name) => {
+                let position = "0abtnvfreN_LP".find(name);
+                let named = "\0\x07\x08\t\n\x0b\x0c\r\x1b\u{85}\u{a0}\u{2028}\u{2029}";
+                position.map_or(escape, |position| named.chars().nth(position))
+            }
+        });
+    }
+    meant.into()
 }
 
 fn ends_in_escape(text: &str) -> bool {

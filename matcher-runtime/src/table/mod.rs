@@ -7,6 +7,7 @@
 mod code;
 mod describe;
 mod field;
+mod lists;
 mod op;
 mod property;
 mod step;
@@ -21,6 +22,7 @@ pub use describe::{
     PointerRow, RegisterRow, RegisterSet, RuleRow, SubregRow, Upper,
 };
 pub use field::{Field, Subject};
+pub use lists::{ListRow, Topic};
 pub use op::{Flow, Op};
 pub use property::{Input, Property};
 pub use step::Step;
@@ -51,7 +53,7 @@ macro_rules! table_arrays {
     ($with:ident) => {
         $with! {
             triples: Span, "The architectures of LLVM triples that this target serves.";
-            refused: Span, "The LLVM features whose functions it does not serve.";
+            lists: ListRow, "The names that it accepts or refuses, sorted as their fields are.";
             features: FeatureRow, "The features, from `Feature(0)` up.";
             pointers: PointerRow, "The width of each address space; the first serves the rest.";
             banks: Span, "The names of the banks, from `Bank(1)` up.";

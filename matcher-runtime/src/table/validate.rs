@@ -63,7 +63,9 @@ impl Table {
         exactly("meet", &self.meet, self.class_ids().pow(2))?;
         each("name", &[self.name], named)?;
         each("triples", &self.triples, named)?;
-        each("refused", &self.refused, named)?;
+        each("lists", &self.lists, |row| {
+            named(&row.name) && named(&row.features) && row.refusal.iter().all(named)
+        })?;
         each("banks", &self.banks, named)?;
         each("symbol_flags", &self.symbol_flags, named)?;
         each("features", &self.features, |row| named(&row.name) && named(&row.llvm_name))?;

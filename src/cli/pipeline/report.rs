@@ -6,8 +6,8 @@ use crate::failure::{Failure, warn};
 use crate::input::{Input, span};
 use matcher_check::explain::nearest_misses;
 use matcher_gen::source::Diagnostic;
-use matcher_runtime::mir::{Document, Reader};
-use matcher_runtime::{Features, SelectError, Target, ir::Bank, select::Cause};
+use matcher_runtime::mir::{Acceptor, Document, Reader};
+use matcher_runtime::{SelectError, Target, ir::Bank, select::Cause};
 use std::{fmt::Display, ops::Range};
 
 /// The most functions whose faults are shown.
@@ -18,7 +18,7 @@ const MAX_QUOTED: usize = 200;
 /// LLVM has many features that no rule depends on, so an unknown one is no error.
 pub(super) fn unknown_features(target: &Target, list: &str) {
     let names = list.split(',').map(|item| item.trim().trim_start_matches(['+', '-']));
-    let is_unknown = |name: &&str| target.with_feature(Features::NONE, name, true).is_none();
+    let is_unknown = |name: &&str| !Acceptor::knows_feature(target, name);
     let unknown: Vec<_> = names.filter(|name| !name.is_empty()).filter(is_unknown).collect();
     if !unknown.is_empty() {
         warn(format!("the rules for {} know no feature {}", target.name(), unknown.join(", ")));
@@ -48,6 +48,8 @@ pub(super) fn faults<P: Pass>(job: &Job, faults: Vec<Fault>, new_pass: impl Fn()
         Fault::Refused(document) => refusal(job, &mut worker, document),
     });
     let mut texts: Vec<_> = shown.map(|diagnostic| job.input.render(&diagnostic)).collect();
+    // Every function of a module that is not served has the same fault.
+    texts.dedup();
     if count > MAX_SHOWN {
         texts.push(format!("{count} functions have errors; the first {MAX_SHOWN} are shown"));
     }

@@ -83,6 +83,10 @@ impl<'job, 'a, P: Pass> Worker<'job, 'a, P> {
             Err(error) if error.undeclared && self.settings.fallback => {
                 return Ok(self.fall_back(header.name, error.span.clone(), &error));
             }
+            Err(error) if error.undeclared => {
+                let help = "--fallback leaves such a function to SelectionDAG";
+                return Err(Fault::Invalid(located(error).help(help)));
+            }
             result => result.map_err(|error| Fault::Invalid(located(error)))?,
         }
         verify(self.job, &self.reader, &mut self.verifier, &self.function)

@@ -1,6 +1,7 @@
 //! The declarations other than rules, and the names that need none.
 
 mod insts;
+mod lists;
 mod operands;
 mod registers;
 
@@ -74,10 +75,9 @@ impl Lowerer {
             );
         }
         self.model.name = name.expect_name()?.to_string();
-        let strings = |key| -> Checked<_> {
-            options.list(key).iter().map(|item| item.expect_string().cloned()).collect()
-        };
-        (self.model.triples, self.model.refused) = (strings("triples")?, strings("refuses")?);
+        let triples = options.list("triples").iter().map(|item| item.expect_string().cloned());
+        self.model.triples = triples.collect::<Checked<_>>()?;
+        self.refuse_features(options.list("refuses"))?;
         self.model
             .pointers
             .push(PointerRow { space: 0, bits: options.int("pointer", 1..=128)?.unwrap_or(64) });

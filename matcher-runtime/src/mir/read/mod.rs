@@ -2,7 +2,6 @@
 
 mod blocks;
 mod edges;
-mod features;
 mod inst;
 mod memory;
 mod operand;
@@ -15,21 +14,12 @@ use super::header::{self, Header, Layout};
 use super::names::{Home, Names, Space};
 use super::sites::{self, Site};
 use super::spelling::Spelling;
-use super::{Document, Error, File, Parsed, cursor::Cursor};
+use super::{Acceptor, Document, Error, File, Overrides, Parsed, cursor::Cursor};
 use crate::Target;
 use crate::ir::{Function, Inst, LiveIn, MemOperand, Operand};
 use alloc::vec::Vec;
 use core::ops::Range;
 use hashbrown::HashMap;
-
-/// Settings that take the place of the module's own.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Overrides<'a> {
-    /// A list such as `+zba,-c`, applied after each function's own. Unknown names are skipped.
-    pub features: &'a str,
-    /// Whether the code is position-independent.
-    pub pic: Option<bool>,
-}
 
 /// Reads the functions of a file and writes them back. It remembers the text of the last one
 /// that it opened, and keeps its buffers from one to the next.
@@ -47,9 +37,10 @@ pub struct Reader<'a> {
     pub(super) sites: Vec<Site>,
     cursor: Cursor<'a>,
     names: Names<'a>,
-    features: features::FeatureReader<'a>,
+    acceptor: Acceptor<'a>,
     selected: bool,
-    unserved: Option<features::Unserved>,
+    /// Why the target does not serve the open function, if it does not.
+    unserved: Option<Error>,
     foreign: HashMap<(Space, &'a str), u16>,
     last_home: (&'a str, Home),
     edges: edges::Edges,
@@ -72,7 +63,7 @@ impl<'a> Reader<'a> {
             sites: Vec::new(),
             cursor: Cursor::default(),
             names: Names::new(target),
-            features: features::FeatureReader::new(file.module(), target, overrides),
+            acceptor: Acceptor::new(target, file.module().declarations(), overrides),
             selected: false,
             unserved: None,
             foreign: HashMap::new(),
@@ -87,8 +78,10 @@ impl<'a> Reader<'a> {
     pub fn open(&mut self, document: Document) -> Result<Header<'a>, Error> {
         let (header, layout) = header::read(self.file.text, document)?;
         (self.layout, self.selected) = (layout, header.selected);
-        let features;
-        (features, self.unserved) = self.features.of(header.name);
+        let global = self.file.module().named(self.file.text, self.name_span());
+        let verdict = self.acceptor.features_of(global, self.name_span());
+        let features = *verdict.as_ref().unwrap_or(&self.target.base_features());
+        self.unserved = verdict.err().map(Error::from);
         Ok(Header { features, ..header })
     }
 
@@ -96,12 +89,8 @@ impl<'a> Reader<'a> {
     ///
     /// The result is well formed text, not yet a valid function: see [`verify`](crate::verify).
     pub fn read(&mut self, function: &mut Function) -> Result<(), Error> {
-        if let Some(unserved) = self.unserved {
-            let message = unserved.reason(self.target);
-            return Err(Error {
-                undeclared: true,
-                ..*Error::new(self.layout.name.clone(), message)
-            });
+        if let Some(refusal) = &self.unserved {
+            return Err(refusal.clone());
         }
         let Some(body) = &self.layout.body else {
             return Err(*Error::new(self.layout.name.clone(), "this function has no `body:`"));

@@ -166,16 +166,15 @@ impl<'a> Reader<'a> {
 
     /// Takes a symbol and its offset, if one is next.
     fn symbol(&mut self, function: &mut Function) -> Parsed<Option<Operand>> {
-        let (start, module) = (self.cursor.at, self.file.module());
-        let unlisted = SymbolFacts { dso_local: !self.features.pic, ..SymbolFacts::default() };
+        let start = self.cursor.at;
         let mut facts = SymbolFacts::LOCAL;
         let kind = if self.cursor.eat("@") {
-            facts =
-                module.symbol(self.cursor.symbol_name()?, self.features.pic).unwrap_or(unlisted);
+            let name = self.cursor.symbol_name()?;
+            facts = self.acceptor.spelt(self.cursor.since(start), name)?;
             SymbolKind::Global(function.add_text(self.cursor.since(start)))
         } else if self.cursor.eat("&") {
             self.cursor.symbol_name()?;
-            facts = unlisted;
+            facts = self.acceptor.unlisted();
             SymbolKind::External(function.add_text(self.cursor.since(start)))
         } else if self.cursor.eat("%const.") {
             SymbolKind::ConstantPool(self.cursor.number()?)

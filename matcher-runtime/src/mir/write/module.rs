@@ -2,10 +2,12 @@
 
 use super::standalone::print;
 use crate::ir::{Function, SymbolFacts, SymbolKind};
-use crate::mir::module::TLS_MODELS;
 use crate::{Features, Target};
 use alloc::{collections::BTreeMap, format, string::String, vec::Vec};
 use core::fmt::Write;
+
+/// What follows `thread_local` for each of [`SymbolFacts::tls_model`], from 1 up.
+const TLS_MODELS: [&str; 4] = ["", "(localdynamic)", "(initialexec)", "(localexec)"];
 
 /// As [`print()`], after a module that holds the target's triple, these features and the facts of
 /// each global that the function names. Reading the file gives the same features and facts.
