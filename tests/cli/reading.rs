@@ -73,7 +73,7 @@ fn symbols_have_the_facts_that_the_module_gives() {
             SymbolFacts { size: 10, ..local },
         ),
         (
-            "@x = external hidden global %T, section \"s\", align 2",
+            "%T = type {}\n  @x = external hidden global %T, section \"s\", align 2",
             SymbolFacts { align_log2: 1, ..local },
         ),
         ("@x = extern_weak hidden global {}", SymbolFacts { extern_weak: true, ..none }),
@@ -88,7 +88,7 @@ fn symbols_have_the_facts_that_the_module_gives() {
             SymbolFacts { function: true, ..none },
         ),
         (
-            "define internal void @x() #0 align 16 {",
+            "define internal void @x() #0 align 16 { ret void }",
             SymbolFacts { function: true, align_log2: 4, ..local },
         ),
     ] {
@@ -101,10 +101,15 @@ fn symbols_have_the_facts_that_the_module_gives() {
     }
 }
 
+/// A module's flags for these levels of PIC and PIE.
+fn levels(pic: u8, pie: u8) -> String {
+    let flag = |name, level| format!("!{{i32 7, !\"{name} Level\", i32 {level}}}");
+    format!("!llvm.module.flags = !{{!0, !1}} !0 = {} !1 = {}", flag("PIC", pic), flag("PIE", pie))
+}
+
 #[test]
 fn thread_local_symbols_get_the_quickest_model_that_works() {
-    let pic = "!0 = !{i32 8, !\"PIC Level\", i32 2}";
-    let pie = format!("{pic}\n  !1 = !{{i32 7, !\"PIE Level\", i32 2}}");
+    let (pic, pie) = (&*levels(2, 0), levels(2, 2));
     for (flags, words, model) in [
         (pic, "external thread_local", 1),
         (pic, "internal thread_local", 2),
@@ -112,8 +117,11 @@ fn thread_local_symbols_get_the_quickest_model_that_works() {
         (&pie, "external thread_local(localdynamic)", 3),
         ("", "dso_local thread_local", 4),
     ] {
-        let text =
-            format!("--- |\n  @x = {words} global i8\n  {flags}\n---\n{}", document("OP @x"));
+        let value = if words.starts_with("external") { "" } else { "0" };
+        let text = format!(
+            "--- |\n  @x = {words} global i8 {value}\n  {flags}\n---\n{}",
+            document("OP @x")
+        );
         let function = mir::parse(&TINY, &text).unwrap();
         let again =
             mir::parse(&TINY, &mir::print_file(&TINY, &function, "f", Features::PIC)).unwrap();
@@ -143,13 +151,13 @@ fn features_come_from_the_function_then_the_overrides() {
     assert_eq!(features(grouped, plain), ["Base", "Mul"]);
     assert_eq!(features(grouped, mir::Overrides { features: "-base", pic: Some(true) }), ["Pic"]);
     assert_eq!(
-        features("define void @f() minsize \"target-features\"=\"-base\" {", plain),
+        features("define void @f() minsize \"target-features\"=\"-base\" {}", plain),
         ["OptSize"]
     );
-    assert_eq!(features("define hidden mul void @f() {", plain), ["Base", "Mul"]);
-    let pie = "!0 = !{i32 8, !\"PIC Level\", i32 2}\n  !1 = !{i32 7, !\"PIE Level\", i32 2}";
-    assert_eq!(features(pie, plain), ["Pic", "Base", "Pie"]);
-    assert_eq!(features("!0 = !{i32 8, !\"PIC Level\", i32 0}", plain), ["Base"]);
+    let odd = "define void @\"\\66\"(\n  ) \"target-features\"=\"-mul\" \"target-cpu\"=\"mul\" optsize {}";
+    assert_eq!(features(odd, plain), ["OptSize", "Base"]);
+    assert_eq!(features(&levels(2, 2), plain), ["Pic", "Base", "Pie"]);
+    assert_eq!(features(&levels(0, 0), plain), ["Base"]);
 }
 
 #[test]
