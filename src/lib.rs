@@ -29,22 +29,21 @@
 
 pub use matcher_runtime::*;
 
-macro_rules! generic_rules {
-    ($($topic:ident)*) => {
-        &[$((
-            concat!("generic/", stringify!($topic), ".ron"),
-            include_str!(concat!("../tables/generic/", stringify!($topic), ".ron")),
-        )),*]
+macro_rules! rule_files {
+    ([$($all:literal),*] [$($generic:literal),*]) => {
+        /// The path and text of every bundled rule file, whatever features are on.
+        ///
+        /// A build script passes them to `matcher_gen::rust::Build::provide`, and its target can
+        /// then say `Include("@gisel/riscv64/target.ron")`.
+        pub static RULES: &[(&str, &str)] = &[$((concat!("@gisel/", $all), rule_files!($all))),*];
+
+        /// Those of the generic combine rules alone, for `Include("generic/combine.ron")`.
+        pub static GENERIC_RULES: &[(&str, &str)] = &[$(($generic, rule_files!($generic))),*];
+    };
+    ($path:literal) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/tables/", $path))
     };
 }
-
-/// The path and text of each file of the generic combine rules.
-///
-/// A build script passes them to `matcher_gen::rust::Build::provide`, and its target can then say
-/// `Include("generic/combine.ron")`.
-pub static GENERIC_RULES: &[(&str, &str)] = generic_rules! {
-    combine identities folding regrouping strength casts shifts masks comparisons choices pointers floats
-};
 
 /// A target that is built in.
 #[derive(Clone, Copy, Debug)]

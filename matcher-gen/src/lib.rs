@@ -24,6 +24,8 @@ pub mod coverage;
 #[doc(hidden)]
 pub mod dump;
 #[doc(hidden)]
+pub mod expand;
+#[doc(hidden)]
 pub mod expr;
 mod graph;
 #[doc(hidden)]
@@ -36,15 +38,20 @@ pub mod rust;
 pub mod semantics;
 #[doc(hidden)]
 pub mod source;
+mod upgrade;
 
 #[doc(hidden)]
 pub use graph::Binding;
 pub use graph::Compiled;
 pub use lower::Read;
 #[doc(hidden)]
-pub use lower::{MAX_EXPANDED, MAX_FAMILY, MAX_INCLUDE_DEPTH, MAX_VARIABLES, MAX_VARIANTS};
+pub use lower::{
+    BUNDLED, MAX_EXPANDED, MAX_FAMILY, MAX_INCLUDE_DEPTH, MAX_VARIABLES, MAX_VARIANTS,
+};
 pub use model::{Model, Rule};
 pub use source::{Diagnostic, Sources, Span};
+#[doc(hidden)]
+pub use upgrade::upgrade;
 
 use std::{fmt, path::Path};
 
@@ -64,6 +71,8 @@ pub struct Faults {
 
 impl Faults {
     fn new(model: &Model, mut diagnostics: Vec<Diagnostic>) -> Faults {
+        // What was warned of may be their cause.
+        diagnostics.extend_from_slice(&model.warnings);
         diagnostics.sort_by_key(|diagnostic| diagnostic.span);
         diagnostics.dedup_by_key(|diagnostic| diagnostic.span);
         diagnostics.truncate(MAX_FAULTS);
@@ -130,6 +139,12 @@ pub fn load_str(text: &str) -> Result<Model, Faults> {
 #[doc(hidden)]
 pub fn read_file(path: &str) -> Result<String, String> {
     use std::io::Read as _;
+    if path.starts_with(BUNDLED) {
+        return Err(
+            "no such file is provided; a build script gives them with `.provide(gisel::RULES)`"
+                .into(),
+        );
+    }
     let limited =
         std::fs::File::open(path).map(|file| file.take(source::MAX_FILE_BYTES as u64 + 1));
     let text = limited.and_then(std::io::read_to_string).map_err(|error| error.to_string())?;

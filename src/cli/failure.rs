@@ -52,7 +52,8 @@ fn titled(title: &str, colour: AnsiColor, message: impl Display) -> String {
     format!("{style}{title}{style:#}: {}", message.to_string().replace(is_hidden, "\u{fffd}"))
 }
 
-fn say(text: &str) {
+/// Prints a message that is complete.
+pub fn say(text: &str) {
     // If standard error is closed, there is nowhere left to say so.
     _ = writeln!(anstream::stderr().lock(), "{}", text.trim_end());
 }

@@ -7,8 +7,10 @@ mod combine;
 mod compile;
 mod coverage;
 mod dump;
+mod expand;
 mod explain;
 mod failure;
+mod fmt;
 mod fuzz;
 mod input;
 mod options;
@@ -51,6 +53,10 @@ enum Command {
     Combine(combine::Args),
     /// Report every fault in the rules
     Check(check::Args),
+    /// Show rules and declarations with their families written out
+    Expand(expand::Args),
+    /// Upgrade rule files that were written for an earlier release
+    Fmt(fmt::Args),
     /// Show the table as text or Graphviz, with each entry's rule
     Dump(dump::Args),
     /// Say which rule selects an instruction, and why each better one does not
@@ -94,6 +100,8 @@ fn run(command: Command) -> Result<(), Failure> {
         Command::Combine(args) => combine::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Check(args) => check::run(args),
+        Command::Expand(args) => expand::run(args),
+        Command::Fmt(args) => fmt::run(args),
         Command::Dump(args) => dump::run(args),
         Command::Coverage(args) => coverage::run(args),
         Command::Fuzz(args) => fuzz::run(args),

@@ -3,9 +3,9 @@
 use crate::claims::{Use, claim};
 use crate::{failure::Failure, input::Input, options::RulesArgs};
 use gisel::{Bundled, TARGETS};
-use matcher_gen::{Compiled, model::Model};
+use matcher_gen::{Compiled, Read, model::Model};
 use matcher_runtime::{Target, mir::Module};
-use std::sync::OnceLock;
+use std::{path::Path, sync::OnceLock};
 
 /// A target that is ready to run.
 pub enum Rules {
@@ -18,12 +18,27 @@ pub fn bundled_names() -> impl Iterator<Item = &'static str> {
     TARGETS.iter().map(|bundled| bundled.name)
 }
 
+/// The text of a file that is built in.
+fn built_in(files: &[(&str, &str)], path: &str) -> Result<String, String> {
+    let file = files.iter().find(|(known, _)| Path::new(known) == Path::new(path));
+    file.map(|(_, text)| (*text).to_owned()).ok_or_else(|| "it is not built in".to_owned())
+}
+
+/// The path of the first file in a target's folder.
+pub fn root_of(folder: &Path) -> String {
+    folder.join("target.ron").to_string_lossy().into_owned()
+}
+
+/// The text of a file of a target's folder, or of a bundled one that it includes.
+pub fn read_rules(path: &str) -> Result<String, String> {
+    match path.starts_with(matcher_gen::BUNDLED) {
+        true => built_in(gisel::RULES, path),
+        false => matcher_gen::read_file(path),
+    }
+}
+
 fn bundled_model(bundled: &Bundled) -> Result<Model, Failure> {
-    let mut read = |path: &str| {
-        let source = bundled.sources.iter().find(|(known, _)| *known == path);
-        source.map(|(_, text)| (*text).to_owned()).ok_or_else(|| "it is not built in".to_owned())
-    };
-    Ok(matcher_gen::load(bundled.sources[0].0, &mut read)?)
+    Ok(matcher_gen::load(bundled.sources[0].0, &mut |path| built_in(bundled.sources, path))?)
 }
 
 fn compiled(model: Model) -> Result<(Model, Compiled), Failure> {
@@ -43,16 +58,29 @@ impl RulesArgs {
         )
     }
 
+    /// Gives `work` the path of the rules' first file, and a way to read them all.
+    pub fn with_files<T>(&self, work: impl FnOnce(&str, &mut Read) -> T) -> Result<T, Failure> {
+        let Some(folder) = &self.rules else {
+            let sources = self.bundled()?.sources;
+            return Ok(work(sources[0].0, &mut |path| built_in(sources, path)));
+        };
+        let mut paths = Vec::new();
+        let result = work(&root_of(folder), &mut |path| {
+            paths.push(path.to_owned());
+            read_rules(path)
+        });
+        paths.retain(|path| !path.starts_with(matcher_gen::BUNDLED));
+        paths.iter().try_for_each(|path| claim(path.as_ref(), Use::Read))?;
+        Ok(result)
+    }
+
     /// The checked rules, not yet compiled.
     pub fn model(&self) -> Result<Model, Failure> {
-        match &self.rules {
-            Some(folder) => {
-                let model = matcher_gen::load_dir(folder)?;
-                model.sources.paths().try_for_each(|path| claim(path.as_ref(), Use::Read))?;
-                Ok(model)
-            }
-            None => bundled_model(self.bundled()?),
-        }
+        let model = self.with_files(matcher_gen::load)??;
+        let warnings = model.warnings.iter().take(matcher_gen::MAX_FAULTS);
+        warnings
+            .for_each(|warning| crate::failure::say(&warning.render_warning(&model.sources, true)));
+        Ok(model)
     }
 
     /// The rules that the call names.

@@ -8,6 +8,7 @@ mod comments;
 mod damage;
 mod folder;
 mod labels;
+mod language;
 mod llvm;
 #[cfg(feature = "riscv64")]
 mod manual;

@@ -42,6 +42,11 @@ static PRELUDE: LazyLock<Library> = LazyLock::new(|| {
 });
 
 impl Library {
+    /// One with nothing declared, which shares the strings that this one has parsed.
+    pub(crate) fn bare(&self) -> Library {
+        Library { parsed: self.parsed.clone(), ..Library::default() }
+    }
+
     /// Declares a function. Its body is typed anew at each call.
     pub fn define(&mut self, name: Name, params: Vec<Name>, body: &Term) -> Result<(), Diagnostic> {
         self.check_unused(&name, body.span)?;
@@ -141,7 +146,7 @@ impl Library {
     }
 
     /// A declared constant, or else a rounding mode or an ordering.
-    pub(super) fn any_constant(&self, name: &str) -> Option<i128> {
+    pub(crate) fn any_constant(&self, name: &str) -> Option<i128> {
         self.constant(name).or_else(|| primitive::constant(name))
     }
 
@@ -178,6 +183,16 @@ impl Library {
         }
     }
 
+    pub(super) fn parse_text(&self, text: &str) -> Result<Arc<Ast>, SyntaxError> {
+        let mut parsed = self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(ast) = parsed.get(text) {
+            return Ok(ast.clone());
+        }
+        let ast = Arc::new(syntax::parse(text)?);
+        parsed.insert(text.into(), ast.clone());
+        Ok(ast)
+    }
+
     pub(super) fn parse(&self, term: &Term) -> Result<Ast, Diagnostic> {
         let kind = match &term.kind {
             TermKind::Int(value) => Kind::Literal(*value),
@@ -188,14 +203,10 @@ impl Library {
                 Kind::Call(name.clone(), arguments.collect::<Result<_, _>>()?)
             }
             TermKind::Str(text) => {
-                let mut parsed = self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
-                if !parsed.contains_key(text) {
-                    let ast = syntax::parse(text).map_err(|SyntaxError(at, message)| {
-                        Diagnostic::new(Origin::Text(term.span, text.len()).span(&at), message)
-                    })?;
-                    parsed.insert(text.clone(), ast.into());
-                }
-                Kind::Quoted(term.span, text.len(), parsed[text].clone())
+                let ast = self.parse_text(text).map_err(|SyntaxError(at, message)| {
+                    Diagnostic::new(Origin::Text(term.span, text.len()).span(&at), message)
+                })?;
+                Kind::Quoted(term.span, text.len(), ast)
             }
             _ => return Err(Diagnostic::new(term.span, "expected an expression, as a string")),
         };

@@ -8,6 +8,7 @@ mod compile;
 mod control;
 mod flatten;
 mod graph;
+mod grouping;
 mod library;
 mod primitive;
 mod range;

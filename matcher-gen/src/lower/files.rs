@@ -1,53 +1,85 @@
 //! Reads a target's files and follows their includes.
 
+use super::family::{Binding, Families, Item, Parameters, Scope};
 use super::terms::{Checked, fault};
 use crate::source::{self, Diagnostic, Sources, Span, Term};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
 
 /// How deeply includes may nest.
 pub const MAX_INCLUDE_DEPTH: usize = 32;
 
+/// How the paths of the bundled rule files start. They are not relative to the including file.
+pub const BUNDLED: &str = "@gisel/";
+
 /// Gives the text at a path, or says why it cannot.
 pub type Read<'a> = dyn FnMut(&str) -> Result<String, String> + 'a;
 
-pub struct Files<'a, 'r> {
-    read: &'a mut Read<'r>,
-    sources: &'a mut Sources,
-    faults: &'a mut Vec<Diagnostic>,
-    seen: FxHashSet<String>,
-    open: Vec<String>,
-    terms: Vec<Term>,
+/// A name that a file needs and is not given, so that the target must declare it.
+pub struct Need {
+    pub name: Term,
+    pub include: Option<Span>,
 }
 
-/// Every declaration, with each include replaced by its file's.
+/// The declarations as they are written, with each include replaced by its file's.
+#[derive(Default)]
+pub struct Written {
+    pub items: Vec<Item>,
+    pub needs: Vec<Need>,
+}
+
+struct File {
+    declarations: Vec<Term>,
+    parameters: Parameters,
+    /// Whether it is in the second edition of the language.
+    is_current: bool,
+}
+
+/// An `Include`, and the file that holds it.
+struct Inclusion<'a> {
+    span: Span,
+    arguments: &'a [(Term, Term)],
+    scope: &'a Scope,
+    is_current: bool,
+}
+
+struct Files<'a, 'r> {
+    read: &'a mut Read<'r>,
+    sources: &'a mut Sources,
+    families: &'a mut Families,
+    faults: &'a mut Vec<Diagnostic>,
+    /// `None` for a file that could not be read, which has been reported.
+    parsed: FxHashMap<String, Option<Rc<File>>>,
+    /// Each path, and the arguments that it has been included with.
+    included: FxHashSet<(String, Vec<Option<String>>)>,
+    open: Vec<String>,
+    written: Written,
+}
+
 pub fn read_all(
     root: &str,
     read: &mut Read,
     sources: &mut Sources,
+    families: &mut Families,
     faults: &mut Vec<Diagnostic>,
-) -> Vec<Term> {
-    let mut files = Files {
-        read,
-        sources,
-        faults,
-        seen: Default::default(),
-        open: Vec::new(),
-        terms: Vec::new(),
-    };
+) -> Written {
+    let (parsed, included, open, written) = Default::default();
+    let mut files = Files { read, sources, families, faults, parsed, included, open, written };
     if let Err(error) = files.file(join("", root), None) {
         files.faults.push(error);
     }
-    files.terms
+    files.written
 }
 
 /// The path of `relative` as seen from the file `from`, without `.` and needless `..`.
 fn join(from: &str, relative: &str) -> String {
-    let path = std::path::Path::new(from).with_file_name("").join(relative);
-    let mut clean = std::path::PathBuf::new();
-    for part in path.components() {
+    let from = if relative.starts_with(BUNDLED) { "" } else { from };
+    let mut clean = PathBuf::new();
+    for part in Path::new(from).with_file_name("").join(relative).components() {
         match part {
-            std::path::Component::CurDir => {}
-            std::path::Component::ParentDir if clean.file_name().is_some() => drop(clean.pop()),
+            Component::CurDir => {}
+            Component::ParentDir if clean.file_name().is_some() => drop(clean.pop()),
             _ => clean.push(part),
         }
     }
@@ -55,33 +87,48 @@ fn join(from: &str, relative: &str) -> String {
 }
 
 impl Files<'_, '_> {
-    fn file(&mut self, path: String, include: Option<Span>) -> Checked<()> {
-        if let (Some(start), Some(span)) =
-            (self.open.iter().position(|open| *open == path), include)
-        {
-            return fault(
-                span,
-                format!("includes form a cycle: {} -> {path}", self.open[start..].join(" -> ")),
-            );
+    fn file(&mut self, path: String, inclusion: Option<Inclusion>) -> Checked<()> {
+        let include = inclusion.as_ref().map(|inclusion| inclusion.span);
+        if let Some(span) = include {
+            if let Some(start) = self.open.iter().position(|open| *open == path) {
+                let cycle = self.open[start..].join(" -> ");
+                return fault(span, format!("includes form a cycle: {cycle} -> {path}"));
+            }
+            if self.open.len() >= MAX_INCLUDE_DEPTH && !self.parsed.contains_key(&path) {
+                return fault(span, format!("includes nest more than {MAX_INCLUDE_DEPTH} deep"));
+            }
         }
-        if !self.seen.insert(path.clone()) {
+        let file = match self.parsed.get(&path) {
+            Some(file) => file.clone(),
+            None => {
+                self.parsed.insert(path.clone(), None);
+                let file = Rc::new(self.parse(&path, inclusion.as_ref())?);
+                self.parsed.entry(path.clone()).or_default().insert(file).clone().into()
+            }
+        };
+        let Some(file) = file else { return Ok(()) };
+        let arguments = self.arguments(&path, &file.parameters, inclusion.as_ref())?;
+        let spelt = |own: &Binding| Ok(self.families.plain(&own.term, &own.scope)?.to_string());
+        let spelt = arguments
+            .iter()
+            .map(|own| own.as_ref().map(spelt).transpose())
+            .collect::<Checked<_>>()?;
+        if !self.included.insert((path.clone(), spelt)) {
             return Ok(());
         }
-        if let (MAX_INCLUDE_DEPTH.., Some(span)) = (self.open.len(), include) {
-            return fault(span, format!("includes nest more than {MAX_INCLUDE_DEPTH} deep"));
-        }
-        let text = (self.read)(&path).or_else(|why| {
-            let file =
-                || Span { file: self.sources.add(path.clone(), String::new()), start: 0, end: 0 };
-            fault(include.unwrap_or_else(file), format!("cannot read {path}: {why}"))
-        })?;
-        let file = self.sources.add(path.clone(), text);
-        let terms = source::read(self.sources, file)?;
+        self.families.spend(16 + file.declarations.len(), include.unwrap_or_default())?;
+        let unbound = file.parameters.0.iter().zip(&arguments).filter(|(_, given)| given.is_none());
+        self.written
+            .needs
+            .extend(unbound.map(|((name, _), _)| Need { name: name.clone(), include }));
+        let scope = Scope::of_file(arguments.into_iter().flatten().collect());
         self.open.push(path);
-        for term in terms {
+        for term in &file.declarations {
             if term.as_call().is_none_or(|(head, _)| &**head != "Include") {
-                self.terms.push(term);
-            } else if let Err(error) = self.include(&term) {
+                self.written.items.push(Item { term: term.clone(), scope: scope.clone() });
+            } else if !self.families.is_exhausted()
+                && let Err(error) = self.include(term, &scope, file.is_current)
+            {
                 self.faults.push(error);
             }
         }
@@ -89,9 +136,64 @@ impl Files<'_, '_> {
         Ok(())
     }
 
-    fn include(&mut self, term: &Term) -> Checked<()> {
-        let [path] = term.expect_args("Include(\"file.ron\")")?;
-        let joined = join(self.sources.path(term.span.file), path.expect_string()?);
-        self.file(joined, Some(path.span))
+    fn parse(&mut self, path: &str, inclusion: Option<&Inclusion>) -> Checked<File> {
+        let text = (self.read)(path).or_else(|why| {
+            let empty =
+                || Span { file: self.sources.add(path.into(), String::new()), start: 0, end: 0 };
+            fault(
+                inclusion.map_or_else(empty, |own| own.span),
+                format!("cannot read {path}: {why}"),
+            )
+        })?;
+        let number = self.sources.add(path.into(), text);
+        let terms = source::read(self.sources, number)?;
+        self.families.admit(self.sources.text(number), &terms);
+        let mut is_current = inclusion.is_some_and(|inclusion| inclusion.is_current);
+        let (mut declarations, mut needs) = (Vec::new(), Vec::new());
+        for term in terms {
+            match term.as_call().map(|(head, arguments)| (&**head, arguments)) {
+                Some(("Needs", names)) => needs.extend_from_slice(names),
+                Some(("Edition", _)) => {
+                    is_current = term.expect_args::<1>("Edition(2)")?[0].expect_int(1..=2)? == 2
+                }
+                _ => declarations.push(term),
+            }
+        }
+        self.families.current_files.extend(is_current.then_some(number));
+        Ok(File { declarations, parameters: Parameters::read(&needs)?, is_current })
+    }
+
+    /// What each name that a file needs stands for, if it is given or has a default.
+    fn arguments(
+        &self,
+        path: &str,
+        parameters: &Parameters,
+        inclusion: Option<&Inclusion>,
+    ) -> Checked<Vec<Option<Binding>>> {
+        let bind = |name: &Term, term: &Term, scope: &Scope| {
+            Some(Binding {
+                name: name.as_name()?.clone(),
+                term: term.clone(),
+                scope: scope.clone(),
+            })
+        };
+        let default =
+            |(name, value): &(Term, Option<Term>)| bind(name, value.as_ref()?, &Scope::default());
+        let mut arguments: Vec<_> = parameters.0.iter().map(default).collect();
+        if let Some(Inclusion { arguments: given, scope, .. }) = inclusion {
+            for (name, value) in *given {
+                arguments[parameters.expect(name, path)?] = bind(name, value, scope);
+            }
+        }
+        Ok(arguments)
+    }
+
+    fn include(&mut self, term: &Term, scope: &Scope, is_current: bool) -> Checked<()> {
+        let ([path], arguments) = term.split_options() else {
+            return fault(term.span, "expected `Include(\"file.ron\", {NAME: value})`");
+        };
+        let relative = self.families.plain(path, scope)?;
+        let joined = join(self.sources.path(relative.span.file), relative.expect_string()?);
+        self.file(joined, Some(Inclusion { span: path.span, arguments, scope, is_current }))
     }
 }

@@ -4,6 +4,7 @@
 //! Each is checked on its own, and a run reports every one that is wrong.
 
 mod condition;
+mod declarations;
 mod declare;
 mod family;
 mod files;
@@ -12,16 +13,19 @@ mod names;
 mod rule;
 mod terms;
 
-pub use family::{MAX_EXPANDED, MAX_FAMILY};
-pub use files::{MAX_INCLUDE_DEPTH, Read};
+pub use declarations::Declarations;
+pub use declare::CASES_AT;
+pub use family::{Item, MAX_EXPANDED, MAX_FAMILY};
+pub use files::{BUNDLED, MAX_INCLUDE_DEPTH, Read};
 pub use rule::{MAX_VARIABLES, MAX_VARIANTS};
 
 use crate::MAX_FAULTS;
 use crate::model::{Case, Model, Owner, Purpose, Rule};
-use crate::source::{Diagnostic, Name, Span, Term};
-use family::{Families, Item, Row};
+use crate::source::{Diagnostic, Name, Sources, Span, Term};
+use declarations::Identity;
+use family::{Families, Regrouped};
 use names::Names;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use terms::Checked;
 
 /// The most operands and instructions in all forms of all patterns. Each takes about 200 bytes.
@@ -31,15 +35,20 @@ struct Lowerer {
     model: Model,
     names: Names,
     faults: Vec<Diagnostic>,
-    /// The rule that each term written in the files became.
-    written: FxHashMap<Span, usize>,
-    rule_names: FxHashMap<Name, Span>,
+    /// The index in the model of each rule, by the place of its name and that name.
+    written: FxHashMap<(Option<Span>, Name), usize>,
+    /// The first rule or combine rule of each name, and the place of that name.
+    rule_names: FxHashMap<Name, (Option<Span>, Span)>,
+    /// The files that are written in the second edition of the language.
+    current_files: FxHashSet<u32>,
     /// For each class, those that it is declared within.
     within: Vec<Vec<Term>>,
     /// The kinds of immediate that were written as bare ranges.
     ranges: FxHashMap<(i64, i64), usize>,
     /// How much of [`MAX_MATCHED`] is taken.
     matched: usize,
+    /// Whether the families have passed their limit, so that no more can be written out.
+    is_exhausted: bool,
 }
 
 type Declare = fn(&mut Lowerer, &Term) -> Checked<()>;
@@ -79,15 +88,38 @@ const PHASES: [Phase; 26] = [
     Phase::Each("Intrinsic", Lowerer::intrinsic),
 ];
 
-const OTHER_HEADS: [&str; 7] = ["Rule", "Combine", "Fragment", "Macro", "Table", "Each", "Include"];
+const OTHER_HEADS: [&str; 12] = [
+    "Rule", "Combine", "Fragment", "Macro", "Case", "Table", "Define", "Each", "Include", "Needs",
+    "Edition", "Omit",
+];
+
+/// The words that start a declaration.
+fn heads() -> impl Iterator<Item = &'static str> {
+    let declared = PHASES
+        .iter()
+        .filter_map(|phase| if let Phase::Each(head, _) = phase { Some(*head) } else { None });
+    declared.chain(OTHER_HEADS)
+}
+
+/// The place of a call's name.
+fn head_span(sources: &Sources, term: &Term) -> Span {
+    let length = sources.snippet(term.span).find('(').filter(|_| term.as_call().is_some());
+    length.map_or(term.span, |length| Span { end: term.span.start + length as u32, ..term.span })
+}
 
 /// Reads and checks a target. The model is whole only if there are no faults.
 pub fn lower(root: &str, read: &mut Read) -> (Model, Vec<Diagnostic>) {
     let mut lowerer = Lowerer::new();
-    let terms = files::read_all(root, read, &mut lowerer.model.sources, &mut lowerer.faults);
-    // A file that does not parse would make every name in it look unknown.
-    if lowerer.faults.is_empty() {
-        lowerer.run(&terms);
+    let Model { sources, library, .. } = &mut lowerer.model;
+    if let Some(declarations) =
+        Declarations::read(root, read, sources, library.bare(), &mut lowerer.faults)
+    {
+        lowerer.current_files = declarations.families.current_files.clone();
+        lowerer.run(&declarations);
+        let mut regrouped = declarations.families.regrouped();
+        regrouped.sort_by_key(|own| own.cell);
+        regrouped.dedup_by_key(|own| own.cell);
+        lowerer.model.warnings = regrouped.into_iter().map(Regrouped::warning).collect();
     }
     (lowerer.model, lowerer.faults)
 }
@@ -125,17 +157,18 @@ impl Lowerer {
             faults: Vec::new(),
             written: FxHashMap::default(),
             rule_names: FxHashMap::default(),
+            current_files: FxHashSet::default(),
             within: Vec::new(),
             ranges: FxHashMap::default(),
             matched: 0,
+            is_exhausted: false,
         };
         lowerer.predefine();
         lowerer
     }
 
-    fn run(&mut self, terms: &[Term]) {
-        let mut families = Families::default();
-        let items = self.expand(terms, &mut families);
+    fn run(&mut self, declarations: &Declarations) {
+        let Declarations { families, items, .. } = declarations;
         for phase in PHASES {
             match phase {
                 Phase::Then(finish) => {
@@ -144,7 +177,7 @@ impl Lowerer {
                 }
                 Phase::Each(head, declare) => {
                     for item in items.iter().filter(|item| item.head() == head) {
-                        self.declare(&families, item, None, declare);
+                        self.declare(families, item, declare);
                     }
                 }
             }
@@ -162,16 +195,22 @@ impl Lowerer {
         }
         let mut subs = Vec::new();
         for item in items.iter().filter(|item| matches!(item.head(), "Fragment" | "Macro")) {
-            if self.declare(&families, item, Some(declare::CASES_AT), Lowerer::sub) {
+            if self.declare(families, item, Lowerer::sub) {
                 subs.push(item);
             }
         }
+        self.refuse_hidden_names(families);
         for (sub, item) in subs.into_iter().enumerate() {
-            self.lower_cases(&families, sub, item);
+            let (cases, expanded) = declarations.cases(item, &self.model.sources);
+            self.report(families, item, expanded);
+            for (case, name) in &cases {
+                let result = self.lower_case(declarations, sub, case, name);
+                self.report(families, case, result);
+            }
         }
         for item in items.iter().filter(|item| matches!(item.head(), "Rule" | "Combine")) {
-            let result = self.lower_rule(&families, item);
-            self.report(item, result);
+            let result = self.lower_rule(declarations, item);
+            self.report(families, item, result);
         }
         if !self.has_given_up() {
             link::link(&mut self.model, &mut self.faults);
@@ -179,58 +218,29 @@ impl Lowerer {
     }
 
     fn has_given_up(&self) -> bool {
-        self.faults.len() >= MAX_FAULTS || self.matched > MAX_MATCHED
+        self.faults.len() >= MAX_FAULTS || self.matched > MAX_MATCHED || self.is_exhausted
     }
 
-    fn expand<'t>(&mut self, terms: &'t [Term], families: &mut Families<'t>) -> Vec<Item<'t>> {
-        let is_table = |term: &&Term| term.as_call().is_some_and(|(head, _)| &**head == "Table");
-        self.faults.extend(
-            terms.iter().filter(is_table).filter_map(|term| families.declare_table(term).err()),
-        );
-        let (mut items, outer) = (Vec::new(), Row::default());
-        for term in terms.iter().filter(|term| !is_table(term)) {
-            self.faults.extend(families.expand(term, &outer, &mut items).err());
-            if families.is_exhausted() || self.has_given_up() {
-                items.retain(|item| item.head() == "Target");
-                break;
-            }
-        }
-        let declared = PHASES
-            .iter()
-            .filter_map(|phase| if let Phase::Each(head, _) = phase { Some(*head) } else { None });
-        let heads: Vec<_> = declared.chain(OTHER_HEADS).collect();
-        for item in &items {
-            if self.has_given_up() {
-                break;
-            }
-            let message = match item.head() {
-                "" => "expected a declaration, such as `Rule(..)`".into(),
-                head @ ("Table" | "Include") => format!("`{head}` cannot be part of a family"),
-                head if heads.contains(&head) => continue,
-                head => format!("unknown declaration `{head}`"),
-            };
-            let fault = Diagnostic::new(self.head_span(item.term), message);
-            self.faults.push(if heads.contains(&item.head()) {
-                fault
-            } else {
-                fault.suggest(item.head(), &heads)
-            });
-        }
-        items
+    /// A definition is used before any other meaning of its name, so there must be none.
+    fn refuse_hidden_names(&mut self, families: &Families) {
+        let (names, library) = (&self.names, &self.model.library);
+        let hides = |(name, _): &(&Name, Span)| {
+            names.callables.get(name).is_some()
+                || names.kinds.get(name).is_some()
+                || library.contains(name)
+        };
+        let hiding = families.definitions().filter(hides);
+        self.faults.extend(hiding.map(|(name, span)| {
+            Diagnostic::new(span, format!("`{name}` already names something else"))
+        }));
     }
 
     /// Takes one expansion of a declaration, and says whether it was right.
-    fn declare(
-        &mut self,
-        families: &Families,
-        item: &Item,
-        keep: Option<usize>,
-        declare: Declare,
-    ) -> bool {
+    fn declare(&mut self, families: &Families, item: &Item, declare: Declare) -> bool {
         if self.has_given_up() {
             return false;
         }
-        let result = families.instance(item, keep).and_then(|term| {
+        let result = families.instance(item).and_then(|term| {
             let name = term.as_call().and_then(|(_, args)| args.first()?.as_name().cloned());
             if name.as_ref().is_some_and(|name| self.names.broken.contains(name))
                 && !matches!(item.head(), "Values" | "Serves" | "Harmless" | "Refuses")
@@ -239,91 +249,87 @@ impl Lowerer {
             }
             declare(self, &term).inspect_err(|_| self.names.broken.extend(name))
         });
-        self.report(item, result)
+        self.report(families, item, result)
     }
 
-    fn report(&mut self, item: &Item, result: Checked<()>) -> bool {
-        let Err(fault) = result else { return true };
-        if fault == names::already_reported() {
-            // The model is still incomplete, and the fault behind this one says why.
-        } else if item.row.is_empty() {
-            self.faults.push(fault);
-        } else if !self.faults.iter().rev().take(8).any(|other| other.span == fault.span) {
-            self.faults.push(
-                fault.help(format!(
-                    "in the family's member with {}",
-                    item.label(&self.model.sources)
-                )),
-            );
+    fn report(&mut self, families: &Families, item: &Item, result: Checked<()>) -> bool {
+        let Err(mut fault) = result else { return true };
+        if std::mem::replace(&mut self.is_exhausted, families.is_exhausted()) {
+            return false;
         }
+        // A family says each fault once, and a fault that follows from another is not said at all.
+        let is_repeated = |fault: &Diagnostic| {
+            !item.scope.is_empty()
+                && self.faults.iter().rev().take(8).any(|other| other.span == fault.span)
+        };
+        if fault == names::already_reported() || is_repeated(&fault) {
+            return false;
+        }
+        let is_outside = |call: &Span| {
+            call.file != fault.span.file || !(call.start..call.end).contains(&fault.span.start)
+        };
+        if let Some(call) = item.call().filter(is_outside) {
+            fault = fault.label(call, "in this call");
+        }
+        let label = families.label(item, false, &self.model.sources);
+        self.faults.push(if label.is_empty() {
+            fault
+        } else {
+            fault.help(format!("in the family's member with {label}"))
+        });
         false
     }
 
-    /// The place of a call's name.
     fn head_span(&self, term: &Term) -> Span {
-        let length =
-            self.model.sources.snippet(term.span).find('(').filter(|_| term.as_call().is_some());
-        length
-            .map_or(term.span, |length| Span { end: term.span.start + length as u32, ..term.span })
+        head_span(&self.model.sources, term)
     }
 
-    /// The entry for a term in the files, made when its first expansion is seen.
-    fn written(&mut self, span: Span, purpose: Purpose, name: impl FnOnce() -> Name) -> usize {
-        *self.written.entry(span).or_insert_with(|| {
-            self.model.rules.push(Rule { name: name(), span, purpose, cases: Vec::new() });
-            self.model.rules.len() - 1
-        })
+    /// The model's entry for a rule, made when its first expansion is seen.
+    fn written(
+        &mut self,
+        Identity { name, span, origin }: Identity,
+        purpose: Purpose,
+    ) -> Checked<usize> {
+        let rules = &mut self.model.rules;
+        let rule = *self.written.entry((origin, name.clone())).or_insert_with(|| {
+            rules.push(Rule { name, span, purpose, cases: Vec::new() });
+            rules.len() - 1
+        });
+        if rules[rule].purpose != purpose {
+            return Err(Diagnostic::new(span, "the members of a family must be of one sort")
+                .label(rules[rule].span, "the first member"));
+        }
+        Ok(rule)
     }
 
-    fn lower_rule(&mut self, families: &Families, item: &Item) -> Checked<()> {
-        let term = families.instance(item, Some(0))?;
-        let usage = format!("{}(name, pattern, output, {{options}})", item.head());
-        let ([name, pattern, output], options) = term.expect_form(&usage, &rule::RULE_OPTIONS)?;
-        let (owner, purpose) = if item.head() == "Rule" {
-            (Owner::Select, Purpose::Select)
+    fn lower_rule(&mut self, declarations: &Declarations, item: &Item) -> Checked<()> {
+        let (term, identity) = declarations.member(item, None)?;
+        let (usage, owner, purpose) = if item.head() == "Rule" {
+            ("Rule(name, pattern, output, {options})", Owner::Select, Purpose::Select)
         } else {
-            (Owner::Combine, Purpose::Combine)
+            ("Combine(name, pattern, output, {options})", Owner::Combine, Purpose::Combine)
         };
-        let own = name.expect_name()?;
-        let first = *self.rule_names.entry(own.clone()).or_insert(name.span);
-        if first != name.span {
-            self.faults.push(names::twice("rule", own, name.span, first));
+        let ([_, pattern, output], options) = term.expect_form(usage, &rule::RULE_OPTIONS)?;
+        let own = (identity.origin, identity.origin.unwrap_or(identity.span));
+        let first = *self.rule_names.entry(identity.name.clone()).or_insert(own);
+        if first.0 != own.0 {
+            self.faults.push(names::twice("rule", &identity.name, own.1, first.1));
         }
-        let rule = self.written(term.span, purpose, || own.clone());
-        self.add_case(item, rule, owner, (Some(pattern), output, options))
-    }
-
-    fn lower_cases(&mut self, families: &Families, sub: usize, item: &Item) {
-        let Some((_, [name, _, _, _, cases, ..])) = item.term.as_call() else { return };
-        let mut items = Vec::new();
-        let expanded =
-            cases.items().iter().try_for_each(|case| families.expand(case, &item.row, &mut items));
-        self.report(item, expanded);
-        let mut places: Vec<_> = items.iter().map(|case| case.term.span).collect();
-        places.dedup();
-        for case in &items {
-            let number = places.partition_point(|&place| place < case.term.span) + 1;
-            let result = self.lower_case(
-                families,
-                sub,
-                case,
-                format!("{}.{number}", self.model.sources.snippet(name.span)),
-            );
-            self.report(case, result);
-        }
+        let rule = self.written(identity, purpose)?;
+        self.add_case(&declarations.families, item, rule, owner, (Some(pattern), output, options))
     }
 
     fn lower_case(
         &mut self,
-        families: &Families,
+        declarations: &Declarations,
         sub: usize,
         item: &Item,
-        name: String,
+        name: &Name,
     ) -> Checked<()> {
         if item.head() != "Case" {
-            return terms::fault(self.head_span(item.term), "expected a `Case(..)`");
+            return terms::fault(self.head_span(&item.term), "expected a `Case(..)`");
         }
-        let term = families.instance(item, None)?;
+        let (term, identity) = declarations.member(item, Some(name))?;
         let (purpose, parts) = if self.model.subs[sub].result.is_some() {
             let ([output], options) = term
                 .expect_form("Case(output, {options})", &["if", "needs", "without", "trusted"])?;
@@ -333,12 +339,13 @@ impl Lowerer {
                 term.expect_form("Case(pattern, output, {options})", &rule::RULE_OPTIONS)?;
             (Purpose::FragmentCase, (Some(pattern), output, options))
         };
-        let rule = self.written(term.span, purpose, || name.into());
-        self.add_case(item, rule, Owner::Sub(sub), parts)
+        let rule = self.written(identity, purpose)?;
+        self.add_case(&declarations.families, item, rule, Owner::Sub(sub), parts)
     }
 
     fn add_case(
         &mut self,
+        families: &Families,
         item: &Item,
         rule: usize,
         owner: Owner,
@@ -350,7 +357,7 @@ impl Lowerer {
         let (mut case, faults) = rule::lower_case(self, rule, owner, parts)?;
         if !faults.is_empty() {
             for fault in faults {
-                self.report(item, Err(fault));
+                self.report(families, item, Err(fault));
             }
             return Ok(());
         }
@@ -359,9 +366,11 @@ impl Lowerer {
             let message = format!(
                 "the rules' commuted forms have more than {MAX_MATCHED} operands and instructions"
             );
-            self.faults.push(Diagnostic::new(self.head_span(item.term), message));
+            self.faults.push(Diagnostic::new(self.head_span(&item.term), message));
         }
-        case.label = item.label(&self.model.sources);
+        // A rule that is written as a call shows its arguments itself.
+        let is_call = item.call() == Some(self.model.rules[rule].span);
+        case.label = families.label(item, !is_call, &self.model.sources);
         let index = self.model.cases.len();
         self.model.cases.push(case);
         self.model.rules[rule].cases.push(index);

@@ -32,6 +32,54 @@ impl Term {
         self.as_name().is_some_and(|name| &**name == word)
     }
 
+    pub(crate) fn list(items: Vec<Term>, span: Span) -> Term {
+        Term { span, kind: TermKind::List(items.into()) }
+    }
+
+    /// The same call with other arguments.
+    pub(crate) fn with_arguments(&self, arguments: Vec<Term>) -> Term {
+        let head = self.as_call().map(|(head, _)| head.clone()).unwrap_or_default();
+        Term { span: self.span, kind: TermKind::Call(head, arguments.into()) }
+    }
+
+    /// A call's arguments, less a trailing map, and that map's entries.
+    pub(crate) fn split_options(&self) -> (&[Term], &[(Term, Term)]) {
+        match self.as_call().map_or(&[][..], |(_, arguments)| arguments) {
+            [own @ .., Term { kind: TermKind::Map(entries), .. }] => (own, entries),
+            own => (own, &[]),
+        }
+    }
+
+    /// The same call with these options in place of its own.
+    pub(crate) fn with_options(&self, options: Vec<(Term, Term)>) -> Term {
+        let map = (!options.is_empty())
+            .then(|| Term { span: self.span, kind: TermKind::Map(options.into()) });
+        self.with_arguments(self.split_options().0.iter().cloned().chain(map).collect())
+    }
+
+    /// The value of one of a call's options, and the call without it.
+    pub(crate) fn without_option(&self, key: &str) -> Option<(&Term, Term)> {
+        let (own, options) = self.split_options();
+        let (_, value) = options.iter().find(|(own, _)| own.is_word(key))?;
+        let others = options.iter().filter(|(own, _)| !own.is_word(key));
+        let others = Term { span: self.span, kind: TermKind::Map(others.cloned().collect()) };
+        Some((value, self.with_arguments([own, &[others]].concat())))
+    }
+
+    /// Whether a test holds of the term or of one inside it.
+    pub(crate) fn any(&self, test: &dyn Fn(&Term) -> bool) -> bool {
+        test(self)
+            || match &self.kind {
+                TermKind::Call(_, parts) | TermKind::List(parts) => {
+                    parts.iter().any(|part| part.any(test))
+                }
+                TermKind::Map(entries) => {
+                    entries.iter().any(|(key, value)| key.any(test) || value.any(test))
+                }
+                _ => false,
+            }
+    }
+
     pub(crate) fn expect_name(&self) -> Checked<&Name> {
         self.as_name().map_or_else(|| fault(self.span, "expected a name"), Ok)
     }

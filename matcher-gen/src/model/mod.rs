@@ -93,6 +93,8 @@ pub struct Sub {
 pub struct Model {
     /// The files that it was read from.
     pub sources: Sources,
+    /// What their author should know, though they load.
+    pub warnings: Vec<crate::source::Diagnostic>,
     /// The target's name.
     pub name: String,
     /// The architectures of LLVM triples that it serves.

@@ -36,6 +36,8 @@ pub struct Built {
     pub sources: Vec<String>,
     /// The Rust module.
     pub module: PathBuf,
+    /// What the rules' author should know, a line for each thing.
+    pub warnings: Vec<String>,
 }
 
 /// Why a [`Build`] failed.
@@ -58,6 +60,7 @@ impl Build {
 
     /// Lets the rules include files that come from another crate, as pairs of path and text.
     /// Each stands for any file whose path ends so, as `Include("generic/combine.ron")` does.
+    /// `gisel::RULES` holds every bundled file.
     pub fn provide(mut self, files: &[(&str, &str)]) -> Build {
         let files = files.iter().map(|&(path, text)| (path.into(), text.to_owned()));
         self.provided.extend(files);
@@ -75,7 +78,14 @@ impl Build {
         let out = env::var_os("OUT_DIR").ok_or(BuildError::NoBuildScript)?;
         // A line break would end the directive; the package's folder then stands for the file.
         let watched = |path: &str| if path.contains('\n') { "." } else { path }.to_owned();
-        self.generate_in(out.as_ref(), |path| println!("cargo::rerun-if-changed={}", watched(path)))
+        let built = self.generate_in(out.as_ref(), |path| {
+            println!("cargo::rerun-if-changed={}", watched(path))
+        })?;
+        built
+            .warnings
+            .iter()
+            .for_each(|line| println!("cargo::warning={}", line.replace('\n', " ")));
+        Ok(built)
     }
 
     /// Writes the module in `out`, and calls `watch` with the path of each file before reading it.
@@ -95,8 +105,9 @@ impl Build {
         let model = crate::load(&root.to_string_lossy(), &mut read).map_err(BuildError::Rules)?;
         let compiled = crate::compile(&model).map_err(BuildError::Rules)?;
         let module = out.join(format!("{}.rs", model.name));
+        let warnings = model.warnings.iter().map(|own| own.render_line(&model.sources)).collect();
         match fs::write(&module, super::emit(&model, &compiled.target)) {
-            Ok(()) => Ok(Built { sources, module }),
+            Ok(()) => Ok(Built { sources, module, warnings }),
             Err(error) => Err(BuildError::Write(module, error)),
         }
     }

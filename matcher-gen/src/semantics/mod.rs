@@ -125,7 +125,7 @@ fn compile(
     let (mut statements, mut given) = (None, vec![None; scope.results.len()]);
     match &sem.kind {
         TermKind::Map(entries) => {
-            for (key, value) in entries {
+            for (key, value) in entries.iter() {
                 let (TermKind::Name(name) | TermKind::Str(name)) = &key.kind else {
                     return Err(Diagnostic::new(key.span, "expected a result's name or `do`"));
                 };

@@ -86,7 +86,16 @@ impl Diagnostic {
 
     /// The fault as an error with the source lines it concerns, without a final newline.
     pub fn render(&self, sources: &Sources, colour: bool) -> String {
-        let mut group = Group::with_title(Level::ERROR.primary_title(printable(&self.message)));
+        self.render_as(Level::ERROR, sources, colour)
+    }
+
+    /// The same as a warning.
+    pub fn render_warning(&self, sources: &Sources, colour: bool) -> String {
+        self.render_as(Level::WARNING, sources, colour)
+    }
+
+    fn render_as(&self, level: Level<'static>, sources: &Sources, colour: bool) -> String {
+        let mut group = Group::with_title(level.primary_title(printable(&self.message)));
         let labels = self.labels.iter().map(|(span, text)| (*span, Some(printable(text))));
         let mut marks: Vec<Mark> = std::iter::once((self.span, None)).chain(labels).collect();
         marks.retain(|(span, _)| (span.file as usize) < sources.files.len());

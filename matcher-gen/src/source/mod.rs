@@ -1,6 +1,7 @@
 //! Source text, positions in it, diagnostics, and RON read as untyped terms.
 
 mod diagnostic;
+mod print;
 mod reader;
 #[cfg(test)]
 mod tests;
@@ -24,7 +25,7 @@ pub struct Span {
     pub end: u32,
 }
 
-/// A RON value with its position.
+/// A RON value with its position; cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Term {
     /// Where it is written.
@@ -39,7 +40,7 @@ pub enum TermKind {
     /// A bare name, or `_`.
     Name(Name),
     /// `F(a, b)` or `F()`. `F(k: v)` has one argument, a map.
-    Call(Name, Vec<Term>),
+    Call(Name, Arc<[Term]>),
     /// An integer.
     Int(i128),
     /// A floating-point number.
@@ -51,9 +52,9 @@ pub enum TermKind {
     /// A string, without its quotes and escapes.
     Str(Name),
     /// `[a, b]` or `(a, b)`.
-    List(Vec<Term>),
+    List(Arc<[Term]>),
     /// `{k: v}` or `(k: v)`. The keys are distinct names, integers or strings.
-    Map(Vec<(Term, Term)>),
+    Map(Arc<[(Term, Term)]>),
 }
 
 #[derive(Debug)]

@@ -31,7 +31,7 @@ pub fn read(sources: &Sources, file: u32) -> Result<Vec<Term>, Diagnostic> {
     let closed = format!("{text}\n");
     let options = ron::Options::default().without_recursion_limit();
     match options.from_str_seed(&closed, &mut cursor) {
-        Ok(Term { kind: TermKind::List(terms), .. }) => Ok(terms),
+        Ok(Term { kind: TermKind::List(terms), .. }) => Ok(terms.to_vec()),
         Ok(term) => Ok(vec![term]),
         Err(error) => Err(cursor.fault.take().unwrap_or_else(|| cursor.syntax_error(&error))),
     }
@@ -193,7 +193,7 @@ impl<'a> Cursor<'a> {
         let open = self.at;
         let arguments = match self.compound(ron)? {
             TermKind::List(arguments) => arguments,
-            kind => vec![Term { span: self.span(open, self.at), kind }],
+            kind => [Term { span: self.span(open, self.at), kind }].into(),
         };
         Ok(TermKind::Call(name.into(), arguments))
     }
@@ -251,7 +251,7 @@ impl<'de> Visitor<'de> for &mut Cursor<'_> {
     }
 
     fn visit_unit<E>(self) -> Result<TermKind, E> {
-        Ok(TermKind::List(Vec::new()))
+        Ok(TermKind::List([].into()))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<TermKind, A::Error> {
@@ -259,7 +259,7 @@ impl<'de> Visitor<'de> for &mut Cursor<'_> {
         while let Some(term) = items.next_element_seed(&mut *self)? {
             terms.push(term);
         }
-        Ok(TermKind::List(terms))
+        Ok(TermKind::List(terms.into()))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut items: A) -> Result<TermKind, A::Error> {
@@ -279,6 +279,6 @@ impl<'de> Visitor<'de> for &mut Cursor<'_> {
             }
             entries.push((key, items.next_value_seed(&mut *self)?));
         }
-        Ok(TermKind::Map(entries))
+        Ok(TermKind::Map(entries.into()))
     }
 }

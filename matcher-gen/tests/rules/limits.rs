@@ -53,7 +53,7 @@ fn families_are_bounded() {
 fn text_that_doubles_with_each_table_is_bounded() {
     let tables = numbered(60, |n| format!("[(N{}: \"N{n} N{n}\")]", n + 1));
     let fault = only_fault(&format!(
-        "Const(C, 0, {{each: [[(N0: \"{}\")], {tables}]}}),",
+        "Fn(f(), N60, {{each: [[(N0: \"{}\")], {tables}]}}),",
         "x".repeat(10_000)
     ));
     assert!(fault.starts_with("the families expand to more than"), "{fault}");
@@ -65,7 +65,7 @@ fn terms_that_deepen_with_each_table_are_bounded() {
         format!("[(N{}: {})]", n + 1, nest(10, &format!("N{n}"), |inner, _| format!("F({inner})")))
     });
     assert!(
-        only_fault(&format!("Const(C, 0, {{each: [{tables}]}}),"))
+        only_fault(&format!("Const(C, N20, {{each: [{tables}]}}),"))
             .starts_with("terms nest more than 128 deep")
     );
 }

@@ -2,14 +2,16 @@
 
 mod conditions;
 mod docs;
+mod families;
 mod limits;
 mod order;
 mod rejected;
+mod reuse;
 mod same_table;
 mod tools;
 
 use matcher_gen::{Compiled, Faults, Model};
-use matcher_runtime::{Context, Selector, mir};
+use matcher_runtime::{Context, Selector, Target, ir::Function, mir};
 
 const MACHINE: &str = include_str!("machine.ron");
 
@@ -22,6 +24,14 @@ fn load_text(text: &str) -> Result<Model, Faults> {
     matcher_gen::load("rules.ron", &mut |path| {
         Ok(if path == "rules.ron" { text } else { MACHINE }.into())
     })
+}
+
+/// What some declarations stand for, on one line.
+fn written_out(rules: &str) -> String {
+    let text =
+        matcher_gen::expand::expand("rules.ron", &mut |_| Ok(format!("[{rules}]")), &[]).unwrap();
+    let lines = text.lines().filter_map(|line| line.strip_prefix("  "));
+    lines.filter(|line| !line.starts_with("//")).collect::<Vec<_>>().join(" ")
 }
 
 fn compile(rules: &str) -> Result<(Model, Compiled), Faults> {
@@ -43,11 +53,20 @@ fn function(body: &str) -> String {
     )
 }
 
+fn select_function(target: &Target, body: &str) -> Option<Function> {
+    let mut function = mir::parse(target, &function(body)).unwrap();
+    Selector::new().select(&mut Context::new(target), &mut function).ok().map(|_| function)
+}
+
+/// The text that a target selects for a body; `None` if it cannot.
+fn selected(target: &Target, body: &str) -> Option<String> {
+    Some(mir::print_body(target, &select_function(target, body)?))
+}
+
 /// The opcodes that some rules select for a body, copies aside; `None` if they cannot.
 fn select(rules: &str, body: &str) -> Option<String> {
     let target = compile(rules).unwrap().1.target;
-    let mut function = mir::parse(&target, &function(body)).unwrap();
-    Selector::new().select(&mut Context::new(&target), &mut function).ok()?;
+    let function = select_function(&target, body)?;
     let names = function.all_insts().filter_map(|inst| target.opcode_name(function.opcode(inst)));
     Some(names.filter(|&name| name != "COPY").collect::<Vec<_>>().join(" "))
 }

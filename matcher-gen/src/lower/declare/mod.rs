@@ -142,7 +142,8 @@ impl Lowerer {
 
     pub(super) fn constant(&mut self, term: &Term) -> Checked<()> {
         let ([name, value], _) = term.expect_form("Const(NAME, number)", &[])?;
-        let value = value.expect_int(i128::MIN..=i128::MAX)?;
+        let named = value.as_name().and_then(|other| self.model.library.any_constant(other));
+        let value = named.map_or_else(|| value.expect_int(i128::MIN..=i128::MAX), Ok)?;
         self.model.library.define_constant(name.expect_name()?.clone(), value, name.span)
     }
 

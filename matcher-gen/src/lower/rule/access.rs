@@ -27,7 +27,13 @@ pub(super) struct Pending {
     span: Span,
 }
 
-fn orderings(term: &Term) -> Checked<Vec<Ordering>> {
+/// Whether a word names an ordering, or a set of them.
+pub(super) fn names_orderings(word: &str) -> bool {
+    Ordering::from_name(word).is_some()
+        || ["AtLeast", "WeakerThan", "any", "atomic"].contains(&word)
+}
+
+pub(super) fn orderings(term: &Term) -> Checked<Vec<Ordering>> {
     let one = |term: &Term| {
         term.expect_choice("ordering", &Ordering::ALL.map(|ordering| (ordering.name(), ordering)))
     };

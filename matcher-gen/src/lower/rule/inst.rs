@@ -252,6 +252,9 @@ impl<'l> Builder<'l> {
                 let group = self.group_of_role(groups, role, span)?;
                 return self.register_pattern(term, group);
             }
+            Role::Imm if inst.opcode == opcode::G_FENCE => {
+                self.fence_operand(term, inst.inputs.len())?
+            }
             Role::Imm => self.number_pattern(term, of)?,
             Role::Float => self.float_pattern(term, of)?,
             _ => return self.operand_pattern(term, role),

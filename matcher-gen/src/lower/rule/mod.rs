@@ -2,6 +2,7 @@
 
 mod access;
 mod commute;
+mod fence;
 mod fit;
 mod generic_output;
 mod inst;
@@ -76,6 +77,8 @@ struct Builder<'l> {
     calls: Vec<Call>,
     /// The calls whose results the instruction being lowered reads.
     wanted_calls: Vec<usize>,
+    /// The terms that may read a variable.
+    parts: Vec<Term>,
 }
 
 /// The case, and the faults that did not stop it being lowered.
@@ -87,6 +90,11 @@ pub fn lower_case(
 ) -> Checked<(Case, Vec<Diagnostic>)> {
     let (pattern, output, options) = parts;
     let mut builder = Builder::new(lower, rule, owner, output.span);
+    builder.parts = [pattern, Some(output), options.get("if"), options.get("hooks")]
+        .into_iter()
+        .flatten()
+        .cloned()
+        .collect();
     builder.case.priority = options.int("priority", -1_000_000..=1_000_000)?.unwrap_or(0);
     builder.case.needs = lower.needs(options)?;
     builder.case.trusted = options.get("trusted").map(reason_for_trust).transpose()?;
@@ -175,6 +183,7 @@ impl<'l> Builder<'l> {
             fits: Vec::new(),
             calls: Vec::new(),
             wanted_calls: Vec::new(),
+            parts: Vec::new(),
         }
     }
 

@@ -48,9 +48,10 @@ impl Builder<'_> {
             self.bindings.values_mut().for_each(|binding| binding.used = true);
             return Ok(());
         }
-        let (last, steps) =
-            term.items().split_last().map_or((None, &[][..]), |(last, steps)| (Some(last), steps));
-        steps.iter().try_for_each(|step| self.step(step))?;
+        // A list of steps may be passed to a definition, which adds steps of its own.
+        let mut steps: Vec<_> = term.items().iter().flat_map(Term::items).collect();
+        let last = steps.pop();
+        steps.into_iter().try_for_each(|step| self.step(step))?;
         self.results(last, term.span)?;
         self.build_wanted_calls(0, &[]);
         for call in self.calls.iter().filter(|call| !call.built) {

@@ -27,6 +27,14 @@ impl Builder<'_> {
                 return fault(term.span, format!("to build `{name}`, write `{name}(..)`"));
             }
             TermKind::Name(name) if !name.starts_with(char::is_uppercase) => {
+                let named =
+                    super::fence::named_number(name).filter(|_| !self.bindings.contains_key(name));
+                if let Some(number) = named {
+                    return self.unplaced_value(
+                        &Term { span: term.span, kind: TermKind::Int(number) },
+                        want,
+                    );
+                }
                 match self.meaning(term)? {
                     Meaning::Var(var) => Value::Var(var),
                     Meaning::Value(operand) => return Ok(operand),

@@ -1,0 +1,103 @@
+//! Numbers, ranges and conditions that are computed from a row.
+
+use super::scope::Scope;
+use super::{Families, MAX_CALL_DEPTH};
+use crate::expr::{self, Expr};
+use crate::lower::terms::{Checked, fault};
+use crate::source::{Diagnostic, Term, TermKind};
+
+/// Gives an expression the numbers that names stand for.
+struct Numbers<'a> {
+    families: &'a Families,
+    scope: &'a Scope,
+    depth: usize,
+    /// What went wrong in a cell that is computed itself.
+    fault: Option<Diagnostic>,
+}
+
+impl Numbers<'_> {
+    fn value(&mut self, name: &str) -> Option<TermKind> {
+        let (term, scope) = self.families.look_up(name, self.scope)?;
+        let value = self.families.evaluate(term, scope, self.depth + 1);
+        value.map(|term| term.kind).map_err(|fault| self.fault = Some(fault)).ok()
+    }
+}
+
+impl expr::Scope for Numbers<'_> {
+    fn literal(&mut self, name: &str) -> Option<i128> {
+        match self.value(name)? {
+            TermKind::Int(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    fn variable(&mut self, name: &str) -> Option<Result<Expr, String>> {
+        if self.fault.is_some() {
+            return None;
+        }
+        Some(match self.value(name)? {
+            TermKind::Bool(value) => Ok(Expr::constant(value.into(), 1)),
+            _ => Err(format!("`{name}` is not a number")),
+        })
+    }
+
+    fn property(&mut self, _: &str, _: &str) -> Option<Result<Expr, String>> {
+        None
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.scope.member(true).iter().map(|binding| binding.name.to_string()).collect()
+    }
+}
+
+/// The two ends of `low..high` or `low..=high`, and whether the upper one is included.
+fn split_range(text: &str) -> Option<(&str, &str, bool)> {
+    let mut depth = 0;
+    let at = text.bytes().enumerate().position(|(at, byte)| {
+        depth += i32::from(b"({".contains(&byte)) - i32::from(b")}".contains(&byte));
+        depth == 0 && text.as_bytes()[at..].starts_with(b"..")
+    })?;
+    let (low, high) = (&text[..at], &text[at + 2..]);
+    Some((low, high.strip_prefix('=').unwrap_or(high), high.starts_with('=')))
+}
+
+impl Families {
+    /// The number, range or truth value of an expression. Anything else is given back as it is.
+    pub(super) fn evaluate(&self, term: &Term, scope: &Scope, depth: usize) -> Checked<Term> {
+        let (term, scope) = self.follow(term, scope)?;
+        let span = term.span;
+        self.spend(1, span)?;
+        if depth > MAX_CALL_DEPTH {
+            return fault(span, format!("computed cells nest more than {MAX_CALL_DEPTH} deep"));
+        }
+        let compute = |term: &Term| {
+            let mut numbers = Numbers { families: self, scope, depth, fault: None };
+            let compiled = self.library.compile(term, &mut numbers, None);
+            let expr = numbers.fault.map_or(compiled, Err)?;
+            match (expr.as_constant(), 128 - expr.width()) {
+                (Some(value), 127) => Ok(TermKind::Bool(value != 0)),
+                (Some(value), spare) => Ok(TermKind::Int((value as i128) << spare >> spare)),
+                (None, _) => fault(span, "this is not a constant"),
+            }
+        };
+        let end = |text: &str| {
+            let kind = compute(&Term { span, kind: TermKind::Str(text.into()) })?;
+            Term { span, kind }.expect_int(i128::from(i64::MIN)..=i64::MAX.into())
+        };
+        let kind = match &term.kind {
+            TermKind::Str(text) => match split_range(text) {
+                Some((low, high, closed)) => {
+                    TermKind::Range(end(low)?, end(high)? - i128::from(!closed))
+                }
+                None => compute(term)?,
+            },
+            TermKind::Call(..) if self.is_form(term, "Eval") => {
+                let [expression] = term.expect_args("Eval(\"expression\")")?;
+                return self.evaluate(expression, scope, depth + 1);
+            }
+            TermKind::Call(..) => compute(term)?,
+            other => other.clone(),
+        };
+        Ok(Term { span, kind })
+    }
+}
