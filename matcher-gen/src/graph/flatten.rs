@@ -27,14 +27,10 @@ pub struct Rule {
 impl Rule {
     /// The rule as it is when some features are known, unless it cannot apply then.
     pub fn assuming(&self, setting: &Setting) -> Option<Rule> {
+        let Some(Test::Features(condition)) = self.tests.first() else { return Some(self.clone()) };
+        let left = Some(condition.given(setting)).filter(|left| *left != Condition::NEVER)?;
         let mut rule = self.clone();
-        for test in &mut rule.tests {
-            if let Test::Features(condition) = test {
-                *condition =
-                    Some(condition.given(setting)).filter(|left| *left != Condition::NEVER)?;
-            }
-        }
-        rule.tests.retain(|test| *test != Test::Features(Condition::ALWAYS));
+        rule.tests.splice(..1, (left != Condition::ALWAYS).then_some(Test::Features(left)));
         Some(rule)
     }
 
@@ -128,7 +124,9 @@ impl Flattener<'_> {
     }
 
     fn matching(&mut self, pattern: Option<&Pattern>) {
-        self.rule.tests.extend(self.case.needs.conjuncts().iter().cloned().map(Test::Features));
+        if self.case.needs != Condition::ALWAYS {
+            self.rule.tests.push(Test::Features(self.case.needs.clone()));
+        }
         let head = self.all_places.add(Place::Frame);
         match (self.case.owner, pattern) {
             (Owner::Sub(sub), None) => {

@@ -39,7 +39,7 @@ pub enum Place {
 /// What a rule asks. Those that ask different things of one subject can share a switch.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Test {
-    /// One of the parts of a case's condition that must each hold.
+    /// A case's whole condition. Shared part by part, it would multiply the rules that are copied.
     Features(Condition),
     Kind(PlaceId, Kinds),
     Access(PlaceId, u64),

@@ -337,8 +337,10 @@ impl<'r> Coverer<'r> {
         if left == Condition::ALWAYS {
             return Verdict::Always;
         }
-        let Some(feature) =
-            left.next_feature().filter(|_| !model.rules_out(&space.features, &left))
+        let is_possible = |features: &Setting, condition: &Condition| {
+            !model.rules_out(features, condition, &self.effort)
+        };
+        let Some(feature) = left.next_feature().filter(|_| is_possible(&space.features, &left))
         else {
             return Verdict::Fails;
         };
@@ -346,7 +348,7 @@ impl<'r> Coverer<'r> {
         let parts = [true, false]
             .into_iter()
             .filter_map(|on| model.with_feature(&space.features, feature, on))
-            .filter(|features| !model.rules_out(features, &choices));
+            .filter(|features| is_possible(features, &choices));
         Verdict::Splits(parts.map(|features| Space { features, ..space.clone() }).collect())
     }
 

@@ -2,7 +2,7 @@
 
 use super::Lowerer;
 use super::terms::{Checked, Options, fault};
-use crate::model::{Condition, Setting};
+use crate::model::{Condition, Setting, Unmet};
 use crate::source::{Span, Term, TermKind};
 use matcher_runtime::Features;
 
@@ -20,7 +20,8 @@ impl Lowerer {
 
     /// Refuses a condition that no features meet. `whose` says what asks for it.
     pub(super) fn check_possible(&self, needs: &Condition, whose: &str, span: Span) -> Checked<()> {
-        if needs.holds(&!Features::NONE) || !self.model.rules_out(&Setting::default(), needs) {
+        let search = || self.model.satisfy(needs, &Setting::default(), &Features::NONE);
+        if needs.holds(&!Features::NONE) || search().err() != Some(Unmet::Never) {
             return Ok(());
         }
         fault(span, format!("{whose} needs a feature that is ruled out here"))

@@ -3,9 +3,10 @@
 use super::Model;
 use matcher_runtime::Features;
 use matcher_runtime::table::Feature;
+use std::cell::Cell;
 
-/// How many choices the search for features may make before it gives up.
-const MAX_CHOICES: u32 = 4096;
+/// How many names of features one search may look at before it gives up.
+const MAX_EFFORT: usize = 100_000;
 
 /// What a rule or an instruction asks of the features. Negation applies only to single features.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -113,6 +114,14 @@ impl Condition {
         }
     }
 
+    /// How many times it names a feature.
+    fn size(&self) -> usize {
+        match self {
+            Condition::Is(..) => 1,
+            Condition::All(parts) | Condition::Any(parts) => parts.iter().map(Self::size).sum(),
+        }
+    }
+
     /// The features that it names.
     pub fn features(&self) -> Features {
         match self {
@@ -179,25 +188,43 @@ impl Model {
         setting: &Setting,
         preferred: &Features,
     ) -> Result<Setting, Unmet> {
+        self.search(condition, setting, preferred, &MAX_EFFORT.into())
+    }
+
+    /// Whether it is certain that no features which agree with a setting meet a condition. Finding
+    /// out uses up some of `effort`.
+    pub fn rules_out(
+        &self,
+        setting: &Setting,
+        condition: &Condition,
+        effort: &Cell<usize>,
+    ) -> bool {
+        self.search(condition, setting, &Features::NONE, effort).err() == Some(Unmet::Never)
+    }
+
+    fn search(
+        &self,
+        condition: &Condition,
+        setting: &Setting,
+        preferred: &Features,
+        effort: &Cell<usize>,
+    ) -> Result<Setting, Unmet> {
         let mut open = vec![(condition.given(setting), *setting)];
-        for _ in 0..MAX_CHOICES {
-            let (left, setting) = open.pop().ok_or(Unmet::Never)?;
+        while let Some((left, setting)) = open.pop() {
             let Some(feature) = left.next_feature() else {
                 if left == Condition::ALWAYS {
                     return Ok(setting);
                 }
                 continue;
             };
+            if effort.replace(effort.get().saturating_sub(left.size())) == 0 {
+                return Err(Unmet::TooHard);
+            }
             let liked = preferred.has(feature);
             let ways = [!liked, liked].map(|on| self.with_feature(&setting, feature, on));
             open.extend(ways.into_iter().flatten().map(|next| (left.given(&next), next)));
         }
-        Err(Unmet::TooHard)
-    }
-
-    /// Whether it is certain that no features which agree with a setting meet a condition.
-    pub fn rules_out(&self, setting: &Setting, condition: &Condition) -> bool {
-        self.satisfy(condition, setting, &Features::NONE).err() == Some(Unmet::Never)
+        Err(Unmet::Never)
     }
 
     /// A condition as the end of a sentence: `with Zba, (Zbb or Zbkb) and without Pic`.

@@ -11,7 +11,7 @@ use matcher_check::prove::{self, Verdict};
 use matcher_gen::{Compiled, Model};
 use matcher_runtime::ir::OperandValue;
 use matcher_runtime::{Context, Features, Selector, Target, mir};
-use roomy::{TARGET, feature};
+use roomy::{TARGET, feature, opcode};
 use rules::{BUILT_IN, WIDTHS};
 
 fn compile((kinds, features): (usize, usize)) -> (Model, Compiled) {
@@ -81,6 +81,13 @@ fn a_condition_joins_features_from_all_over_the_set() {
     for features in [Features::NONE, F128 | F299, F63 | F64 | F128 | F299] {
         assert_eq!(xor(features, 199), Some(0));
     }
+}
+
+#[test]
+fn the_dump_names_the_last_pairs_and_features() {
+    let (model, compiled) = compile(BUILT_IN);
+    let text = matcher_gen::dump::text(&model, &compiled, Some(opcode::G_XOR));
+    assert!(text.contains("%0 is b3(s1) | b3(s8), else") && text.contains(" F299, else"), "{text}");
 }
 
 #[test]
