@@ -126,9 +126,9 @@ fn declarations_are_bounded() {
         only_fault(&format!("Inst(WIDE, {{}}, {{{operands}}}),")),
         "a signature can have at most 64 operands"
     );
-    let registers = numbered(65, |n| format!("Register(part{n}, r64, {{in: acc}})"));
+    let registers = numbered(129, |n| format!("Register(part{n}, r64, {{in: acc}})"));
     let fault = only_fault(&format!("{registers}, Rule(r, G_FREEZE(a), [Set(acc, a), Reg(acc)]),"));
-    assert!(fault.starts_with("rules may write at most 64 physical registers"), "{fault}");
+    assert!(fault.starts_with("rules may write at most 128 physical registers"), "{fault}");
 }
 
 #[test]
