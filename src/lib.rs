@@ -56,6 +56,9 @@ pub struct Bundled {
     /// The path and text of each of its rule files, `target.ron` first.
     #[cfg(feature = "cli")]
     pub sources: &'static [(&'static str, &'static str)],
+    /// The text of its `llc.ron`.
+    #[cfg(feature = "cli")]
+    pub llc: &'static str,
 }
 
 impl Bundled {
@@ -80,6 +83,8 @@ macro_rules! bundle {
             target: &$name::TARGET,
             #[cfg(feature = "cli")]
             sources: &[$(($path, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $path)))),*],
+            #[cfg(feature = "cli")]
+            llc: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/tables/", stringify!($name), "/llc.ron")),
         }),*];
     };
 }

@@ -6,10 +6,8 @@ use crate::{
     table::Table,
 };
 use anyhow::Result;
-use harness::{
-    process,
-    round_trip::{Function, functions},
-};
+use harness::process;
+use llc_bridge::{Function, functions};
 
 pub fn measure(bench: &Bench) -> Result<Table> {
     let rows = bench.each_on("aarch64", |build| {

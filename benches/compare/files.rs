@@ -2,7 +2,7 @@
 
 use crate::{Bench, measure::Cost, table::Table};
 use anyhow::{Result, ensure};
-use harness::round_trip::LLC;
+use llc_bridge::LLC;
 use std::{fs, process::Command};
 
 /// A target without GlobalISel has no row, since llc cannot read its input.

@@ -2,7 +2,8 @@
 
 use crate::Bench;
 use anyhow::{Context, Result};
-use harness::{Build, process, round_trip::LLC};
+use harness::{Build, process};
+use llc_bridge::LLC;
 use std::{path::Path, process::Command, time::Instant};
 use tempfile::NamedTempFile;
 

@@ -377,8 +377,9 @@ pub struct Body<'r> {
     pub function: GlobalId,
     /// The module's types, and those that the reader has met since.
     pub types: &'r Types<'r>,
+    /// Its constants, each after its parts.
+    pub constants: &'r [Constant<'r>],
     pub(crate) parts: &'r Parts<'r>,
-    pub(crate) constants: &'r [Constant<'r>],
     pub(crate) attributes: &'r [Attribute<'r>],
 }
 

@@ -29,6 +29,7 @@ pub struct Module<'a> {
     pub types: Types<'a>,
     /// Each list such as `!llvm.ident`, by its name without the `!`.
     pub named_metadata: Vec<(&'a str, Deferred)>,
+    pub(crate) start: usize,
     pub(crate) ids: HashMap<Name<'a>, GlobalId>,
     pub(crate) attributes: Vec<Attribute<'a>>,
     pub(crate) groups: HashMap<u32, AttributeList>,
@@ -239,6 +240,18 @@ impl<'a> Global<'a> {
         self.function().is_some_and(|function| function.body.is_some())
     }
 
+    /// The constants that its declaration holds, such as an initialiser or a personality.
+    pub fn constants(&self) -> impl Iterator<Item = Deferred> + use<> {
+        let constants = match self.kind {
+            GlobalKind::Function(Function { personality, prefix, prologue, .. }) => {
+                [personality, prefix, prologue]
+            }
+            GlobalKind::Variable { initializer, .. } => [initializer, None, None],
+            GlobalKind::Alias(meant) | GlobalKind::Ifunc(meant) => [Some(meant), None, None],
+        };
+        constants.into_iter().flatten()
+    }
+
     /// Whether an object file of this module holds it.
     pub fn is_emitted(&self) -> bool {
         self.linkage != Linkage::AvailableExternally
@@ -306,6 +319,29 @@ impl<'a> Module<'a> {
     /// The global that IR would write in this way, such as `@f`, `@"a b"` or `@7`.
     pub fn find_spelt(&self, spelling: &str) -> Option<GlobalId> {
         self.find(crate::syntax::Syntax::new(spelling, 0, Types::empty()).name().ok()?)
+    }
+
+    /// Every mention of a name and every label, with the text of the name alone. It is for
+    /// renaming, and says whether the name is a global's.
+    pub fn mentions(&self) -> impl Iterator<Item = (Name<'a>, Span, bool)> + use<'a> {
+        use crate::syntax::{Kind, Syntax};
+        let mut syntax = Syntax::new(self.text, self.start, Types::empty());
+        core::iter::from_fn(move || {
+            loop {
+                let (kind, Span { start, end }) = (syntax.kind(), syntax.span());
+                let span = match kind {
+                    Kind::End => return None,
+                    Kind::Label => Span { start, end: end - 1 },
+                    _ => Span { start: start + 1, end },
+                };
+                match matches!(kind, Kind::Label | Kind::Local | Kind::Global)
+                    .then(|| syntax.name())
+                {
+                    Some(Ok(name)) => return Some((name, span, kind == Kind::Global)),
+                    _ => syntax.advance(),
+                }
+            }
+        })
     }
 
     /// The attributes of a global, a result or a parameter, with those of the groups that it names.

@@ -84,3 +84,16 @@ pub enum Constant<'a> {
     /// An argument of the type `metadata`.
     Metadata(Box<crate::Metadata<'a>>),
 }
+
+impl Constant<'_> {
+    /// The values that it is made of.
+    pub fn operands(&self) -> &[Operand] {
+        match self {
+            Constant::Aggregate(operands)
+            | Constant::Expression { operands, .. }
+            | Constant::SignedPointer(operands) => operands,
+            Constant::Splat(lane) => core::slice::from_ref(lane),
+            _ => &[],
+        }
+    }
+}

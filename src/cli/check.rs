@@ -23,6 +23,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<(), Failure> {
     let rules = args.rules.load()?;
     let (model, compiled) = rules.source()?;
+    args.rules.profile(&rules, None)?;
     let (count, bytes) = (model.rules.len(), compiled.target.table().code_bytes());
     let mut stats = serde_json::json!({ "rules": count, "table_bytes": bytes });
     let warnings = matcher_gen::lint::undeclared_overlaps(model);

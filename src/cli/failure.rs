@@ -28,6 +28,12 @@ impl Failure {
         Failure { text: text.into(), status: 1 }
     }
 
+    /// Its first line, with no colour and no title.
+    pub fn gist(&self) -> String {
+        let text = anstream::adapter::strip_str(&self.text).to_string();
+        text.lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned()
+    }
+
     /// Prints the failure and gives its exit status.
     pub fn report(self) -> ExitCode {
         say(&self.text);

@@ -90,6 +90,13 @@ impl Input {
         Failure::rendered(self.render(&Diagnostic::new(span(bytes), message)))
     }
 
+    pub fn ir_error(&self, error: &llvm_reader::Error) -> Failure {
+        // The end of the text is shown on its last line.
+        let last = self.text.len().saturating_sub(1);
+        let Range { start, end } = error.span().range();
+        self.error(start.min(last)..end.min(last), error.to_string())
+    }
+
     pub fn mir_error(&self, error: mir::Error) -> Failure {
         self.error(error.span, error.message)
     }

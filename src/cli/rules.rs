@@ -3,9 +3,10 @@
 use crate::claims::{Use, claim};
 use crate::{failure::Failure, input::Input, options::RulesArgs};
 use gisel::{Bundled, TARGETS};
+use llc_bridge::Profile;
 use matcher_gen::{Compiled, Read, model::Model};
-use matcher_runtime::{Target, mir::Module};
-use std::{path::Path, sync::OnceLock};
+use matcher_runtime::Target;
+use std::{ops::Range, path::Path, sync::OnceLock};
 
 /// A target that is ready to run.
 pub enum Rules {
@@ -92,8 +93,12 @@ impl RulesArgs {
     }
 
     /// The rules that the call names, which must suit the module; or else those for its triple.
-    pub fn load_for(&self, input: &Input, module: &Module) -> Result<Rules, Failure> {
-        let Some((triple, span)) = module.triple() else { return self.load() };
+    pub fn load_for(
+        &self,
+        input: &Input,
+        triple: Option<(&str, Range<usize>)>,
+    ) -> Result<Rules, Failure> {
+        let Some((triple, span)) = triple else { return self.load() };
         if self.target.is_none() && self.rules.is_none() {
             let bundled = Bundled::for_triple(triple);
             return bundled.map(|bundled| Rules::Bundled(bundled, OnceLock::new())).ok_or_else(
@@ -103,15 +108,40 @@ impl RulesArgs {
                 },
             );
         }
-        self.load()?.suiting(input, module)
+        self.load()?.suiting(input, Some((triple, span)))
+    }
+
+    /// What the round trip through llc needs to know. A folder that does not say takes what the
+    /// built-in target for the triple says, or else only what holds on every machine.
+    pub fn profile(&self, rules: &Rules, triple: Option<&str>) -> Result<Profile, Failure> {
+        let own =
+            self.rules.as_ref().map(|folder| folder.join("llc.ron")).filter(|path| path.exists());
+        let input = match (own, rules) {
+            (Some(path), _) => Input::read(&path)?,
+            (None, Rules::Bundled(bundled, _)) => Input::new("llc.ron", bundled.llc.to_owned()),
+            (None, Rules::Folder(_)) => {
+                let similar = TARGETS
+                    .iter()
+                    .find(|bundled| triple.is_some_and(|triple| serves(bundled.target, triple)));
+                Input::new(
+                    "llc.ron",
+                    similar.map_or(Profile::PLAIN, |bundled| bundled.llc).to_owned(),
+                )
+            }
+        };
+        Profile::parse(&input.text).map_err(|error| input.error(error.span, error.message))
     }
 }
 
 impl Rules {
     /// These rules, unless the module is for another target.
-    pub fn suiting(self, input: &Input, module: &Module) -> Result<Rules, Failure> {
+    pub fn suiting(
+        self,
+        input: &Input,
+        triple: Option<(&str, Range<usize>)>,
+    ) -> Result<Rules, Failure> {
         let target = self.target();
-        match module.triple() {
+        match triple {
             Some((triple, span))
                 if !target.table().triples.is_empty() && !target.has_architecture_of(triple) =>
             {

@@ -20,7 +20,7 @@ fn compile(source: &Path, options: &[&str]) -> Result<String> {
 
 /// Whether each function is left to LLVM, by us or by its own passes before selection.
 fn failures(mir: &str) -> Vec<bool> {
-    harness::round_trip::functions(mir).map(|function| function.failed).collect()
+    llc_bridge::functions(mir).map(|function| function.failed).collect()
 }
 
 fn check_every_kernel(level: &str) -> Result<()> {

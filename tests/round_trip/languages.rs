@@ -1,7 +1,8 @@
 //! C++ and Rust through `gisel compile`, judged by what their own compilers make of them.
 
 use crate::GISEL;
-use harness::{Target, process, round_trip::functions};
+use harness::{Target, process};
+use llc_bridge::functions;
 use std::{fs, process::Command};
 use tempfile::TempDir;
 

@@ -3,7 +3,8 @@
 
 use crate::{CASES, values::awkward};
 use fastrand::Rng;
-use harness::{Result, Target, process, round_trip::LLC};
+use harness::{Result, Target, process};
+use llc_bridge::LLC;
 use matcher_check::semantics::{Behaviour, Datum, Event, Port, Semantics, Subject, run};
 use matcher_gen::expr::Primitive;
 use matcher_gen::model::{InstDecl, Model, Param};

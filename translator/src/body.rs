@@ -76,7 +76,7 @@ struct Contents {
     exit: Option<(Block, String)>,
 }
 
-pub struct Body<'a> {
+pub struct Body {
     blocks: Vec<Contents>,
     current: Block,
     registers: usize,
@@ -85,12 +85,12 @@ pub struct Body<'a> {
     /// What the phis of each successor get from the current block of the IR.
     outgoing: HashMap<Block, Vec<(usize, Reg)>>,
     /// The debug location of the instructions that follow.
-    pub location: Option<&'a str>,
+    pub location: Option<u32>,
     pub parameters: Vec<Class>,
     pub result: Option<Class>,
 }
 
-impl Body<'_> {
+impl Body {
     /// A function with a block for each of the IR's.
     pub fn new(blocks: usize) -> Self {
         Body {
@@ -148,7 +148,7 @@ impl Body<'_> {
         let Some(location) = self.location else { return format!("    {result}{inst}\n") };
         let (operation, memory) = inst.split_at(inst.rfind(" :: (").unwrap_or(inst.len()));
         let comma = if operation.contains(' ') { "," } else { "" };
-        format!("    {result}{operation}{comma} debug-location {location}{memory}\n")
+        format!("    {result}{operation}{comma} debug-location !{location}{memory}\n")
     }
 
     /// Adds an instruction that has no result.

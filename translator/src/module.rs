@@ -19,10 +19,13 @@ pub struct Module {
 pub fn translate(mir: &str) -> Result<Translation, String> {
     let (prelude, documents) = mir.split_once("\n...\n").ok_or("llc did not write MIR")?;
     let lines = prelude.lines().skip(1).map(|line| line.strip_prefix("  ").unwrap_or(line));
-    let lines: Vec<_> = lines.collect();
+    let text = lines.collect::<Vec<_>>().join("\n") + "\n\0";
+    // MIR names metadata by its number in the text, which LLVM's library does not tell.
+    let read = llvm_reader::Module::read(text.trim_end_matches('\0'))
+        .map_err(|error| error.to_string())?;
+    let mut reader = llvm_reader::Reader::new(&read);
 
     let context = Context::create();
-    let text = lines.join("\n") + "\n\0";
     let buffer = MemoryBuffer::create_from_memory_range_copy(text.as_bytes(), "module");
     let parsed = context.create_module_from_ir(buffer).map_err(|error| error.to_string())?;
     let unnamed = parsed.get_globals().filter(|global| global.get_name().is_empty());
@@ -33,17 +36,18 @@ pub fn translate(mir: &str) -> Result<Translation, String> {
     };
 
     // llc prints definitions and documents in the module's order.
-    let texts = lines.chunk_by(|_, next| !next.starts_with("define "));
-    let texts = texts.filter(|text| text[0].starts_with("define "));
+    let ids = read.iter().filter(|(_, global)| global.has_body()).map(|(id, _)| id);
     let defined = parsed.get_functions().filter(|function| function.count_basic_blocks() > 0);
     let emitted =
         |(function, _): &(FunctionValue, _)| function.get_linkage() != Linkage::AvailableExternally;
     let mut names = documents.lines().filter(|line| line.starts_with("name:"));
 
     let mut result = Translation { mir: format!("{prelude}\n...\n"), declined: Vec::new() };
-    for (function, text) in defined.zip(texts).filter(emitted) {
+    for (function, id) in defined.zip(ids).filter(emitted) {
         let name = names.next().ok_or("llc left a function out of its MIR")?;
-        let document = function::translate(&module, function, &locations(text));
+        let body = reader.body(id).map_err(|error| error.to_string())?;
+        let locations: Vec<_> = body.insts.iter().map(|inst| body.location(inst)).collect();
+        let document = function::translate(&module, function, &locations);
         let document = document.unwrap_or_else(|reason| {
             let function = function.get_name().to_string_lossy().into();
             result.declined.push(Declined { function, reason });
@@ -52,18 +56,4 @@ pub fn translate(mir: &str) -> Result<Translation, String> {
         _ = write!(result.mir, "---\n{name}\n{document}...\n");
     }
     Ok(result)
-}
-
-/// The debug location of each instruction, such as `!7`. MIR names metadata by its number in the
-/// printed module, and LLVM's library does not tell those numbers.
-fn locations<'a>(function: &[&'a str]) -> Vec<Option<&'a str>> {
-    // The last line of an instruction is indented by two, and only a switch has others.
-    let ends_instruction = |line: &&&str| {
-        line.strip_prefix("  ").is_some_and(|rest| !rest.starts_with(' ')) && !line.ends_with('[')
-    };
-    let location = |line: &&'a str| {
-        let found = line.rsplit_once(", !dbg ")?.1.split(',').next()?;
-        found.strip_prefix('!')?.parse::<u32>().is_ok().then_some(found)
-    };
-    function.iter().filter(ends_instruction).map(location).collect()
 }

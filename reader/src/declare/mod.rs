@@ -29,7 +29,8 @@ pub fn module(text: &str, start: usize) -> Result<Module<'_>> {
     }
     let Declarer { mut syntax, module, .. } = declarer;
     syntax.close_types()?;
-    let mut module = Module { text, types: syntax.types, attributes: syntax.attributes, ..module };
+    let mut module =
+        Module { text, start, types: syntax.types, attributes: syntax.attributes, ..module };
     module.nodes.sort_by_key(|&(number, _)| number);
     if let Some([_, (number, again)]) = module.nodes.windows(2).find(|pair| pair[0].0 == pair[1].0)
     {

@@ -42,6 +42,11 @@ impl<'m, 'a> Reader<'m, 'a> {
         &self.constants[id.0 as usize]
     }
 
+    /// All the constants of the latest reading, each after its parts.
+    pub fn constants(&self) -> &[Constant<'a>] {
+        &self.constants
+    }
+
     fn start(&mut self, at: u32) {
         self.constants.clear();
         self.syntax.attributes.clear();
@@ -76,18 +81,8 @@ impl<'m, 'a> Reader<'m, 'a> {
     /// At the first fault in them.
     pub fn check_data(&mut self) -> Result {
         let module = self.module;
-        for global in &module.globals {
-            let constants = match global.kind {
-                GlobalKind::Function(Function { personality, prefix, prologue, .. }) => {
-                    [personality, prefix, prologue]
-                }
-                GlobalKind::Variable { initializer, .. } => [initializer, None, None],
-                GlobalKind::Alias(meant) | GlobalKind::Ifunc(meant) => [Some(meant), None, None],
-            };
-            constants
-                .into_iter()
-                .flatten()
-                .try_for_each(|constant| self.value(constant).map(drop))?;
+        for constant in module.globals.iter().flat_map(Global::constants) {
+            self.value(constant)?;
         }
         let attached = module.globals.iter().flat_map(|global| &global.attachments);
         let named = attached.chain(&module.named_metadata).map(|&(_, node)| node);

@@ -1,11 +1,8 @@
 //! Finding the function that makes a program go wrong.
 
-use crate::{
-    Artifact, Build, Selector,
-    cache::hash,
-    round_trip::{functions, mark_failed},
-};
+use crate::{Artifact, Build, Selector, cache::hash};
 use anyhow::{Result, ensure};
+use llc_bridge::{functions, mark_failed};
 use std::{collections::HashSet, fs};
 
 /// Returns the first function whose selection breaks the program, by handing those after it to
@@ -19,8 +16,8 @@ pub fn bisect(
     let names: Vec<_> = functions(&mir).filter(|f| !f.failed).map(|f| f.name).collect();
     let path = selector.file(build, "bisect.mir")?;
     let mut works_with = |kept: usize| -> Result<bool> {
-        let rest: HashSet<_> = names[kept..].iter().copied().collect();
-        let text = mark_failed(&mir, |function| rest.contains(function.name));
+        let rest: HashSet<_> = names[kept..].iter().map(|name| &**name).collect();
+        let text = mark_failed(&mir, |function| rest.contains(&*function.name));
         fs::write(&path, &text)?;
         let trial = Artifact { path: path.clone(), hash: hash(text.as_bytes()) };
         let verdict = build.object(&trial).and_then(|code| build.judge(&code));
@@ -34,5 +31,5 @@ pub fn bisect(
         let middle = good.midpoint(bad);
         *(if works_with(middle)? { &mut good } else { &mut bad }) = middle;
     }
-    Ok(names[good].into())
+    Ok(names[good].to_string())
 }

@@ -1,13 +1,9 @@
 //! The steps of one program's build that LLVM alone carries out.
 
-use crate::{
-    Artifact, Cache, Config, Program, Target,
-    cache::hash,
-    process,
-    round_trip::{LLC, Overrides, Plan, Refusal},
-    size::Size,
-};
-use anyhow::{Error, Result, anyhow, ensure};
+use crate::{Artifact, Cache, Config, Program, Target, cache::hash, process, size::Size};
+use anyhow::{Context, Error, Result, ensure};
+use llc_bridge::{LLC, Overrides, Plan};
+use llvm_reader::Module;
 use std::{
     fmt,
     fs::{self, File},
@@ -72,14 +68,12 @@ impl<'a> Build<'a> {
         let config = config.on(target);
         let ir = program.ir(cache, &config.compile_flags(target))?;
         let text = ir.text()?;
-        let refused = |Refusal { line, message }| -> Error {
-            anyhow!("{}:{line}: {message}", ir.path.display())
-        };
-        let overrides = Overrides { architecture: Some(target.name), ..Overrides::default() };
-        let plan = Plan::new(&text, config.level(), overrides).map_err(refused)?;
-        let text = plan.prepare(&text).map_err(refused)?;
+        let module = Module::read(&text).with_context(|| ir.path.display().to_string())?;
+        let plan = Plan::new(&module, target.profile()?, config.level(), Overrides::default());
+        let plan = plan.context("the module has no triple")?;
+        let text = plan.prepare(&module, |_| None)?.text;
         let prepared =
-            cache.step(&["copy", &hash(text.as_bytes())], |out| Ok(fs::write(out, &*text)?))?;
+            cache.step(&["copy", &hash(text.as_bytes())], |out| Ok(fs::write(out, &text)?))?;
         let build = Self { cache, program, target, config, plan, ir, prepared };
         build.publish(&build.prepared, "ll")?;
         Ok(build)
@@ -114,7 +108,7 @@ impl<'a> Build<'a> {
     /// Runs the passes before selection, with more flags.
     pub(crate) fn up_to_selection(&self, flags: &[&str], input: &Artifact) -> Result<Artifact> {
         let mir = self.llc(&[&self.plan.before_selection(), flags].concat(), input)?;
-        let mut text = self.plan.mend(mir.text()?);
+        let mut text = self.plan.mend(&mir.text()?).map_err(Error::msg)?.text;
         if self.plan.translates() {
             text = wasm_translator::translate(&text).map_err(Error::msg)?.mir;
         }
@@ -138,8 +132,8 @@ impl<'a> Build<'a> {
 
     /// Verifies selected MIR and finishes it into an object file.
     pub fn object(&self, selected: &Artifact) -> Result<Artifact> {
-        let finished = self.rewritten(selected, &self.plan.finish(&selected.text()?))?;
-        self.llc(&self.plan.after_selection(), &finished)
+        let text = self.plan.finish(&selected.text()?);
+        self.llc(&self.plan.after_selection(&text), &self.rewritten(selected, &text)?)
     }
 
     /// The object file that LLVM makes by itself.

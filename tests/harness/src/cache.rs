@@ -70,6 +70,19 @@ impl Cache {
         Ok(Artifact { path, hash })
     }
 
+    /// A folder of this name, which `fill` fills if the cache lacks it.
+    pub fn folder(&self, name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        let folder = self.root.join(name);
+        let lock = File::create(folder.with_extension("lock"))?;
+        lock.lock()?;
+        if !folder.exists() {
+            let scratch = self.scratch()?;
+            fill(scratch.path())?;
+            fs::rename(scratch.keep(), &folder)?;
+        }
+        Ok(folder)
+    }
+
     /// Makes an artifact easy to find, as `name` under the cache's root, and returns that path.
     pub fn publish(&self, artifact: &Artifact, name: &str) -> Result<PathBuf> {
         let link = self.root.join(name);

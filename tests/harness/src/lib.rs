@@ -9,14 +9,14 @@ mod build;
 mod cache;
 pub mod causes;
 mod config;
+pub mod gcc;
 pub mod process;
 mod program;
-#[path = "../../../src/cli/compile/round_trip/mod.rs"]
-pub mod round_trip;
 mod selector;
 pub mod size;
 mod suite;
 mod target;
+pub mod user;
 
 pub use anyhow::Result;
 pub use build::{Build, Peer};

@@ -6,7 +6,8 @@ use harness::{
     Artifact, Build, Peer, Selection, Selector, Suite, bisect::bisect, causes::Causes, size,
     size::Size,
 };
-use std::{collections::BTreeMap, process::ExitCode};
+use harness::{Cache, Target, gcc};
+use std::{collections::BTreeMap, path::Path, path::PathBuf, process::ExitCode};
 
 /// Takes real programs through gisel and LLVM. Results that do not depend on gisel are kept in
 /// $GISEL_CORPUS, or else in target/corpus.
@@ -53,6 +54,20 @@ enum Command {
     },
     /// Find the function that makes a program fail
     Bisect(Work),
+    /// Take GCC's execution tests through `gisel compile`, with clang's default flags
+    Gcc {
+        /// The gisel binary
+        #[arg(long, value_name = "PATH", default_value = "target/debug/gisel")]
+        gisel: PathBuf,
+        /// Targets, separated by commas [default: the five that run Linux]
+        #[arg(short, long, value_delimiter = ',', value_parser = Target::named)]
+        target: Vec<&'static Target>,
+        /// Levels of optimisation, separated by commas
+        #[arg(short = 'O', value_delimiter = ',', default_value = "0,2")]
+        levels: Vec<u8>,
+        /// Only the tests whose names start so
+        names: Vec<String>,
+    },
     /// Fill the cache, and print the path of each input to the selector
     Warm {
         #[command(flatten)]
@@ -76,6 +91,9 @@ fn main() -> ExitCode {
             }
         }
         Command::Bisect(work) => find_culprits(&work),
+        Command::Gcc { gisel, target, levels, names } => {
+            gcc_tests(&gisel, target, &levels, &names, jobs)
+        }
         Command::Warm { suite, inputs_only } => warm(&suite, jobs, inputs_only),
     };
     result.map_or_else(
@@ -245,4 +263,42 @@ fn warm(suite: &Suite, jobs: usize, inputs_only: bool) -> Result<()> {
         Ok(())
     });
     sift(results?).1
+}
+
+fn gcc_tests(
+    gisel: &Path,
+    mut targets: Vec<&Target>,
+    levels: &[u8],
+    names: &[String],
+    jobs: usize,
+) -> Result<()> {
+    rayon::ThreadPoolBuilder::new().num_threads(jobs).build_global()?;
+    if targets.is_empty() {
+        Target::processors().for_each(|target| targets.push(target));
+    }
+    let mut programs = gcc::programs(&Cache::open()?)?;
+    programs.retain(|path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        names.is_empty() || names.iter().any(|start| name.starts_with(start))
+    });
+    let mut failed = 0;
+    for (target, &level) in
+        targets.iter().flat_map(|target| levels.iter().map(move |level| (target, level)))
+    {
+        let tally = gcc::run(gisel, target, level, &programs)?;
+        tally.whole_to_llvm.iter().for_each(|line| println!("whole to LLVM: {line}"));
+        tally.failures.iter().for_each(|line| println!("FAIL {line}"));
+        println!(
+            "{} -O{level}: {} right, {} failed, {} left out; {} of {} functions left to LLVM",
+            target.name,
+            tally.passed,
+            tally.failures.len(),
+            tally.left_out,
+            tally.fallbacks,
+            tally.functions
+        );
+        failed += tally.failures.len();
+    }
+    ensure!(failed == 0, "{failed} tests failed");
+    Ok(())
 }

@@ -253,7 +253,7 @@ fn compile(source: &Path, flags: &[&str], out: &Path) -> Result<()> {
     process::run(clang(source, flags)?.args(["-S", "-emit-llvm", "-o"]).arg(out)).map(drop)
 }
 
-fn files_in(folder: &Path, suffix: &str) -> Result<Vec<PathBuf>> {
+pub(crate) fn files_in(folder: &Path, suffix: &str) -> Result<Vec<PathBuf>> {
     let mut paths: Vec<_> =
         fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
     paths.retain(|path| path.extension().is_some_and(|found| found == suffix));

@@ -1,7 +1,8 @@
 //! The steps of a build that run gisel.
 
-use crate::{Artifact, Build, cache::hash, process, round_trip::functions};
+use crate::{Artifact, Build, cache::hash, process};
 use anyhow::{Result, ensure};
+use llc_bridge::functions;
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -46,12 +47,12 @@ pub struct Selection {
     pub reached: usize,
     /// Those that reached the selector and were selected.
     pub selected: usize,
-    /// The functions that were not selected although the target has no excuse for them.
+    /// The functions that were not selected although they reached the selector.
     pub missed: Vec<String>,
 }
 
 impl Selection {
-    /// Fails if a function was left to SelectionDAG without an excuse.
+    /// Fails if a function that reached the selector was left to SelectionDAG.
     pub fn require_complete(&self) -> Result<()> {
         ensure!(self.reached > 0, "no function reached the selector");
         let (count, names) = (self.missed.len(), self.missed.join(" "));
@@ -85,7 +86,7 @@ impl Selector {
         let (before, after): (Vec<_>, Vec<_>) =
             (functions(&before).collect(), functions(&after).collect());
         ensure!(
-            before.iter().map(|function| function.name).eq(after.iter().map(|f| f.name)),
+            before.iter().map(|function| &function.name).eq(after.iter().map(|f| &f.name)),
             "{} does not hold the functions of {}",
             output.path.display(),
             input.display(),
@@ -93,12 +94,9 @@ impl Selector {
         let reached: Vec<_> = before.iter().zip(&after).filter(|(old, _)| !old.failed).collect();
         let declined: Vec<_> =
             reached.iter().filter(|(_, new)| new.failed).map(|(old, _)| old).collect();
-        let excused = |text: &str| {
-            self.llvm_selects || build.target.may_decline.iter().any(|opcode| text.contains(opcode))
-        };
-        let missed = declined.iter().filter(|function| !excused(function.text));
+        let missed = declined.iter().filter(|_| !self.llvm_selects);
         Ok(Selection {
-            missed: missed.map(|function| function.name.into()).collect(),
+            missed: missed.map(|function| function.name.to_string()).collect(),
             functions: before.len(),
             reached: if build.plan.translates() { before.len() } else { reached.len() },
             selected: reached.len() - declined.len(),

@@ -22,8 +22,6 @@ pub struct Target {
     pub extensions: &'static [&'static str],
     /// The command that runs an executable; empty on the host.
     pub emulator: &'static [&'static str],
-    /// The selector may decline a function that holds one of these opcodes.
-    pub may_decline: &'static [&'static str],
     /// Whether executables are static by default, since the target has no position-independent code.
     pub static_only: bool,
 }
@@ -36,7 +34,6 @@ impl Target {
             clang: &["--target=riscv64-linux-gnu", "-march=rv64gc"],
             extensions: &["-march=rv64gc_zba_zbb_zbs"],
             emulator: &["qemu-riscv64", "-L", "/usr/riscv64-linux-gnu"],
-            may_decline: &[],
             static_only: false,
         },
         Target {
@@ -44,8 +41,6 @@ impl Target {
             clang: &["--target=aarch64-linux-gnu", "-fno-jump-tables", "-mno-outline-atomics"],
             extensions: &["-march=armv8-a+lse"],
             emulator: &["qemu-aarch64", "-cpu", "neoverse-n1", "-L", "/usr/aarch64-linux-gnu"],
-            // MIR text drops the register save areas of a variadic function.
-            may_decline: &["G_VASTART"],
             static_only: false,
         },
         Target {
@@ -53,7 +48,6 @@ impl Target {
             clang: &["--target=x86_64-linux-gnu", "-fno-jump-tables"],
             extensions: &["-mbmi", "-mlzcnt", "-mpopcnt"],
             emulator: &[],
-            may_decline: &[],
             static_only: false,
         },
         Target {
@@ -68,7 +62,6 @@ impl Target {
             ],
             extensions: &["-march=armv7ve", "-mfpu=vfpv4-d16"],
             emulator: &["qemu-arm", "-L", "/usr/arm-linux-gnueabihf"],
-            may_decline: &[],
             static_only: false,
         },
         Target {
@@ -77,8 +70,6 @@ impl Target {
             clang: &["--target=mipsel-linux-gnu", "-march=mips32r2", "-Wl,-zexecstack", "-w"],
             extensions: &[],
             emulator: &["qemu-mipsel"],
-            // MIR text drops where a variadic function's unnamed arguments start.
-            may_decline: &["G_VASTART"],
             static_only: true,
         },
         Target {
@@ -86,7 +77,6 @@ impl Target {
             clang: &["--target=amdgcn-amd-amdhsa", "-mcpu=gfx900", "-nogpulib", OPENCL],
             extensions: &[],
             emulator: &[],
-            may_decline: &[],
             static_only: false,
         },
         Target {
@@ -101,10 +91,28 @@ impl Target {
                 "-e",
                 WASI,
             ],
-            may_decline: &[],
             static_only: true,
         },
     ];
+
+    /// The five that run Linux programs.
+    pub fn processors() -> impl Iterator<Item = &'static Target> {
+        Self::ALL.iter().filter(|target| !target.is_wasi() && !target.is_gpu())
+    }
+
+    /// The flags that a user must give clang, without those that keep the corpus simple.
+    pub fn default_flags(&self) -> impl Iterator<Item = &'static str> {
+        let is_needed = |flag: &&str| !matches!(*flag, "-fno-jump-tables" | "-mno-outline-atomics");
+        self.clang.iter().copied().filter(is_needed).chain(self.static_only.then_some("-fno-pic"))
+    }
+
+    /// Its `llc.ron`.
+    pub fn profile(&self) -> Result<llc_bridge::Profile> {
+        let tables = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tables");
+        Ok(llc_bridge::Profile::parse(&crate::process::read(
+            &tables.join(self.name).join("llc.ron"),
+        )?)?)
+    }
 
     /// Whether its C library is WASI's, which has no `setjmp`, file locks or libatomic.
     pub fn is_wasi(&self) -> bool {

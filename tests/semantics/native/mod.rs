@@ -3,7 +3,8 @@
 use crate::case::Case;
 use crate::machine::{Machine, State, slot};
 use crate::probe::Probe;
-use harness::{Result, Target, process, round_trip::LLC};
+use harness::{Result, Target, process};
+use llc_bridge::LLC;
 use std::{collections::HashMap, fs, path::Path, process::Command, ptr};
 
 /// The state that each case leaves.

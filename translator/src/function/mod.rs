@@ -26,7 +26,7 @@ const ORDERED: &str = "implicit-def dead $arguments";
 struct Translator<'a, 'c> {
     module: &'a Module,
     function: FunctionValue<'c>,
-    body: Body<'a>,
+    body: Body,
     blocks: HashMap<BasicBlock<'c>, Block>,
     values: HashMap<BasicValueEnum<'c>, Value>,
     /// What each block gives to the phis of its successors.
@@ -41,7 +41,7 @@ struct Translator<'a, 'c> {
 pub fn translate(
     module: &Module,
     function: FunctionValue,
-    locations: &[Option<&str>],
+    locations: &[Option<u32>],
 ) -> Result<String> {
     if function.get_name().is_empty() {
         return Err("MIR text cannot refer to a function that has no name".into());

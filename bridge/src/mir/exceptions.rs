@@ -4,10 +4,9 @@
 //! no table. The IR still says, and the assembler can measure. Each `invoke` adds its own row to
 //! the table, which puts the rows in the order of the final code, and drops those of dead code.
 
-use super::early_uses::move_after_invoke;
-use super::landing_pads::{Clause, Handlers, definitions, token, unquoted};
-use super::start_of_code;
-use crate::compile::round_trip::Function;
+use super::Function;
+use super::landing_pads::{Clause, Handlers};
+use llvm_reader::{Body, GlobalId, Module};
 use std::collections::HashMap;
 
 const LABEL: &str = "EH_LABEL <mcsymbol >";
@@ -25,46 +24,32 @@ enum Part {
 }
 
 /// The tables of one module.
-pub struct Tables<'a> {
-    architecture: &'a str,
-    definitions: HashMap<&'a str, &'a str>,
+#[derive(Default)]
+pub struct Tables {
     /// The number of the data word that holds each symbol's address.
-    slots: HashMap<&'a str, usize>,
+    slots: HashMap<GlobalId, usize>,
     count: usize,
 }
 
-impl<'a> Tables<'a> {
-    pub fn new(module: &'a str) -> Self {
-        let triple = module.split_once("\n  target triple = ").map_or("", |(_, rest)| token(rest));
-        let architecture = unquoted(triple).split('-').next().unwrap_or_default();
-        // The directives are those of 64-bit ELF.
-        let is_served = matches!(architecture, "riscv64" | "aarch64" | "x86_64")
-            && triple.contains("-linux")
-            && !triple.contains("32");
-        let definitions = if is_served { definitions(module) } else { HashMap::new() };
-        Tables { architecture, definitions, slots: HashMap::new(), count: 0 }
-    }
-
-    /// The flags that `llc` needs for these tables to be right.
-    pub fn flags(&self) -> &'static [&'static str] {
-        // It would push arguments without telling the unwinder, as it knows of no pads.
-        let pushes = self.count > 0 && self.architecture == "x86_64";
-        if pushes { &["-no-x86-call-frame-opt"] } else { &[] }
-    }
-
+impl Tables {
     /// The function's document with its labels named and its table added.
-    pub fn add_to(&mut self, function: &Function) -> Option<String> {
-        let handlers = Handlers::read(self.definitions.get(function.name)?)?;
+    pub fn add_to(
+        &mut self,
+        function: &Function,
+        ir: Body,
+        personality: GlobalId,
+    ) -> Option<String> {
+        let handlers = Handlers::read(ir, personality)?;
         let (head, body) = function.text.split_at(function.text.find("\n  bb.")?);
         let blocks: Vec<_> = body.split("\n  bb.").skip(1).collect();
-        let clauses: HashMap<_, _> = handlers.pads.iter().map(|pad| pad.0).zip(0..).collect();
+        let clauses: HashMap<_, _> = handlers.pads.iter().map(|pad| &*pad.0).zip(0..).collect();
         let mut pads = HashMap::new();
         for header in blocks.iter().filter_map(|block| block.lines().next()) {
             if header.contains("landing-pad") {
                 pads.insert(block_number(header), *clauses.get(ir_block(header)?)?);
             }
         }
-        let table = Table { id: self.count, handlers };
+        let table = Table { id: self.count, module: ir.module, function: ir.function, handlers };
         let mut text = String::new();
         for block in blocks {
             let number = block_number(block);
@@ -79,7 +64,7 @@ impl<'a> Tables<'a> {
             }
             let mut labels = labels.into_iter();
             text += "\n  bb.";
-            for line in move_after_invoke(block).split_inclusive('\n') {
+            for line in block.split_inclusive('\n') {
                 match line.strip_prefix("    ").and_then(|code| code.strip_prefix(LABEL)) {
                     Some(rest) => {
                         let (name, row) = labels.next()?;
@@ -106,16 +91,31 @@ fn block_number(text: &str) -> &str {
 /// The IR block in `3.name (landing-pad):` or `3 (%ir-block.7, landing-pad):`.
 fn ir_block(header: &str) -> Option<&str> {
     let named = header[block_number(header).len()..].strip_prefix('.');
-    Some(unquoted(token(named.or_else(|| Some(header.split_once("%ir-block.")?.1))?)))
+    named.or_else(|| Some(header.split_once("%ir-block.")?.1))?.split([' ', ',', ')', ':']).next()
+}
+
+/// Where the first instruction of a body's first block stands, or would.
+fn start_of_code(body: &str) -> usize {
+    let is_opening = |(index, line): &(usize, &str)| {
+        let line = line.trim();
+        *index < 2
+            || line.is_empty()
+            || line.starts_with("successors:")
+            || line.starts_with("liveins:")
+    };
+    let opening = body.split_inclusive('\n').enumerate().take_while(is_opening);
+    opening.map(|(_, line)| line.len()).sum()
 }
 
 /// One function's table, in the layout of the Itanium C++ ABI.
 struct Table<'a> {
     id: usize,
-    handlers: Handlers<'a>,
+    module: &'a Module<'a>,
+    function: GlobalId,
+    handlers: Handlers,
 }
 
-impl<'a> Table<'a> {
+impl Table<'_> {
     fn label(&self, kind: &str, number: impl std::fmt::Display) -> String {
         format!(".Lgisel{}_{kind}{number}", self.id)
     }
@@ -136,17 +136,20 @@ impl<'a> Table<'a> {
             [Clause::Cleanup] => "0".to_owned(),
             _ => format!("{}-{first}+1", self.label("actions", pad)),
         };
+        let start = self.label("start", "");
         let rows = format!(
-            ".long 0,{begin}-${{0:c}},0\n.byte 0\n\
-             .long {begin}-${{0:c}},{end}-{begin},{to}-${{0:c}}\n.uleb128 {action}"
+            ".long 0,{begin}-{start},0\n.byte 0\n\
+             .long {begin}-{start},{end}-{begin},{to}-{start}\n.uleb128 {action}"
         );
-        inline_assembly(&self.part(Part::CallSites, &rows), &[self.handlers.symbol])
+        self.inline_assembly(&self.part(Part::CallSites, &rows), &[])
     }
 
     /// All of the table but the rows of the `invoke`s.
-    fn frame(&self, slots: &mut HashMap<&'a str, usize>) -> String {
-        let (mut text, mut symbols) = (String::new(), Vec::new());
-        let mut slot_of = |symbol: &'a str| {
+    fn frame(&self, slots: &mut HashMap<GlobalId, usize>) -> String {
+        // Rows count from a local name, as the linker may point the function's own elsewhere.
+        let mut text = format!(".set {},${{0:c}}\n", self.label("start", ""));
+        let mut symbols = vec![self.function];
+        let mut slot_of = |symbol: GlobalId| {
             let next = slots.len();
             let slot = format!(".Lgisel_slot{}", slots.entry(symbol).or_insert(next));
             // Any function may yet be left to LLVM, so each defines the slots that are missing.
@@ -160,8 +163,8 @@ impl<'a> Table<'a> {
         };
         let personality = slot_of(self.handlers.personality);
         let types = self.handlers.types.iter().rev().map(|&symbol| match symbol {
-            "null" => ".long 0\n".to_owned(),
-            symbol => format!(".long {}-.\n", slot_of(symbol)),
+            None => ".long 0\n".to_owned(),
+            Some(symbol) => format!(".long {}-.\n", slot_of(symbol)),
         });
         let types: String = types.collect();
         let [table, base, measured, sites, first] =
@@ -178,7 +181,7 @@ impl<'a> Table<'a> {
         let rest =
             format!(".long 0,0x7fffffff,0\n.byte 0\n{first}:\n{actions}{types}{base}:\n{filters}");
         text += &self.part(Part::Actions, &rest);
-        inline_assembly(&text, &symbols)
+        self.inline_assembly(&text, &symbols)
     }
 
     /// Each pad's chain of actions, and the lists of types that its filters point at.
@@ -206,14 +209,16 @@ impl<'a> Table<'a> {
         }
         (actions, filters)
     }
-}
 
-/// A line of MIR. Symbols go in as operands, so that `llc` spells them and no name becomes code.
-fn inline_assembly(text: &str, symbols: &[&str]) -> String {
-    const HAS_SIDE_EFFECTS: u8 = 1;
-    const ONE_IMMEDIATE: u8 = 13;
-    let text = text.replace('"', "\\22").replace('\n', "\\0A");
-    let operands: String =
-        symbols.iter().map(|name| format!(", {ONE_IMMEDIATE}, {name}")).collect();
-    format!("    INLINEASM &\"{text}\", {HAS_SIDE_EFFECTS}{operands}\n")
+    /// A line of MIR. Symbols go in as operands, so that `llc` spells them and no name becomes code.
+    fn inline_assembly(&self, text: &str, symbols: &[GlobalId]) -> String {
+        const HAS_SIDE_EFFECTS: u8 = 1;
+        const ONE_IMMEDIATE: u8 = 13;
+        let text = text.replace('"', "\\22").replace('\n', "\\0A");
+        let operands: String = symbols
+            .iter()
+            .map(|&id| format!(", {ONE_IMMEDIATE}, @{}", self.module[id].name))
+            .collect();
+        format!("    INLINEASM &\"{text}\", {HAS_SIDE_EFFECTS}{operands}\n")
+    }
 }

@@ -3,7 +3,7 @@
 //! `llc` copies all of the module's metadata for each `!DIExpression(..)` that it reads in a function,
 //! which takes minutes on a large program. A node's number costs it nothing.
 
-use super::{Function, module, rewrite};
+use super::documents::{Function, module_end, rewrite};
 use std::collections::BTreeMap;
 
 const OPENING: &str = "!DIExpression(";
@@ -15,7 +15,7 @@ pub fn numbered(mir: &str) -> String {
     let mut numbers = BTreeMap::new();
     let mut mir = rewrite(mir, |function| Some(with_numbers(function, &mut numbers)));
     let nodes = numbers.iter().map(|(text, number)| format!("\n  !{number} = {OPENING}{text})"));
-    if let Some(end) = module(&mir).rfind("\n...") {
+    if let Some(end) = module_end(&mir) {
         mir.insert_str(end, &nodes.collect::<String>());
     }
     mir

@@ -1,0 +1,86 @@
+//! Works on the MIR that passes between the two runs of `llc`.
+
+mod documents;
+mod exceptions;
+mod expressions;
+mod landing_pads;
+
+pub use documents::{Function, functions, mark_failed};
+
+use crate::{Handover, Plan, screen::screen};
+use exceptions::Tables;
+use llvm_reader::Reader;
+use std::collections::HashSet;
+
+/// The selector's input.
+#[derive(Debug)]
+pub struct Mended {
+    /// Its text.
+    pub text: String,
+    /// Every function that is marked `failedISel` in it.
+    pub handovers: Vec<Handover>,
+}
+
+impl Plan {
+    /// Turns the front half's output into the selector's input. LLVM's passes on IR add constructs
+    /// of their own, such as stack protectors, so each function is judged again as they left it.
+    ///
+    /// # Errors
+    ///
+    /// If the text is not MIR with a module.
+    pub fn mend(&self, mir: &str) -> Result<Mended, String> {
+        let module = documents::module(mir)?;
+        let (mut reader, mut tables, mut handovers) =
+            (Reader::new(&module), Tables::default(), Vec::new());
+        let mut judge = |function: &Function| {
+            if function.failed {
+                return Err("its passes before selection gave up on it".into());
+            }
+            let id = module.find(&*function.name).ok_or("MIR text cannot hold its name")?;
+            let personality = landing_pads::personality(&mut reader, &module[id]);
+            let body = reader.body(id).map_err(|error| error.to_string())?;
+            screen(self, body, &HashSet::new()).map_err(|doubt| doubt.reason())?;
+            if shares_a_stack_object(function) {
+                return Err("MIR text cannot hold two variables in one stack object".into());
+            }
+            if !function.handles_exceptions() {
+                return Ok(None);
+            }
+            // The tables' directives are those of ELF.
+            let has_tables =
+                self.profile.written.exception_tables.is_some() && self.triple().contains("-linux");
+            let text =
+                personality.filter(|_| has_tables).and_then(|it| tables.add_to(function, body, it));
+            text.map(Some).ok_or_else(|| "MIR text cannot hold its exception tables".to_owned())
+        };
+        let text = documents::rewrite(mir, |function| match self.translates() {
+            true => None,
+            false => judge(function).unwrap_or_else(|reason| {
+                handovers.push(Handover {
+                    function: function.name.to_string(),
+                    reason,
+                    span: None,
+                });
+                Some(function.emptied())
+            }),
+        });
+        Ok(Mended { text, handovers })
+    }
+
+    /// Turns the selector's output into the input of the passes after selection.
+    pub fn finish(&self, mir: &str) -> String {
+        let mir = match self.translates() {
+            true => documents::without_failed(mir),
+            false => {
+                documents::rewrite(mir, |function| function.failed.then(|| function.emptied()))
+            }
+        };
+        expressions::numbered(&mir)
+    }
+}
+
+/// `llc` runs the descriptions of such variables together, as in `'!7!8'`, and cannot read them back.
+fn shares_a_stack_object(function: &Function) -> bool {
+    let variables = function.text.split("debug-info-variable: '!").skip(1);
+    { variables }.any(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with('!'))
+}

@@ -1,0 +1,226 @@
+//! `gisel compile`: `llc`, then selection, then `llc` again.
+
+use crate::failure::{Failure, warn};
+use crate::options::{JobsArgs, MachineArgs, OutputArgs};
+use crate::pipeline::{self, Job, Settings, Stats};
+use crate::{input::Input, output, rules::Rules};
+use indicatif::ProgressBar;
+use llc_bridge::llc::{self, Limits};
+use llc_bridge::{Handover, LLC, Overrides, Plan};
+use llvm_reader::Module;
+use matcher_runtime::Selector;
+use std::io::{IsTerminal, stdout};
+use std::{collections::HashMap, fs, path::PathBuf, time::Duration};
+use wasm_translator::{Declined, Translation};
+
+const EXAMPLES: &str = "\
+Example:
+  clang-22 --target=riscv64-linux-gnu -O2 -S -emit-llvm x.c
+  gisel compile x.ll -o x.o";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// LLVM IR as text, or - for standard input
+    #[arg(value_name = "IN.ll")]
+    input: PathBuf,
+    /// The optimisation level of llc
+    #[arg(short = 'O', value_name = "N", default_value_t = 2)]
+    #[arg(value_parser = clap::value_parser!(u8).range(0..=3))]
+    level: u8,
+    /// Leave prepared.ll, before.mir and selected.mir in this folder
+    #[arg(long, value_name = "DIR")]
+    keep: Option<PathBuf>,
+    /// LLVM 22's llc
+    #[arg(long, value_name = "PATH", default_value = LLC)]
+    llc: PathBuf,
+    #[command(flatten)]
+    machine: MachineArgs,
+    #[command(flatten)]
+    jobs: JobsArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+/// Why the round trip gave no object.
+enum Stop {
+    /// Plain `llc` may yet give one.
+    Trip(String),
+    Fatal(Failure),
+}
+
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Stop {
+        Stop::Fatal(failure)
+    }
+}
+
+struct Compilation<'a> {
+    args: &'a Args,
+    input: &'a Input,
+    module: Module<'a>,
+    plan: Plan,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    if args.output.output.is_none() && stdout().is_terminal() {
+        return Err(Failure::usage("an object file is not for a terminal: give -o FILE"));
+    }
+    let input = Input::read(&args.input)?;
+    let module = Module::read(&input.text).map_err(|error| input.ir_error(&error))?;
+    let no_triple =
+        || input.error(0..0, "the module has no `target triple`; add one or pass --target");
+    let (chosen, triple) = (&args.machine.rules, module.triple.as_ref());
+    if triple.is_none() && chosen.target.is_none() && chosen.rules.is_none() {
+        return Err(no_triple());
+    }
+    let triple = triple.map(|(triple, span)| (&**triple, span.range()));
+    let rules = pipeline::load_rules(&args.machine, &input, triple.clone())?;
+    let profile = chosen.profile(&rules, triple.map(|(triple, _)| triple))?;
+    let features = args.machine.features.as_deref().unwrap_or_default();
+    let overrides = Overrides { features, pic: args.machine.pic() };
+    let plan = Plan::new(&module, profile, args.level, overrides).ok_or_else(no_triple)?;
+    if let Some(reason) = wasm_translator::UNAVAILABLE.filter(|_| plan.translates()) {
+        return Err(Failure::input(format!("{}: {reason}", input.name)));
+    }
+
+    let compilation = Compilation { args: &args, input: &input, module, plan };
+    let (object, stats) = match compilation.round_trip(rules) {
+        Ok(done) => done,
+        Err(Stop::Trip(reason)) => compilation.plain(&reason)?,
+        Err(Stop::Fatal(failure)) => return Err(failure),
+    };
+    object.warnings.iter().for_each(|warning| warn(format!("llc: {warning}")));
+    args.output.write_stats(&stats.json::<Selector>())?;
+    args.output.write(&[object.bytes])
+}
+
+impl Compilation<'_> {
+    fn round_trip(&self, rules: Rules) -> Result<(llc::Output, Stats), Stop> {
+        let Compilation { args, input, module, plan } = self;
+        let stop = |reason: &str| Stop::Trip(format!("{}: {}", input.name, left_whole(reason)));
+        if let Some(obstacle) = plan.obstacle() {
+            return Err(stop(obstacle));
+        }
+        let prepared = plan.prepare(module, |_| None).map_err(|error| {
+            let at = input.location(error.span().start as usize);
+            Stop::Trip(format!("{at}: {}", left_whole(&error.to_string())))
+        })?;
+        args.keep("prepared.ll", &prepared.text)?;
+
+        let limits = Some(Limits::for_module(input.text.len()));
+        let before = self.llc(&plan.before_selection(), &prepared.text, limits)?;
+        let before = before
+            .map_err(|said| stop(&format!("llc failed before selection: {}", gist(&said))))?;
+        let mut mended = plan
+            .mend(&String::from_utf8_lossy(&before.bytes))
+            .map_err(|fault| stop(&format!("llc's output cannot be read: {fault}")))?;
+        if plan.translates() {
+            let Translation { mir, declined } =
+                wasm_translator::translate(&mended.text).map_err(|fault| stop(&fault))?;
+            let handover =
+                |Declined { function, reason }| Handover { function, reason, span: None };
+            (mended.text, mended.handovers) = (mir, declined.into_iter().map(handover).collect());
+        }
+        self.warn_of(&mended.handovers, &prepared.handovers);
+
+        let mir = Input::new(args.keep("before.mir", &mended.text)?, mended.text);
+        let settings = Settings { fallback: true, jobs: args.jobs.count(), print: true };
+        let unread =
+            |failure: Failure| stop(&format!("llc's MIR cannot be selected: {}", failure.gist()));
+        let job = Job::after(Some(rules), &mir, &args.machine).map_err(unread)?;
+        let outcome = job.run(settings, Selector::new).map_err(unread)?;
+        let selected = plan.finish(&String::from_utf8_lossy(&outcome.pieces.concat()));
+        args.keep("selected.mir", &selected)?;
+
+        let object = self.llc(&plan.after_selection(&selected), &selected, limits)?;
+        let mut object = object.map_err(|said| {
+            stop(&format!("llc refused the selected code, which --keep DIR saves: {}", gist(&said)))
+        })?;
+        object.warnings.splice(0..0, before.warnings);
+        Ok((object, outcome.stats))
+    }
+
+    /// A function that was handed over before the front half has its cause in the user's file.
+    fn warn_of(&self, handovers: &[Handover], early: &[Handover]) {
+        let early: HashMap<_, _> = early.iter().map(|early| (&early.function, early)).collect();
+        for handover in handovers {
+            let Handover { function, reason, span } =
+                early.get(&handover.function).unwrap_or(&handover);
+            let place = span.as_ref().map(|span| self.input.location(span.start));
+            let place = place.as_ref().unwrap_or(&self.input.name);
+            warn(format!("{place}: `{function}` is left to LLVM: {reason}"));
+        }
+    }
+
+    /// Has `llc` compile the user's own text. If that fails too, the fault is the text's.
+    fn plain(&self, warning: &str) -> Result<(llc::Output, Stats), Failure> {
+        let Compilation { input, module, plan, .. } = self;
+        let unread = || module.check().err().map(|error| input.ir_error(&error));
+        let object = self.llc(&plan.plain(), &input.text, None);
+        let object = object.map_err(|failure| unread().unwrap_or(failure))?.map_err(|said| {
+            let unplaced =
+                || Failure::input(format!("{}: llc cannot compile this:\n{said}", input.name));
+            located(&said, input).or_else(unread).unwrap_or_else(unplaced)
+        })?;
+        warn(warning);
+        let functions =
+            module.globals.iter().filter(|global| global.has_body() && global.is_emitted()).count();
+        Ok((object, Stats { functions, fallbacks: functions, ..Stats::default() }))
+    }
+
+    /// The inner error is what `llc` said.
+    fn llc(
+        &self,
+        flags: &[&str],
+        text: &str,
+        limits: Option<Limits>,
+    ) -> Result<Result<llc::Output, String>, Failure> {
+        let spinner = ProgressBar::new_spinner().with_message("running llc");
+        spinner.enable_steady_tick(Duration::from_millis(100));
+        let result = llc::run(&self.args.llc, flags, text.as_bytes(), limits);
+        spinner.finish_and_clear();
+        match result {
+            Ok(output) => Ok(Ok(output)),
+            Err(llc::Failure::Complaint(said)) => Ok(Err(said)),
+            Err(llc::Failure::NotRun(error)) => Err(Failure::input(format!(
+                "cannot run {}: {error}\n`compile` needs the llc of LLVM 22: install it (on Debian, \
+                 the package llvm-22), or name it with --llc",
+                self.args.llc.display()
+            ))),
+        }
+    }
+}
+
+fn left_whole(reason: &str) -> String {
+    format!("the whole module is left to LLVM: {reason}")
+}
+
+fn gist(complaint: &str) -> &str {
+    complaint.lines().find(|line| !line.trim().is_empty()).unwrap_or_default()
+}
+
+/// Shows a complaint of `llc` at its place in the user's file, if it names one.
+fn located(complaint: &str, input: &Input) -> Option<Failure> {
+    let (_, rest) = complaint.lines().next()?.split_once("<stdin>:")?;
+    let (line, rest) = rest.split_once(':')?;
+    let (column, message) = rest.split_once(": error: ")?;
+    let end = input.text.len() - 1;
+    let line = input.line(line.parse().ok()?).unwrap_or(end..end);
+    let at = line.start + column.parse::<usize>().ok()?.saturating_sub(1);
+    let at = if at <= line.end && input.text.is_char_boundary(at) { at } else { line.start };
+    Some(input.error(at..at, message))
+}
+
+impl Args {
+    /// Saves a stage if `--keep` asks for it, and gives the name that messages should call it by.
+    fn keep(&self, name: &str, content: &str) -> Result<String, Failure> {
+        let Some(folder) = &self.keep else { return Ok(format!("<{name}>")) };
+        fs::create_dir_all(folder).map_err(|error| {
+            Failure::input(format!("cannot create {}: {error}", folder.display()))
+        })?;
+        let path = folder.join(name);
+        output::write_beside("--keep", &path, content.as_bytes())?;
+        Ok(path.display().to_string())
+    }
+}
