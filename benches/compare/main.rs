@@ -7,6 +7,7 @@ mod interfaces;
 mod measure;
 mod pass;
 mod plot;
+mod reader;
 mod run_time;
 mod scaling;
 mod table;
@@ -67,6 +68,8 @@ enum Section {
     EditLoop,
     /// The combiner beside AArch64PreLegalizerCombiner
     Combine,
+    /// The reader of LLVM IR text
+    Reader,
 }
 
 impl Bench {
@@ -119,6 +122,7 @@ fn main() -> Result<()> {
             Section::Scaling => scaling::measure(&bench),
             Section::EditLoop => scaling::edit_loop(&bench),
             Section::Combine => combine::measure(&bench),
+            Section::Reader => reader::measure(&bench),
         };
         println!("{}", table?);
     }

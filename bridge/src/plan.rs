@@ -116,11 +116,9 @@ impl Plan {
             // would run this pass on them a second time.
             return self.flags().chain(late).chain(["-start-before=stack-protector"]).collect();
         }
-        let has_tables =
-            |_: &_| crate::functions(mir).any(|function| function.handles_exceptions());
-        let tables = self.profile.written.exception_tables.iter().filter(has_tables);
-        let flags =
-            self.flags().chain(GLOBAL_ISEL).chain(late).chain(tables.flatten().map(String::as_str));
+        let special = self.profile.written.back_flags_for.iter();
+        let special = special.filter(|(text, _)| mir.contains(*text)).flat_map(|(_, flags)| flags);
+        let flags = self.flags().chain(GLOBAL_ISEL).chain(late).chain(special.map(String::as_str));
         flags.chain(["-start-after=instruction-select"]).collect()
     }
 }

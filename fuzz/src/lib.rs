@@ -2,11 +2,13 @@
 //!
 //! `tests/fuzz` includes this file, and runs each body briefly.
 
+mod ir;
 mod random_rules;
 mod tables;
 mod text;
 mod tweak;
 
+pub use ir::ir_text;
 pub use random_rules::{random_rules, rule_sets};
 pub use tables::tables;
 pub use text::{mir_text, ron_text};

@@ -6,9 +6,10 @@ use crate::pipeline::{self, Job, Settings, Stats};
 use crate::{input::Input, output, rules::Rules};
 use indicatif::ProgressBar;
 use llc_bridge::llc::{self, Limits};
-use llc_bridge::{Handover, LLC, Overrides, Plan};
-use llvm_reader::Module;
+use llc_bridge::{Handover, LLC, Overrides, Plan, Prepared};
+use llvm_reader::{Body, Module};
 use matcher_runtime::Selector;
+use matcher_runtime::mir::{self, Acceptor};
 use std::io::{IsTerminal, stdout};
 use std::{collections::HashMap, fs, path::PathBuf, time::Duration};
 use wasm_translator::{Declined, Translation};
@@ -96,16 +97,32 @@ pub fn run(args: Args) -> Result<(), Failure> {
 }
 
 impl Compilation<'_> {
-    fn round_trip(&self, rules: Rules) -> Result<(llc::Output, Stats), Stop> {
+    /// Hands over what the rules do not serve, and what would not survive the trip.
+    fn prepare(&self, rules: &Rules) -> Result<Prepared, Stop> {
         let Compilation { args, input, module, plan } = self;
-        let stop = |reason: &str| Stop::Trip(format!("{}: {}", input.name, left_whole(reason)));
         if let Some(obstacle) = plan.obstacle() {
-            return Err(stop(obstacle));
+            return Err(Stop::Trip(format!("{}: {}", input.name, left_whole(obstacle))));
         }
-        let prepared = plan.prepare(module, |_| None).map_err(|error| {
-            let at = input.location(error.span().start as usize);
-            Stop::Trip(format!("{at}: {}", left_whole(&error.to_string())))
-        })?;
+        let features = args.machine.features.as_deref().unwrap_or_default();
+        let overrides = mir::Overrides { features, pic: args.machine.pic() };
+        let mut acceptor = Acceptor::new(rules.target(), module, overrides);
+        let stop_at = |offset, reason: &str| {
+            Stop::Trip(format!("{}: {}", input.location(offset), left_whole(reason)))
+        };
+        acceptor.module().map_err(|error| stop_at(error.span.start, &error.message))?;
+        let objection = |body: Body| {
+            let own = acceptor.function(&module[body.function]).err();
+            own.or_else(|| calls_refusal(&acceptor, body))
+                .map(|error| (error.message.into(), error.span))
+        };
+        plan.prepare(module, objection)
+            .map_err(|error| stop_at(error.span().start as usize, &error.to_string()))
+    }
+
+    fn round_trip(&self, rules: Rules) -> Result<(llc::Output, Stats), Stop> {
+        let Compilation { args, input, plan, .. } = self;
+        let stop = |reason: &str| Stop::Trip(format!("{}: {}", input.name, left_whole(reason)));
+        let prepared = self.prepare(&rules)?;
         args.keep("prepared.ll", &prepared.text)?;
 
         let limits = Some(Limits::for_module(input.text.len()));
@@ -190,6 +207,15 @@ impl Compilation<'_> {
             ))),
         }
     }
+}
+
+/// The selector does not see the convention or the attributes of a call, so they are judged here.
+fn calls_refusal(acceptor: &Acceptor, body: Body) -> Option<mir::Error> {
+    body.calls.iter().find_map(|call| {
+        let mut attributes = body.attributes(call.attributes);
+        let verdict = attributes.try_for_each(|attribute| acceptor.call_attribute(attribute));
+        verdict.and_then(|()| acceptor.convention(call.convention)).err()
+    })
 }
 
 fn left_whole(reason: &str) -> String {

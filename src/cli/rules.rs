@@ -120,9 +120,7 @@ impl RulesArgs {
             (Some(path), _) => Input::read(&path)?,
             (None, Rules::Bundled(bundled, _)) => Input::new("llc.ron", bundled.llc.to_owned()),
             (None, Rules::Folder(_)) => {
-                let similar = TARGETS
-                    .iter()
-                    .find(|bundled| triple.is_some_and(|triple| serves(bundled.target, triple)));
+                let similar = triple.and_then(Bundled::for_triple);
                 Input::new(
                     "llc.ron",
                     similar.map_or(Profile::PLAIN, |bundled| bundled.llc).to_owned(),

@@ -48,6 +48,12 @@ fn damaged_mir_is_read_or_refused() {
 }
 
 #[test]
+fn damaged_ir_is_read_or_refused() {
+    damaged(include_str!("../../reader/tests/sample.ll"), 300)
+        .for_each(|text| targets::ir_text(&text));
+}
+
+#[test]
 fn damaged_ron_is_loaded_or_refused() {
     damaged(MACHINE, 30).for_each(|text| targets::ron_text(&text));
 }

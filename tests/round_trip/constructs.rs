@@ -260,9 +260,13 @@ fn compare(target: &Target, level: u8) -> Result<()> {
         "ours.o",
         &["--target", target.name, "--relocation-model", model],
     )?;
-    assert_eq!(compiled.whole_module_warning(), None);
+    anyhow::ensure!(
+        compiled.whole_module_warning().is_none(),
+        "{:?}",
+        compiled.whole_module_warning()
+    );
     let (ours, all) = (compiled.functions - compiled.fallbacks, compiled.functions);
-    assert!(3 * ours > all, "only {ours} of {all} functions were ours");
+    anyhow::ensure!(3 * ours > all, "only {ours} of {all} functions were ours");
     let [expected, printed] = ["judge.o", "ours.o"].map(|object| shop.run(&["driver.o", object]));
     let (expected, printed) = (expected?, printed?);
     let wrong = expected.lines().zip(printed.lines()).filter(|(a, b)| a != b);

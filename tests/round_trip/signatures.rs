@@ -132,8 +132,12 @@ fn compare(target: &Target, level: u8) -> Result<()> {
         if name != "main" {
             shop.emit_ir(&source, flags, "side.ll")?;
             let compiled = shop.compile("side.ll", &format!("our-{name}.o"), &[])?;
-            assert_eq!(compiled.whole_module_warning(), None);
-            assert!(
+            anyhow::ensure!(
+                compiled.whole_module_warning().is_none(),
+                "{:?}",
+                compiled.whole_module_warning()
+            );
+            anyhow::ensure!(
                 compiled.functions - compiled.fallbacks >= 10,
                 "too few were ours: {compiled:?}"
             );

@@ -40,6 +40,11 @@ impl Plan {
             let personality = landing_pads::personality(&mut reader, &module[id]);
             let body = reader.body(id).map_err(|error| error.to_string())?;
             screen(self, body, &HashSet::new()).map_err(|doubt| doubt.reason())?;
+            for (fault, words) in &self.profile.written.signs_of_faults {
+                if function.text.lines().any(|line| words.iter().all(|word| line.contains(word))) {
+                    return Err(format!("its passes before selection {fault}"));
+                }
+            }
             if shares_a_stack_object(function) {
                 return Err("MIR text cannot hold two variables in one stack object".into());
             }
@@ -48,7 +53,7 @@ impl Plan {
             }
             // The tables' directives are those of ELF.
             let has_tables =
-                self.profile.written.exception_tables.is_some() && self.triple().contains("-linux");
+                self.profile.written.exception_tables && self.triple().contains("-linux");
             let text =
                 personality.filter(|_| has_tables).and_then(|it| tables.add_to(function, body, it));
             text.map(Some).ok_or_else(|| "MIR text cannot hold its exception tables".to_owned())

@@ -16,7 +16,7 @@ const COMMON: &str = include_str!("common.ron");
 /// The constructs that are no instruction's keyword.
 const OTHER_CONSTRUCTS: &str = "atomic_load atomic_store dynamic_alloca probed_alloca musttail \
     phi_of_invoke parameter stack_parameter argument stack_argument variadic_argument result \
-    variadic_function assembly assembly_operand thread_local blockaddress";
+    large_result variadic_function assembly assembly_operand thread_local blockaddress";
 const PREFIXES: [&str; 4] = ["llvm.", "convention:", "attribute:", "bundle:"];
 
 /// Constructs, separated by spaces, and the types at which they are right.
@@ -32,8 +32,11 @@ pub(crate) struct Written {
     pub flags_for_symbol: IndexMap<String, Vec<String>>,
     pub static_only: Option<String>,
     pub translated: bool,
-    /// The flags that the last run needs if any function has an exception table of ours.
-    pub exception_tables: Option<Vec<String>>,
+    /// Flags that the last run needs if some text stands in the selected code.
+    pub back_flags_for: IndexMap<String, Vec<String>>,
+    pub exception_tables: bool,
+    /// Faults that only the front half's output shows: each has words that stand in one line.
+    pub signs_of_faults: IndexMap<String, Vec<String>>,
     pub rewrites: Vec<Rewrite>,
     pub registers: Registers,
     types: Table,

@@ -28,7 +28,7 @@ impl Screen<'_> {
         if variadic {
             self.require("variadic_function", [])?;
         }
-        self.require("result", [result])?;
+        self.result(result)?;
         self.attributes(module.attributes(function.result))?;
         let mut taken = Taken::default();
         for parameter in &function.parameters {
@@ -48,6 +48,12 @@ impl Screen<'_> {
         for (tag, _) in call.bundles.iter().filter(|_| intrinsic != Some("assume")) {
             self.require(&format!("bundle:{tag}"), [])?;
         }
+        // These mean little on a function, but change how a call is made.
+        let changes_call =
+            |attribute: &&Attribute| matches!(&*attribute.name, "nocf_check" | "trap-func-name");
+        for attribute in body.attributes(call.attributes).filter(changes_call) {
+            self.require(&format!("attribute:{}", attribute.name), [])?;
+        }
         if let Some(name) = intrinsic {
             return self.intrinsic(name, inst);
         }
@@ -62,7 +68,7 @@ impl Screen<'_> {
             self.require("musttail", [])?;
         }
         self.convention(call.convention, callee)?;
-        self.require("result", [inst.ty])?;
+        self.result(inst.ty)?;
         self.attributes(body.attributes(call.result))?;
         let mut taken = Taken::default();
         for (place, (argument, attributes)) in (0..).zip(body.arguments(inst)) {
@@ -75,6 +81,12 @@ impl Screen<'_> {
             self.passed(argument.ty, ARGUMENT, &mut taken)?;
         }
         Ok(())
+    }
+
+    /// Every machine returns two values in registers. More may have to go through memory.
+    fn result(&self, ty: Type) -> Verdict {
+        let is_small = self.members(ty).is_some_and(|members| members.len() <= 2);
+        self.require(if is_small { "result" } else { "large_result" }, [ty])
     }
 
     fn convention(&self, convention: Convention, callee: Option<GlobalId>) -> Verdict {

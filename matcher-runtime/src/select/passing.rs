@@ -96,8 +96,13 @@ impl Selector {
         function: &mut Function,
         inst: Inst,
     ) -> Result<(), Cause> {
-        let &[def, source, ..] = function.operands(inst) else { return Err(Cause::NoRule) };
-        if are_alike(function, def, source)
+        let &[def, source, ref rest @ ..] = function.operands(inst) else {
+            return Err(Cause::NoRule);
+        };
+        // A copy with implicit operands, such as a mask of lanes, does more than rename.
+        let is_plain = rest.is_empty() || function.opcode(inst) != opcode::COPY;
+        if is_plain
+            && are_alike(function, def, source)
             && self.state.rename(target, &mut function.regs, def, source)
         {
             function.erase(inst);

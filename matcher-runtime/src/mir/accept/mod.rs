@@ -82,6 +82,15 @@ impl<'a> Acceptor<'a> {
         Ok(self.of_convention(convention).map(drop)?)
     }
 
+    /// Whether the rules serve an attribute of a call.
+    pub fn call_attribute(&self, attribute: &Attribute) -> Result<(), Error> {
+        let (name, span) = (&*attribute.name, attribute.span.range());
+        if matches!(name, "target-cpu" | "target-features" | "optsize" | "minsize") {
+            return Ok(());
+        }
+        Ok(self.judge_pair(Topic::Attribute, name, &value_of(attribute), span).map(drop)?)
+    }
+
     /// A function that the module does not list has no attributes. `name` is where it is named.
     pub(super) fn features_of(
         &mut self,

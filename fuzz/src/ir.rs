@@ -1,0 +1,29 @@
+//! LLVM IR as users may write it, or damage it.
+
+use llc_bridge::{Overrides, Plan, Profile};
+use llvm_reader::{Layouts, Module};
+
+/// Every rewrite, on every function that the shared list allows.
+const PROFILE: &str =
+    r#"(triple: "any", rewrites: [LocalFastCalls, Extremes, MemoryBlocks, NullPointers])"#;
+
+/// Reads IR and prepares it for llc. A fault must lie within the text.
+pub fn ir_text(data: &[u8]) {
+    let Ok(text) = str::from_utf8(data) else { return };
+    let within = |error: llvm_reader::Error| assert!(text.get(error.span().range()).is_some());
+    let Ok(module) = Module::read(text).map_err(within) else { return };
+    let mut layouts = Layouts::new(module.layout.clone().unwrap_or_default());
+    for global in &module.globals {
+        assert_eq!(
+            module.find_spelt(&format!("@{}", global.name)),
+            module.find(global.name.clone())
+        );
+        if let Some(layout) = layouts.of(&module.types, global.ty) {
+            assert!(layout.stored <= layout.size && layout.size.is_multiple_of(layout.align));
+        }
+    }
+    if module.check().map_err(within).is_ok() {
+        let plan = Plan::new(&module, Profile::parse(PROFILE).unwrap(), 2, Overrides::default());
+        _ = plan.unwrap().prepare(&module, |_| None);
+    }
+}
