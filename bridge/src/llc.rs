@@ -93,6 +93,7 @@ pub fn run(
     let lines = messages.lines().filter(|line| !line.contains("selection used fallback path"));
     match status.code() {
         Some(0) => {
+            let lines = lines.filter(|line| !line.is_empty());
             let warnings = lines.map(|line| line.trim_start_matches("warning: ").into()).collect();
             Ok(Output { bytes, warnings })
         }

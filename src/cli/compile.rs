@@ -10,8 +10,9 @@ use llc_bridge::{Handover, LLC, Overrides, Plan, Prepared};
 use llvm_reader::{Body, Module};
 use matcher_runtime::Selector;
 use matcher_runtime::mir::{self, Acceptor};
+use std::collections::{HashMap, HashSet};
 use std::io::{IsTerminal, stdout};
-use std::{collections::HashMap, fs, path::PathBuf, time::Duration};
+use std::{fs, path::PathBuf, time::Duration};
 use wasm_translator::{Declined, Translation};
 
 const EXAMPLES: &str = "\
@@ -91,7 +92,10 @@ pub fn run(args: Args) -> Result<(), Failure> {
         Err(Stop::Trip(reason)) => compilation.plain(&reason)?,
         Err(Stop::Fatal(failure)) => return Err(failure),
     };
-    object.warnings.iter().for_each(|warning| warn(format!("llc: {warning}")));
+    // Both runs may give one warning, and many times.
+    let mut seen = HashSet::new();
+    let warnings = object.warnings.iter().filter(|warning| seen.insert(*warning));
+    warnings.for_each(|warning| warn(format!("llc: {warning}")));
     args.output.write_stats(&stats.json::<Selector>())?;
     args.output.write(&[object.bytes])
 }

@@ -150,7 +150,7 @@ fn clangs_default_output_makes_the_trip() {
 fn swaps_of_any_width_are_right_without_zbb() {
     each_build(&suite(vec![Target::named("riscv64").unwrap()], "O2 O0", "swaps.ll"), |build| {
         let level = format!("-O{}", build.config.level());
-        let printed = Run::new(&build.ir.text()?, &[&level]).output(build, 5)?;
+        let printed = Run::new(&build.ir.text()?, &[&level]).output(build, 1)?;
         assert_eq!(printed, "efcdab896745 1ef67ab23cd45890 efcdab8967452301 0 f7b3d591e6a2c480\n");
         Ok(())
     });

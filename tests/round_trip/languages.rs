@@ -30,8 +30,10 @@ impl Scratch {
         gisel.args(["compile", "program.ll", "-o", "program.o", "--keep=.", level]);
         let ended = gisel.current_dir(&self.0).output().unwrap();
         let messages = String::from_utf8(ended.stderr).unwrap();
-        let is_llvms = |line: &str| line.ends_with("its passes before selection gave up on it");
-        assert!(ended.status.success() && messages.lines().all(is_llvms), "{messages}");
+        // The selector's own warning would say that a function is marked `failedISel`.
+        let is_handed_over = |line: &&str| line.contains("` is left to LLVM: ");
+        let others: Vec<_> = messages.lines().filter(|line| !is_handed_over(line)).collect();
+        assert!(ended.status.success() && others.is_empty(), "{}", others.join("\n"));
         let selected = fs::read_to_string(self.0.path().join("selected.mir")).unwrap();
         functions(&selected).filter(|f| !f.failed && f.handles_exceptions()).count()
     }
