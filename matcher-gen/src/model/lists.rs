@@ -23,6 +23,7 @@ pub struct Listing {
     pub features: String,
 }
 
+#[doc(hidden)]
 impl Model {
     /// Whether a shared pseudo-instruction may stay in selected code.
     pub fn keeps_pseudo(&self, name: &str) -> bool {

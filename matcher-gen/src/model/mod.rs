@@ -128,6 +128,7 @@ pub struct Model {
     #[doc(hidden)]
     pub registers: Vec<RegisterDecl>,
     /// The physical registers that only MIR names. A table numbers them after `registers`.
+    #[doc(hidden)]
     pub overlaps: Vec<OverlapDecl>,
     /// The subregister indices, from 1 up.
     #[doc(hidden)]
