@@ -11,6 +11,8 @@ const RULES: &str = r#"[
   Rule(right, G_SUB(a, b), SUB(a, b)),
   Rule(wrong, G_XOR(a, b), SUB(a, b)),
   Rule(silent, G_MUL(a, b), MUL(a, b)),
+  Rule(vouched, G_UMULH(a, b), MUL(a, b), {trusted: "the manual says so"}),
+  Combine(shared, G_ADD(x, 0), x),
 ]"#;
 
 /// The exit status, all that was printed, and the statistics.
@@ -36,15 +38,26 @@ fn a_refuted_rule_fails_the_run_and_is_counted() {
     for part in ["`wrong` is wrong", "target.ron:6:28", "inputs: a = ", "`MUL` has no semantics"] {
         assert!(printed.contains(part), "{printed}");
     }
-    let counts =
-        json!({"rules": 3, "proved": 1, "refuted": 1, "unknown": 0, "vacuous": 0, "unmodelled": 1});
-    assert_eq!(stats, Some(counts));
+    let counts = |rules, proved, others| {
+        json!({"rules": rules, "proved": proved, "declining": 0, "trusted": others, "refuted": others,
+               "unknown": 0, "vacuous": 0, "unmodelled": others})
+    };
+    let mut all = counts(5, 2, 1);
+    (all["selection"], all["combine"]) = (counts(4, 1, 1), counts(1, 1, 0));
+    assert_eq!(stats, Some(all));
+    assert!(printed.contains("1 of 4 selection rules") && printed.contains("1 of 1 combine rules"));
 }
 
 #[test]
-fn an_unmodelled_rule_fails_only_a_strict_run() {
-    assert_eq!(verify(&["--rule", "right", "--rule", "silent"]).0, 0);
-    assert_eq!(verify(&["--rule", "silent", "--strict"]).0, 1);
+fn a_rule_that_is_not_proved_fails_unless_it_is_trusted() {
+    assert_eq!(verify(&["--rule", "right", "--rule", "silent"]).0, 1);
+    let (status, printed, _) = verify(&["--rule", "right", "--rule", "vouched"]);
+    assert!(
+        status == 0 && printed.contains("`vouched` is trusted: the manual says so"),
+        "{printed}"
+    );
+    assert_eq!(verify(&["--rule", "vouched", "--strict"]).0, 1);
+    assert_eq!(verify(&["--rule", "right", "--strict"]).0, 0);
 }
 
 #[test]

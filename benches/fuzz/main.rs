@@ -19,9 +19,9 @@ struct Bench {
     /// Plant mistakes instead of measuring speed; it needs z3
     #[arg(long)]
     mutate: bool,
-    /// Check only every Nth mutant
-    #[arg(long, value_name = "N", default_value = "1")]
-    every: NonZeroUsize,
+    /// Check at most N mutants of each kind, evenly spaced
+    #[arg(long, value_name = "N")]
+    sample: Option<NonZeroUsize>,
     /// Passed by `cargo bench`
     #[arg(long, hide = true)]
     bench: bool,
@@ -37,7 +37,11 @@ fn main() -> Result<()> {
     }
     bench.folders.iter().try_for_each(|folder| {
         let model = matcher_gen::load_dir(folder)?;
-        if bench.mutate { mutation(&model, bench.every.get()) } else { speed(&model) }
+        if bench.mutate {
+            mutation(&model, bench.sample.map_or(usize::MAX, NonZeroUsize::get))
+        } else {
+            speed(&model)
+        }
     })
 }
 
@@ -58,9 +62,10 @@ fn speed(model: &Model) -> Result<()> {
     Ok(())
 }
 
-const COLUMNS: [&str; 6] = [
+const COLUMNS: [&str; 7] = [
     "Refused on loading",
     "Caught by both",
+    "By `verify`, listed by `fuzz`",
     "Only by `verify`",
     "Only by `fuzz`",
     "Proved right",
@@ -69,23 +74,39 @@ const COLUMNS: [&str; 6] = [
 
 /// The index into [`COLUMNS`] of a fate.
 fn column(fate: &Fate) -> usize {
-    let Fate::Checked { verdict, fuzz_fails, .. } = fate else { return 0 };
+    let Fate::Checked { verdict, fuzz_fails, fuzz_lists } = fate else { return 0 };
     match (verdict, fuzz_fails) {
         (Verdict::Refuted(_) | Verdict::Vacuous(_), true) => 1,
-        (Verdict::Refuted(_) | Verdict::Vacuous(_), false) => 2,
-        (_, true) => 3,
-        (Verdict::Proved, false) => 4,
-        (_, false) => 5,
+        (Verdict::Refuted(_) | Verdict::Vacuous(_), false) => {
+            if *fuzz_lists {
+                2
+            } else {
+                3
+            }
+        }
+        (_, true) => 4,
+        (Verdict::Proved, false) => 5,
+        (_, false) => 6,
     }
 }
 
-fn mutation(model: &Model, every: usize) -> Result<()> {
-    let mutants: Vec<Mutant> = mutate::mutants(model).into_iter().step_by(every).collect();
-    eprintln!("{}: checking {} mutants", model.name, mutants.len());
+fn mutation(model: &Model, sample: usize) -> Result<()> {
+    let all = mutate::mutants(model);
+    let of_kind = |mistake| {
+        let own = all.iter().filter(move |mutant| mutant.mistake == mistake);
+        own.clone().step_by(own.count().div_ceil(sample).max(1)).cloned()
+    };
+    let mutants: Vec<Mutant> = Mistake::ALL.into_iter().flat_map(of_kind).collect();
+    eprintln!("{}: checking {} of {} mutants", model.name, mutants.len(), all.len());
     let fates = mutate::check_all(model, &mutants, &prove::Options::default())?;
     let results = || mutants.iter().zip(&fates);
-    println!("| {} | Mutants | {} |\n|---|{}", model.name, COLUMNS.join(" | "), "--:|".repeat(7));
-    for mistake in [Mistake::WrongOpcode, Mistake::SwappedOperands, Mistake::OffByOne] {
+    println!(
+        "| {} | Mutants | {} |\n|---|{}",
+        model.name,
+        COLUMNS.join(" | "),
+        "--:|".repeat(COLUMNS.len() + 1)
+    );
+    for mistake in Mistake::ALL {
         let mut counts = [0; COLUMNS.len()];
         let own = results().filter(|(mutant, _)| mutant.mistake == mistake);
         own.for_each(|(_, fate)| counts[column(fate)] += 1);
@@ -95,10 +116,9 @@ fn mutation(model: &Model, every: usize) -> Result<()> {
     for (index, title) in COLUMNS.iter().enumerate().skip(2) {
         println!("\n{title}:");
         for (mutant, fate) in results().filter(|(_, fate)| column(fate) == index) {
-            let Fate::Checked { verdict, fired, .. } = fate else { continue };
+            let Fate::Checked { verdict, .. } = fate else { continue };
             let why = verdict.diagnostic().map(|why| format!("; {}", why.message));
-            let idle = if *fired { "" } else { "; never fired" };
-            println!("- {}{idle}{}", mutant.description, why.unwrap_or_default());
+            println!("- {}{}", mutant.description, why.unwrap_or_default());
         }
     }
     Ok(())

@@ -51,12 +51,15 @@ pub fn run(args: Args) -> Result<(), Failure> {
         "evaluated": report.evaluated,
         "rules": report.rules,
         "rules_fired": report.rules_fired(),
-        "rules_evaluated": report.rules_fired() - report.never_evaluated.len(),
+        "rules_evaluated": report.rules_evaluated,
         "failures": report.failures.len(),
         "fuzz_seconds": start.elapsed().as_secs_f64(),
     }))?;
     let summary = summary(&model, &report, args.rows);
-    if report.failures.is_empty() {
+    if report.failures.is_empty() && report.rules_evaluated == 0 {
+        let nothing = "no rule was evaluated, so nothing was checked; rules need cases that fire them, and instructions need `sem`";
+        return Err(Failure::input(format!("{nothing}\n{}", summary.trim_end())));
+    } else if report.failures.is_empty() {
         return args.output.write(&[summary]);
     }
     let shown = report.failures.iter().map(|failure| {

@@ -3,7 +3,7 @@
 use crate::failure::{self, Failure};
 use crate::{batch::BatchArgs, options::OutputArgs};
 use matcher_check::prove::{self, Options, Verdict};
-use matcher_gen::model::Model;
+use matcher_gen::model::{Model, Purpose};
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
@@ -18,7 +18,7 @@ It runs z3 from the path, or the program that GISEL_Z3 names.";
 pub struct Args {
     #[command(flatten)]
     batch: BatchArgs,
-    /// Fail unless every rule is proved
+    /// Fail on rules that are marked trusted, too
     #[arg(long)]
     strict: bool,
     /// The work allowed for one question, in millions of z3's resource units
@@ -39,41 +39,96 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let model = args.batch.rules.model()?;
     let rules = args.batch.chosen(&model)?;
     let verdicts = prove_all(&model, &rules, &args)?;
-    let count = |is: fn(&Verdict) -> bool| verdicts.iter().filter(|verdict| is(verdict)).count();
-    let proved = count(|verdict| matches!(verdict, Verdict::Proved));
-    let refuted = count(|verdict| matches!(verdict, Verdict::Refuted(_)));
-    let vacuous = count(|verdict| matches!(verdict, Verdict::Vacuous(_)));
-    let unknown = count(|verdict| matches!(verdict, Verdict::Unknown(_)));
-    let unmodelled = count(|verdict| matches!(verdict, Verdict::Unmodelled(_)));
-    args.output.write_stats(&serde_json::json!({
-        "rules": rules.len(),
-        "proved": proved,
-        "refuted": refuted,
-        "unknown": unknown + vacuous,
-        "vacuous": vacuous,
-        "unmodelled": unmodelled,
-    }))?;
-
+    let [mut all, mut selection, mut combine] = [Counts::default(); 3];
     let (mut errors, mut report) = (String::new(), String::new());
-    for verdict in &verdicts {
+    for (&rule, verdict) in rules.iter().zip(&verdicts) {
+        let rule = &model.rules[rule];
+        let declines = rule.cases.iter().all(|&case| model.cases[case].decline.is_some());
+        all.add(verdict, declines);
+        if rule.purpose == Purpose::Combine { &mut combine } else { &mut selection }
+            .add(verdict, declines);
         match verdict {
-            Verdict::Proved => {}
-            Verdict::Unknown(why) | Verdict::Unmodelled(why) if !args.strict => {
-                report += &why.render_line(&model.sources);
-                report.push('\n');
+            Verdict::Trusted(why) if !args.strict => {
+                report += &(why.render_line(&model.sources) + "\n")
+            }
+            Verdict::Unknown(why) | Verdict::Unmodelled(why) => {
+                let why = why
+                    .clone()
+                    .help("to accept it without a proof, give it `trusted: \"the reason\"`");
+                errors += &(why.render(&model.sources, true) + "\n\n");
             }
             other => errors
                 .extend(other.diagnostic().map(|why| why.render(&model.sources, true) + "\n\n")),
         }
     }
-    report += &format!(
-        "{proved} of {} rules proved; {refuted} refuted, {vacuous} vacuous, {unknown} unknown, {unmodelled} unmodelled\n",
-        rules.len()
-    );
+    let mut stats = all.to_json();
+    (stats["selection"], stats["combine"]) = (selection.to_json(), combine.to_json());
+    args.output.write_stats(&stats)?;
+    if rules.is_empty() {
+        return Err(Failure::input("there are no rules to prove"));
+    }
+    report
+        .extend([selection.summary("selection"), combine.summary("combine")].into_iter().flatten());
     if errors.is_empty() {
         args.output.write(&[report])
     } else {
         Err(Failure::rendered(errors + &report))
+    }
+}
+
+/// How many rules have each verdict.
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    rules: usize,
+    proved: usize,
+    /// Those of the proved that build nothing.
+    declining: usize,
+    trusted: usize,
+    refuted: usize,
+    vacuous: usize,
+    unknown: usize,
+    unmodelled: usize,
+}
+
+impl Counts {
+    fn add(&mut self, verdict: &Verdict, declines: bool) {
+        self.rules += 1;
+        self.declining += usize::from(declines);
+        *match verdict {
+            Verdict::Proved => &mut self.proved,
+            Verdict::Trusted(_) => &mut self.trusted,
+            Verdict::Refuted(_) => &mut self.refuted,
+            Verdict::Vacuous(_) => &mut self.vacuous,
+
+            Verdict::Unmodelled(_) => &mut self.unmodelled,
+            _ => &mut self.unknown,
+        } += 1;
+    }
+
+    fn to_json(self) -> serde_json::Value {
+        serde_json::json!({
+            "rules": self.rules,
+            "proved": self.proved,
+            "declining": self.declining,
+            "trusted": self.trusted,
+            "refuted": self.refuted,
+            "unknown": self.unknown + self.vacuous,
+            "vacuous": self.vacuous,
+            "unmodelled": self.unmodelled,
+        })
+    }
+
+    fn summary(self, sort: &str) -> Option<String> {
+        let Self { rules, proved, declining, trusted, refuted, vacuous, unknown, unmodelled } =
+            self;
+        let idle =
+            if declining > 0 { format!(" ({declining} by declining)") } else { String::new() };
+        (rules > 0).then(|| {
+            format!(
+                "{proved} of {rules} {sort} rules proved{idle}; {trusted} trusted, {refuted} refuted, \
+                 {vacuous} vacuous, {unknown} unknown, {unmodelled} unmodelled\n"
+            )
+        })
     }
 }
 

@@ -83,3 +83,12 @@ fn explain_keeps_the_files_names_and_refuses_other_lines() {
         assert!(found == Some(status) && text.contains(words), "{call}: {found:?}\n{text}");
     }
 }
+
+#[test]
+fn a_run_that_evaluates_nothing_fails() {
+    let folder = folder(&edited(", {sem: \"a - b\"}", ""));
+    for call in ["fuzz --cases 0", "fuzz --cases 500 --rule sub"] {
+        let (status, text) = gisel(folder.path(), call);
+        assert!(status == Some(1) && text.contains("nothing was checked"), "{call}: {text}");
+    }
+}

@@ -2,7 +2,7 @@
 
 use crate::{MACHINE, compile, edited};
 use matcher_check::fuzz::{Fault, Fuzzer, Options, Report};
-use matcher_check::mutate::{self, Fate};
+use matcher_check::mutate::{self, Fate, Mistake};
 use matcher_check::prove::{self, Verdict};
 use matcher_gen::{Compiled, Model};
 use matcher_runtime::Target;
@@ -106,7 +106,7 @@ fn a_table_that_strays_from_its_rules_is_caught() {
 
 #[test]
 fn rules_that_never_fire_or_have_no_semantics_are_listed() {
-    let text = edited("{if: \"dso_local(g)\"}", "{if: \"dso_local(g) && size(g) * size(g) == 2\"}");
+    let text = edited("dso_local(g) &&", "dso_local(g) && size(g) * size(g) == 2 &&");
     let (model, compiled) = compile(&text.replace(", {sem: \"a - b\"}", ""));
     let report = run(&model, &compiled);
     assert_eq!(names(&model, report.never_fired), ["global"]);
@@ -130,7 +130,9 @@ fn the_report_depends_on_the_seed_and_not_on_the_threads() {
 fn the_fuzzer_and_the_prover_agree_on_planted_mistakes() {
     let (model, _) = compile(MACHINE);
     let mut mutants = mutate::mutants(&model);
-    mutants.retain(|mutant| ["sub", "add", "at_most"].contains(&&*model.rules[mutant.rule].name));
+    let is_chosen = |rule: usize| ["sub", "add", "at_most"].contains(&&*model.rules[rule].name);
+    mutants
+        .retain(|mutant| mutant.mistake <= Mistake::OffByOne && mutant.rule.is_some_and(is_chosen));
     let fates = mutate::check_all(&model, &mutants, &prove::Options::default()).unwrap();
     let caught = mutants.iter().zip(fates).filter(|(mutant, fate)| {
         let Fate::Checked { verdict, fuzz_fails, .. } = fate else { panic!("{mutant:?}") };

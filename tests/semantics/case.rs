@@ -4,7 +4,7 @@ use crate::machine::{MEMORY_ADDRESS, State, slot};
 use crate::probe::{Operand, Place, Probe, WITNESSES};
 use crate::values::awkward;
 use fastrand::Rng;
-use matcher_check::semantics::{Datum, Event, Outcome, Port, run};
+use matcher_check::semantics::{Bits, Datum, Event, Outcome, Port, run};
 use matcher_gen::expr::Primitive;
 use matcher_runtime::{expr::mask, ir::Effects};
 
@@ -41,15 +41,18 @@ impl<'a> Case<'a> {
         let Outcome { results, undefined, .. } = &case.expected;
         let says_nothing = !results.is_empty()
             && case.expected.events.is_empty()
-            && case.placed_results().all(|(place, datum)| !datum.undefined & mask(place.bits) == 0);
+            && case.placed_results().all(|(place, datum)| {
+                datum.part(0, place.bits).undefined == Bits::ones(place.bits)
+            });
         let misjudged = (probe.machine.emulator_errs)(&probe.inst.name, &case.before);
         (!undefined && !says_nothing && !misjudged).then_some(case)
     }
 
     /// Moves the access, if there is one, to the state's memory, by finding a base register.
     fn steer_access(&mut self) -> Option<()> {
-        let wanted = address_of(ACCESSED);
         let Some(address) = self.address() else { return Some(()) };
+        // How much a partial access moves depends on its place in a word.
+        let wanted = address_of(ACCESSED) + if self.probe.inst.partial { address & 3 } else { 0 };
         let start = self.before;
         let mut places = self.probe.inputs.iter().filter_map(Operand::place);
         let is_base = |place: &Place| {
@@ -81,7 +84,10 @@ impl<'a> Case<'a> {
             },
             _ => Datum::new(0),
         };
-        self.expected = run(&self.probe.behaviour, input, |_, _| Datum::new(self.before[ACCESSED]));
+        let read = |address, _| {
+            Datum::new(self.before[ACCESSED] >> offset_of(address, ACCESSED).unwrap_or(0))
+        };
+        self.expected = run(&self.probe.behaviour, input, read);
     }
 
     /// The bits of a slot that hold a register, from its lowest up.
@@ -108,9 +114,9 @@ impl<'a> Case<'a> {
         }
     }
 
-    fn placed_results(&self) -> impl Iterator<Item = (&Place, Datum)> {
+    fn placed_results(&self) -> impl Iterator<Item = (&Place, &Datum)> {
         let results = self.probe.results.iter().zip(&self.expected.results);
-        results.filter_map(|(result, &datum)| Some((result.place()?, datum)))
+        results.filter_map(|(result, datum)| Some((result.place()?, datum)))
     }
 
     /// Compares the state that the machine left with what the evaluator expects.
@@ -118,12 +124,12 @@ impl<'a> Case<'a> {
         if after[slot::PROBE] != 0 {
             return Err(self.describe(&format!("signal {}", after[slot::PROBE])));
         }
-        let compare = |name: &str, found: u128, expected: Datum, bits: u32| {
+        let compare = |name: &str, found: u128, expected: &Datum, bits: u32| {
             let agrees = Datum::new(found).refines(expected, bits)
                 || self.computes_floats()
                     && differs_only_in_nans(
                         found,
-                        expected.bits,
+                        expected.bits.word(),
                         bits,
                         self.probe.machine.legacy_nans,
                     );
@@ -135,7 +141,7 @@ impl<'a> Case<'a> {
             compare(&place.name, self.read(after, place), expected, place.bits)?;
         }
         for (slot, &found) in (slot::MEMORY..).zip(&after[slot::MEMORY..slot::GENERAL]) {
-            compare("memory", found, self.expected_memory(slot), 128)?;
+            compare("memory", found, &self.expected_memory(slot), 128)?;
         }
         if self.probe.inputs.iter().any(|input| matches!(input, Operand::Block)) {
             let [result, if_taken] = WITNESSES.map(|index| slot::GENERAL + index);
@@ -143,7 +149,7 @@ impl<'a> Case<'a> {
                 (after[result] ^ self.before[if_taken]) & mask(self.probe.machine.word) == 0;
             let expected =
                 self.expected.events.iter().any(|event| matches!(event, Event::Branch(_)));
-            compare("\"the branch is taken\"", taken.into(), Datum::new(expected.into()), 1)?;
+            compare("\"the branch is taken\"", taken.into(), &Datum::new(expected.into()), 1)?;
         }
         Ok(())
     }
@@ -152,9 +158,9 @@ impl<'a> Case<'a> {
         self.expected.events.iter().fold(
             Datum::new(self.before[slot]),
             |held, event| match *event {
-                Event::Store { address, bits, value, .. } if address == address_of(slot) => {
-                    held.with_part(value, 0, bits)
-                }
+                Event::Store { address, bits, ref value, .. } => offset_of(address, slot)
+                    .into_iter()
+                    .fold(held, |held, at| held.with_part(value, at, bits)),
                 _ => held,
             },
         )
@@ -182,6 +188,11 @@ impl<'a> Case<'a> {
 
 fn address_of(slot: usize) -> u64 {
     MEMORY_ADDRESS + 16 * (slot - slot::MEMORY) as u64
+}
+
+/// The position in a slot, in bits, of an address that lies within it.
+fn offset_of(address: u64, slot: usize) -> Option<u32> {
+    address.checked_sub(address_of(slot)).filter(|&bytes| bytes < 16).map(|bytes| 8 * bytes as u32)
 }
 
 /// Whether, in floats of some width, `found` differs only by other NaNs for the default one.

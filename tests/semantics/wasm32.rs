@@ -142,8 +142,8 @@ impl Probe<'_> {
         let outcome = run(&self.behaviour, input, |_, _| Datum::new(before[MEMORY].into()));
         let mut after = before;
         if let Some((declared, found)) = self.inst.results.first().zip(outcome.results.first()) {
-            let all = mask(self.model.class(declared.kind.class?).bits);
-            after[RESULT] = (found.undefined & all == 0).then_some((found.bits & all) as u64)?;
+            after[RESULT] =
+                found.part(0, self.model.class(declared.kind.class?).bits).known()? as u64;
         }
         for event in &outcome.events {
             match *event {
@@ -152,9 +152,10 @@ impl Probe<'_> {
                 {
                     panic!("{} accesses {address:#x}", self.inst.name)
                 }
-                Event::Store { bits, value, .. } => {
+                Event::Store { bits, ref value, .. } => {
                     after[MEMORY] =
-                        Datum::new(before[MEMORY].into()).with_part(value, 0, bits).bits as u64
+                        Datum::new(before[MEMORY].into()).with_part(value, 0, bits).bits.word()
+                            as u64
                 }
                 Event::Branch(_) => after[RESULT] = 1,
                 _ => {}

@@ -45,10 +45,18 @@ fn check_examples(target: &str) -> Result<()> {
     Ok(())
 }
 
+/// Every rule that has no proof, by target.
+const TRUSTED: [(&str, &str); 3] =
+    [("amdgcn", "counter"), ("amdgcn", "half_function"), ("amdgcn", "restore_stack")];
+
 fn check_proofs(target: &str) -> Result<()> {
     let (stat, printed) = with_stats(&mut gisel("verify", target))?;
-    assert_eq!(stat("refuted"), 0, "{printed}");
-    assert!(stat("proved") * 100 >= stat("rules") * 95, "{printed}");
+    let names =
+        printed.lines().filter_map(|line| line.split_once("` is trusted: ")?.0.rsplit('`').next());
+    let mut trusted: Vec<_> = names.map(|name| (target, name)).collect();
+    trusted.sort_unstable();
+    assert_eq!(trusted, Vec::from_iter(TRUSTED.into_iter().filter(|rule| rule.0 == target)));
+    assert_eq!(stat("proved") + trusted.len() as u64, stat("rules"), "{printed}");
     Ok(())
 }
 
@@ -63,7 +71,7 @@ macro_rules! targets {
 
             #[test]
             #[ignore = "needs z3"]
-            fn nearly_all_rules_are_proved_and_none_refuted() -> harness::Result<()> {
+            fn all_rules_are_proved_but_the_trusted_ones() -> harness::Result<()> {
                 super::check_proofs($feature)
             }
         }

@@ -1,13 +1,12 @@
 //! Chooses what a function finds in its registers and in memory.
 
 use super::dice::Dice;
-use super::execute::hex;
 use super::legal;
-use crate::semantics::{Datum, State};
+use crate::semantics::{Bits, Datum, State};
 use matcher_gen::model::Model;
 use matcher_runtime::expr::{mask, signed};
 use matcher_runtime::ir::opcode::*;
-use matcher_runtime::ir::{Block, FOREIGN, Function, Inst, PhysReg, Reg, RegData};
+use matcher_runtime::ir::{Block, FOREIGN, Function, Inst, PhysReg, Reg, RegData, Type};
 use matcher_runtime::table::{KindRow, Upper};
 
 #[derive(Default)]
@@ -30,17 +29,23 @@ fn kind_row<'a>(model: &'a Model, reg: &RegData) -> Option<&'a KindRow> {
 }
 
 /// A value as its register holds it by the target's convention, and the register's width.
-pub(super) fn held(model: &Model, reg: &RegData, value: Datum) -> (Datum, u32) {
-    let bits = model.bits(reg.ty()).clamp(1, 128);
+pub(super) fn held(model: &Model, reg: &RegData, value: &Datum) -> Datum {
+    let bits = model.bits(reg.ty()).max(1);
     let row = kind_row(model, reg).filter(|row| row.class.index().is_some());
-    let upper = match row.map_or(Upper::Undefined, |row| row.upper) {
-        Upper::Zero => Datum::new(0),
-        Upper::Sign if value.part(bits - 1, 1).undefined == 0 => {
-            Datum::new(signed(value.part(bits - 1, 1).bits, 1) as u128)
-        }
-        _ => Datum::UNDEFINED,
-    };
-    (upper.with_part(value, 0, bits), row.map_or(bits, |row| model.class(row.class).bits))
+    let width = row.map_or(bits, |row| model.class(row.class).bits);
+    let upper =
+        match (row.map_or(Upper::Undefined, |row| row.upper), value.part(bits - 1, 1).known()) {
+            (Upper::Zero, _) | (Upper::Sign, Some(0)) => Datum::of(Bits::ZERO, width),
+            (Upper::Sign, Some(_)) => Datum::of(Bits::ones(width), width),
+            _ => Datum::UNDEFINED.part(0, width),
+        };
+    upper.with_part(value, 0, bits)
+}
+
+/// A value of a register's type by lane, or all the bits that hold a scalar.
+pub(super) fn show(model: &Model, ty: Type, value: &Datum, bits: u32) -> String {
+    let is_whole = ty.is_vector() && model.bits(ty) == bits;
+    if is_whole { value.show(ty.lanes(), model.lane_bits(ty)) } else { value.show(1, bits) }
 }
 
 impl Arguments {
@@ -63,20 +68,26 @@ impl Arguments {
             let (Some(reg), Some(phys)) = (def.as_reg(), source.as_phys()) else { continue };
             if phys.0 >= FOREIGN {
                 let value = self.value_for(model, function, reg, dice);
-                let (held, _) = held(model, function.reg(reg), Datum::new(value));
-                self.values.push((phys, reg, Datum::new(held.bits | held.undefined & dice.bits())));
+                let held = held(model, function.reg(reg), &value);
+                self.values.push((phys, reg, held.filled(|| dice.bits())));
             }
         }
         let live = function.block_live_ins(Block(0)).iter().copied().filter(|reg| reg.0 < FOREIGN);
-        self.physical.extend(
-            live.chain(self.given.iter().copied()).map(|reg| (reg, Datum::new(dice.bits()))),
-        );
+        self.physical.extend(live.chain(self.given.iter().copied()).map(|reg| {
+            (reg, Datum::UNDEFINED.part(0, model.register(reg).bits).filled(|| dice.bits()))
+        }));
     }
 
     /// A value for an argument, more often than not one for which its users are defined.
-    fn value_for(&mut self, model: &Model, function: &Function, reg: Reg, dice: &mut Dice) -> u128 {
+    fn value_for(
+        &mut self,
+        model: &Model,
+        function: &Function,
+        reg: Reg,
+        dice: &mut Dice,
+    ) -> Datum {
         let ty = function.reg(reg).ty();
-        let width = model.lane_bits(ty).clamp(1, 128);
+        let (lane_bits, width) = (model.lane_bits(ty), model.lane_bits(ty).clamp(1, 128));
         let user = first_user(function, reg);
         let (opcode, index) =
             user.map_or((COPY, 0), |(inst, index)| (function.opcode(inst), index));
@@ -87,7 +98,7 @@ impl Arguments {
             Upper::Zero => 1,
             _ => !0,
         };
-        (0..ty.lanes().min(128 / width)).fold(0, |lanes: u128, _| {
+        let bits = (0..ty.lanes()).fold(Bits::ZERO, |lanes, _| {
             let any = dice.number(width, &self.hints) as u128;
             let lane = match (opcode, index) {
                 (G_ASSERT_ZEXT, _) => any & mask(count),
@@ -99,27 +110,33 @@ impl Arguments {
                 (G_SHL | G_LSHR | G_ASHR, 1) | (G_UBFX | G_SBFX, 1 | 2) => {
                     dice.below(width as usize) as u128
                 }
-                (G_EXTRACT_VECTOR_ELT, 1) | (G_INSERT_VECTOR_ELT, 2) => dice.below(4) as u128,
+                (G_EXTRACT_VECTOR_ELT, 1) | (G_INSERT_VECTOR_ELT, 2) => {
+                    let most = dice.of([4, 4, 8, 32]);
+                    dice.below(most) as u128
+                }
                 _ if dice.one_in(6) => dice.pick(&self.hints).map_or(any, |hint| hint as u128),
-                _ if legal::is_float(opcode) => dice.float(width),
+                _ if legal::is_float(opcode, index) => dice.float(width),
                 _ if dice.one_in(3) => dice.bits(),
                 _ => any,
             };
             self.hints.push(signed(lane, width));
-            lanes.unbounded_shl(width) | lane & mask(width)
-        })
+            let above =
+                Bits::from_words(lane_bits.saturating_sub(width), || dice.number(128, &[]) as u128);
+            &(&(&lanes << lane_bits) | &(&above << width)) | &Bits::new(lane & mask(width))
+        });
+        Datum::of(bits, model.bits(ty))
     }
 
     /// The value of a physical register that holds an argument.
     pub fn get(&self, phys: PhysReg) -> Option<Datum> {
-        self.values.iter().find(|value| value.0 == phys).map(|value| value.2)
+        self.values.iter().find(|value| value.0 == phys).map(|value| value.2.clone())
     }
 
     /// The state on entry.
     pub fn state(&self, model: &Model) -> State {
         let mut state = State::new(self.seed);
-        self.physical.iter().for_each(|&(reg, value)| state.set_physical(model, reg, value));
-        self.planted.into_iter().for_each(|(at, bits, value)| state.store(at, bits, value));
+        self.physical.iter().for_each(|(reg, value)| state.set_physical(model, *reg, value));
+        self.planted.iter().for_each(|(at, bits, value)| state.store(*at, *bits, value));
         state
     }
 
@@ -130,17 +147,16 @@ impl Arguments {
         else {
             return;
         };
-        let (at, bits) = (state.reg(address).bits as u64, memory.bits.clamp(8, 128));
+        let (at, bits) = (state.reg(address).bits.word() as u64, memory.bits.clamp(8, 128));
         let value = Datum::new(dice.number(bits, &self.hints) as u128);
-        state.store(at, bits, value);
+        state.store(at, bits, &value);
         self.planted = Some((at, bits, value));
     }
 
     /// Appends the arguments to a message.
     pub fn describe(&self, model: &Model, function: &Function, text: &mut String) {
-        let values = self.values.iter().map(|&(_, reg, value)| {
-            let (_, bits) = held(model, function.reg(reg), value);
-            format!("%{} = {}", reg.0, hex(value, bits))
+        let values = self.values.iter().map(|(_, reg, value)| {
+            format!("%{} = {}", reg.0, show(model, function.reg(*reg).ty(), value, value.width))
         });
         let values: Vec<_> = values.collect();
         if !values.is_empty() {

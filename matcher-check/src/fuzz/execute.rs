@@ -5,10 +5,14 @@
 
 use super::arguments::{self, Arguments};
 use super::dice::Dice;
-use crate::semantics::{Datum, Event, Semantics, State};
+use super::events::{Parts, same_effects, same_loads};
+use super::sketch::Sketch;
+use crate::semantics::{Bits, Datum, Event, Semantics, State};
 use matcher_gen::model::Model;
-use matcher_runtime::ir::{Effects, FOREIGN, Function, Inst, OperandValue, Ordering, opcode};
-use std::fmt::Write;
+use matcher_runtime::Features;
+use matcher_runtime::ir::{
+    Effects, FOREIGN, Function, Inst, OperandValue, Ordering, PhysReg, Reg, Type, opcode,
+};
 
 /// How many sets of arguments may be tried for each one on which the function is defined.
 const TRIES: usize = 4;
@@ -30,19 +34,32 @@ struct Trace {
     /// All other events.
     effects: Vec<Event>,
     undefined: bool,
+    /// What each register that rules must keep holds in the end.
+    kept: Vec<Datum>,
 }
 
 pub(super) struct Machine<'a> {
     model: &'a Model,
     semantics: Semantics<'a>,
     arguments: Arguments,
+    kept: Vec<PhysReg>,
     traces: [Trace; 2],
 }
 
 impl<'a> Machine<'a> {
     pub fn new(model: &'a Model) -> Self {
         let semantics = Semantics::new(model);
-        Self { model, semantics, arguments: Arguments::new(model), traces: Default::default() }
+        let kept = (0..)
+            .map(PhysReg)
+            .zip(&model.registers)
+            .filter(|(_, reg)| reg.is_kept() && reg.value.is_none());
+        Self {
+            model,
+            semantics,
+            arguments: Arguments::new(model),
+            kept: kept.map(|(reg, _)| reg).collect(),
+            traces: Default::default(),
+        }
     }
 
     /// Compares the two functions on `rounds` sets of arguments.
@@ -50,24 +67,29 @@ impl<'a> Machine<'a> {
         &mut self,
         source: &Function,
         result: &Function,
+        sketch: &Sketch,
         seed: u64,
         rounds: usize,
     ) -> Comparison {
         let (dice, mut alike) = (&mut Dice::seeded(seed), 0);
         for _ in 0..rounds * TRIES {
             self.arguments.draw(self.model, source, dice);
-            if self.run(source, false, dice).is_none() {
+            if self.run(source, sketch, false, dice).is_none() {
                 break;
             }
             let before = &self.traces[0];
-            let poisoned = before.outputs.last().is_some_and(|output| output.1.poison);
-            if before.undefined || poisoned {
+            let poisoned = before
+                .outputs
+                .last()
+                .is_some_and(|(_, value)| value.poison == Bits::ones(value.width.max(1)));
+            if before.undefined || poisoned || before.loads.iter().chain(&before.effects).any(wraps)
+            {
                 continue;
             }
-            if self.run(result, true, dice).is_none() {
+            if self.run(result, sketch, true, dice).is_none() {
                 break;
             }
-            if let Err(mut text) = self.judge(source, result.properties.selected) {
+            if let Err(mut text) = self.judge(source, result) {
                 self.arguments.describe(self.model, source, &mut text);
                 return Comparison::Differ(text);
             }
@@ -80,9 +102,37 @@ impl<'a> Machine<'a> {
     }
 
     /// Fills one of the traces, unless an instruction has no semantics.
-    fn run(&mut self, function: &Function, second: bool, dice: &mut Dice) -> Option<()> {
-        let Self { model, semantics, arguments, traces } = self;
-        let (trace, state) = (&mut traces[usize::from(second)], &mut arguments.state(model));
+    fn run(
+        &mut self,
+        function: &Function,
+        sketch: &Sketch,
+        second: bool,
+        dice: &mut Dice,
+    ) -> Option<()> {
+        let mut state = self.arguments.state(self.model);
+        state.is_pic = sketch.features.contains(Features::PIC) && self.semantics.serves_pic();
+        state.quiets_nans = !sketch.combines && self.semantics.quiets_nans();
+        state.junk = second.then(|| fastrand::Rng::with_seed(dice.word()));
+        let mut parts = Parts::default();
+        self.follow(function, &mut state, &mut parts, dice)?;
+        let trace = &mut self.traces[usize::from(second)];
+        parts.finish(&mut trace.loads, &mut trace.effects);
+        trace.kept.clear();
+        trace.kept.extend(self.kept.iter().map(|&reg| state.physical(self.model, reg)));
+        Some(())
+    }
+
+    /// Runs the instructions up to the first branch that is taken.
+    fn follow(
+        &mut self,
+        function: &Function,
+        state: &mut State,
+        parts: &mut Parts,
+        dice: &mut Dice,
+    ) -> Option<()> {
+        let Self { model, semantics, arguments, traces, .. } = self;
+        let second = state.junk.is_some();
+        let trace = &mut traces[usize::from(second)];
         trace.outputs.clear();
         trace.loads.clear();
         trace.effects.clear();
@@ -100,6 +150,7 @@ impl<'a> Machine<'a> {
                     trace.outputs.push((inst, semantics.read(function, operands[0], state).ok()?))
                 }
                 _ if opcode.0 >= FOREIGN => {
+                    parts.finish(&mut trace.loads, &mut trace.effects);
                     trace.effects.push(Event::Effect("call".into(), Vec::new()));
                     state.seed = state.seed.rotate_left(17) ^ 0x5bd1_e995;
                     state.memory.clear();
@@ -112,8 +163,13 @@ impl<'a> Machine<'a> {
                     }
                     let outcome = semantics.step(function, inst, state).ok()?;
                     trace.undefined |= outcome.undefined;
-                    if second {
-                        fill_with_junk(model, function, inst, state, dice);
+                    let is_part = model.inst(opcode).is_some_and(|declared| declared.partial);
+                    if parts.has(opcode) || !is_part && !outcome.events.is_empty() {
+                        parts.finish(&mut trace.loads, &mut trace.effects);
+                    }
+                    if is_part {
+                        parts.add(opcode, outcome.events);
+                        continue;
                     }
                     let is_plain = model.is_generic(opcode)
                         && matches!(function.memory(inst), [only] if only.ordering == Ordering::NotAtomic);
@@ -140,36 +196,53 @@ impl<'a> Machine<'a> {
     }
 
     /// Conventions bind only selected code.
-    fn judge(&self, source: &Function, selected: bool) -> Result<(), String> {
-        let [before, after] = &self.traces;
+    fn judge(&self, source: &Function, result: &Function) -> Result<(), String> {
+        let ([before, after], model) = (&self.traces, self.model);
         if after.undefined {
             return Err("the output traps or is undefined".into());
         }
         same_effects(&before.effects, &after.effects)?;
         same_loads(&before.loads, &after.loads)?;
-        for (&(inst, wanted), &(_, found)) in before.outputs.iter().zip(&after.outputs) {
-            let (name, wanted, bits) = match source.value(source.operands(inst)[0]) {
-                OperandValue::Reg(reg) if !selected => {
-                    (Ok(reg.0), wanted, self.model.bits(source.reg(reg).ty()))
+        // A named effect stands for whatever it does to the machine's registers.
+        let changed = (0..self.kept.len()).find(|&at| before.kept[at] != after.kept[at]);
+        if let Some(at) =
+            changed.filter(|_| !before.effects.iter().any(|own| matches!(own, Event::Effect(..))))
+        {
+            return Err(format!(
+                "the reserved register ${} has changed",
+                model.register(self.kept[at]).name
+            ));
+        }
+        for ((inst, wanted), (user, found)) in before.outputs.iter().zip(&after.outputs) {
+            let observed = source.value(source.operands(*inst)[0]);
+            let (wanted, ty) = match observed {
+                OperandValue::Reg(reg) if !result.properties.selected => {
+                    (wanted.part(0, model.bits(source.reg(reg).ty())), source.reg(reg).ty())
                 }
                 OperandValue::Reg(reg) => {
-                    let (held, bits) = arguments::held(self.model, source.reg(reg), wanted);
-                    (Ok(reg.0), held, bits)
+                    (arguments::held(model, source.reg(reg), wanted), source.reg(reg).ty())
                 }
-                OperandValue::Phys(reg) => {
-                    let Some(declared) = self.model.registers.get(usize::from(reg.0)) else {
-                        continue;
-                    };
-                    (Err(&declared.name), wanted, declared.bits)
-                }
+                OperandValue::Phys(reg) if reg.0 < FOREIGN => (wanted.clone(), Type::NONE),
                 _ => continue,
             };
-            if !found.refines(wanted, bits) {
-                let name = name.map_or_else(|phys| format!("${phys}"), |reg| format!("%{reg}"));
+            let name = || match observed {
+                OperandValue::Phys(reg) => format!("${}", model.register(reg).name),
+                OperandValue::Reg(reg) => format!("%{}", reg.0),
+                _ => String::new(),
+            };
+            if !found.refines(&wanted, wanted.width) {
+                let [found, wanted] =
+                    [found, &wanted].map(|value| arguments::show(model, ty, value, wanted.width));
+                return Err(format!("{} is {found} and should be {wanted}", name()));
+            }
+            if let (OperandValue::Reg(reg), Some(now)) =
+                (observed, result.operands(*user)[0].as_reg())
+                && defining(source, reg) == Some(opcode::G_FREEZE)
+                && is_newly_undefined(source, result, now)
+            {
                 return Err(format!(
-                    "{name} is {} and should be {}",
-                    hex(found, bits),
-                    hex(wanted, bits)
+                    "{} is frozen, but each use of the output may see another value",
+                    name()
                 ));
             }
         }
@@ -177,110 +250,26 @@ impl<'a> Machine<'a> {
     }
 }
 
-fn fill_with_junk(
-    model: &Model,
-    function: &Function,
-    inst: Inst,
-    state: &mut State,
-    dice: &mut Dice,
-) {
-    let mut fill = |datum: Datum| match datum.poison {
-        true => datum,
-        false => Datum::new(datum.bits | datum.undefined & dice.bits()),
+/// Whether an access runs past the end of a 32-bit address space, as no valid one does.
+fn wraps(event: &Event) -> bool {
+    matches!(*event, Event::Load { address, bits, .. } | Event::Store { address, bits, .. }
+        if address >> 32 == 0 && (address + u64::from(bits / 8) - 1) >> 32 != 0)
+}
+
+fn defining(function: &Function, reg: Reg) -> Option<opcode::Opcode> {
+    let def = ((reg.0 as usize) < function.regs().len()).then(|| function.reg(reg).def())??;
+    Some(function.opcode(def))
+}
+
+/// Whether `reg` is a copy of an undefined value that `source` did not have.
+fn is_newly_undefined(source: &Function, result: &Function, reg: Reg) -> bool {
+    let copied = |&reg: &Reg| {
+        let copy = result.reg(reg).def().filter(|&def| result.opcode(def) == opcode::COPY)?;
+        result.inputs(copy)[0].as_reg()
     };
-    for operand in function.operands(inst).iter().filter(|operand| operand.is_def()) {
-        if let Some(reg) = operand.as_reg() {
-            state.set_reg(reg, fill(state.reg(reg)));
-        } else if let Some(reg) = operand.as_phys() {
-            state.set_physical(model, reg, fill(state.physical(model, reg)));
-        }
-    }
-}
-
-/// The second run must do all that the first does, in order. It may add fences.
-fn same_effects(before: &[Event], after: &[Event]) -> Result<(), String> {
-    let mut wanted = before.iter().peekable();
-    for event in after {
-        if wanted.next_if(|wanted| serves(event, wanted)).is_none()
-            && !matches!(event, Event::Fence(_))
-        {
-            let instead = wanted.peek().map_or("does not".into(), |wanted| describe(wanted));
-            return Err(format!("the output {} where the input {instead}", describe(event)));
-        }
-    }
-    wanted.next().map_or(Ok(()), |lost| Err(format!("only the input {}", describe(lost))))
-}
-
-/// The second run may drop plain loads, and may add none but as part of an exchange.
-fn same_loads(before: &[Event], after: &[Event]) -> Result<(), String> {
-    let mut wanted: Vec<_> = before.iter().collect();
-    let is_atomic = |event: &Event| matches!(event, Event::Load { ordering, .. } if ordering.at_least(Ordering::Monotonic));
-    wanted.sort_by_key(|event| match event {
-        Event::Load { ordering, .. } => std::cmp::Reverse(*ordering as u8),
-        _ => std::cmp::Reverse(0),
-    });
-    // An exchange that serves as a store must not take the place of a load at the same address.
-    let is_update = |event: &&Event| matches!(event, Event::Load { update: true, .. });
-    for event in
-        after.iter().filter(|event| !is_update(event)).chain(after.iter().filter(is_update))
-    {
-        match wanted.iter().position(|wanted| serves(event, wanted)) {
-            Some(position) => drop(wanted.remove(position)),
-            None if is_update(&event) => {}
-            None => return Err(format!("only the output {}", describe(event))),
-        }
-    }
-    let lost = wanted.into_iter().find(|event| is_atomic(event));
-    lost.map_or(Ok(()), |lost| Err(format!("only the input {}", describe(lost))))
-}
-
-/// Whether `event` does all that `wanted` does.
-fn serves(event: &Event, wanted: &Event) -> bool {
-    use Event::*;
-    match (event, wanted) {
-        (
-            &Load { address, bits, ordering, update },
-            &Load { address: at, bits: size, ordering: least, update: updates },
-        ) => (address, bits) == (at, size) && ordering.at_least(least) && (update || !updates),
-        (
-            &Store { address, bits, ordering, value },
-            &Store { address: at, bits: size, ordering: least, value: stored },
-        ) => {
-            (address, bits) == (at, size) && ordering.at_least(least) && value.refines(stored, bits)
-        }
-        (Fence(ordering), Fence(least)) => ordering.at_least(*least),
-        (Effect(name, values), Effect(other, wanted)) => {
-            name == other
-                && values.len() == wanted.len()
-                && values.iter().zip(wanted).all(|(value, &wanted)| value.refines(wanted, 128))
-        }
-        _ => event == wanted,
-    }
-}
-
-fn describe(event: &Event) -> String {
-    match event {
-        Event::Load { address, bits, ordering, .. } => {
-            format!("loads {bits} bits ({}) at {address:#x}", ordering.name())
-        }
-        Event::Store { address, bits, ordering, value } => {
-            format!("stores {} ({}) at {address:#x}", hex(*value, *bits), ordering.name())
-        }
-        Event::Fence(ordering) => format!("has a fence ({})", ordering.name()),
-        Event::Branch(to) => format!("branches to {to:#x}"),
-        Event::Effect(name, _) => format!("has the effect `{name}`"),
-    }
-}
-
-/// A value in hexadecimal, with `?` for each digit that is not wholly defined.
-pub(super) fn hex(datum: Datum, bits: u32) -> String {
-    if datum.poison {
-        return "poison".into();
-    }
-    let datum = datum.part(0, bits);
-    (0..bits.min(128).div_ceil(4)).rev().fold("0x".to_owned(), |mut text, digit| {
-        let Datum { bits, undefined, .. } = datum.part(4 * digit, 4);
-        let _ = if undefined == 0 { write!(text, "{bits:x}") } else { write!(text, "?") };
-        text
-    })
+    let chain = || std::iter::successors(Some(reg), copied);
+    chain().all(|reg| defining(source, reg) != Some(opcode::G_IMPLICIT_DEF))
+        && chain().any(|reg| {
+            matches!(defining(result, reg), Some(opcode::IMPLICIT_DEF | opcode::G_IMPLICIT_DEF))
+        })
 }

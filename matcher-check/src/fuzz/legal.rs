@@ -1,50 +1,31 @@
-//! What the generic opcodes allow of their numbers, accesses and flags.
+//! Draws numbers, accesses and flags that the generic opcodes' demands allow.
 
 use super::dice::Dice;
 use super::sketch::{Arg, Line, Sketch};
 use matcher_gen::model::Model;
-use matcher_runtime::ir::opcode::*;
-use matcher_runtime::ir::{Access, Effects, Flags, MemFlags, MemOperand, Opcode, Ordering, Type};
+use matcher_runtime::ir::opcode::Shared;
+use matcher_runtime::ir::{
+    Access, Demand, Effects, Extent, Flags, MemFlags, MemOperand, Opcode, Ordering, Type, Typing,
+};
+
+/// The opcode of a line and its types, if the opcode demands anything of them.
+fn typing(model: &Model, sketch: &Sketch, line: &Line) -> Option<(&'static Shared, Typing)> {
+    let shared = line.opcode.shared().filter(|shared| !shared.demands.is_empty())?;
+    let types = line.args.iter().map(|arg| arg.reg().map_or(Type::NONE, |reg| sketch.form(reg).0));
+    Some((
+        shared,
+        Typing::of(shared, line.defs, types.map(|ty| Extent::of(ty, model.lane_bits(ty)))),
+    ))
+}
 
 /// The values that the immediate at `index` of a line may have.
 pub(super) fn range(model: &Model, sketch: &Sketch, line: &Line, index: usize) -> (i128, i128) {
-    let ty = |at: usize| line.args.get(at).and_then(|arg| arg.reg()).map(|reg| sketch.form(reg).0);
-    let lane = ty(0).map_or(64, |ty| model.lane_bits(ty)).clamp(1, 128);
-    let bits = |at| i128::from(ty(at).map_or(0, |ty| model.bits(ty)));
-    match (line.opcode, index) {
-        (G_CONSTANT, _) => (i128::MIN >> (128 - lane), i128::MAX >> (128 - lane)),
-        (G_SEXT_INREG | G_ASSERT_SEXT | G_ASSERT_ZEXT, _) => (1, i128::from(lane.max(2)) - 1),
-        (G_ASSERT_ALIGN, _) => (1, 1),
-        (G_EXTRACT, _) => (0, (bits(1) - bits(0)).max(0)),
-        (G_INSERT, _) => (0, (bits(0) - bits(2)).max(0)),
-        (G_FENCE, 0) => (Ordering::Acquire as i128 + 1, Ordering::SeqCst as i128 + 1),
-        (G_FENCE, _) | (G_PREFETCH, 1 | 3) => (0, 1),
-        (G_PREFETCH, _) => (0, 3),
-        (G_IS_FPCLASS, _) => (0, 0x3ff),
-        (G_UBSANTRAP, _) => (0, 0xff),
-        _ => (i64::MIN.into(), i64::MAX.into()),
-    }
-}
-
-/// Whether a sketch keeps what LLVM asks and the verifier does not: an amount has as many lanes as
-/// what it shifts, an index is no vector, and a mask is as wide as its pointer.
-pub(super) fn is_legal(model: &Model, sketch: &Sketch) -> bool {
-    sketch.lines.iter().all(|line| {
-        let mut types = line.args.iter().filter_map(|arg| Some(sketch.form(arg.reg()?).0));
-        let Some(first) = types.next() else { return true };
-        match line.opcode {
-            G_INDEXED_LOAD | G_INDEXED_SEXTLOAD | G_INDEXED_ZEXTLOAD | G_INDEXED_STORE
-            | G_INSERT_VECTOR_ELT | G_EXTRACT_VECTOR_ELT | G_BRJT | G_BRCOND | G_DYN_STACKALLOC => {
-                !types.next_back().unwrap_or(first).is_vector()
-            }
-            G_PTR_ADD => types.all(|ty| ty.lanes() == first.lanes()),
-            G_PTRMASK => types.all(|ty| model.bits(ty) == model.bits(first)),
-            opcode if (G_SHL..=G_CTPOP).contains(&opcode) || is_float(opcode) => {
-                types.all(|ty| ty.lanes() == first.lanes())
-            }
-            _ => true,
-        }
-    })
+    let bounds = |(shared, typing): (&Shared, Typing)| {
+        Some(shared.bounds(index - line.defs)?.range(&typing))
+    };
+    let (least, greatest) =
+        typing(model, sketch, line).and_then(bounds).unwrap_or((i64::MIN.into(), i64::MAX.into()));
+    (least, greatest.max(least))
 }
 
 /// What a line does: for an intrinsic, what its declaration says.
@@ -67,24 +48,17 @@ pub(super) fn access(
     let loads = effects.contains(Effects::LOAD);
     let stores = effects.contains(Effects::STORE) || !loads;
     let types = line.args.iter().filter_map(|arg| Some(sketch.form(arg.reg()?).0));
-    let value = types.clone().nth(usize::from(line.opcode == G_INDEXED_STORE));
-    let value = value.map_or(8, |ty| model.bits(ty)).next_multiple_of(8);
-    let most = match line.opcode {
-        G_SEXTLOAD | G_ZEXTLOAD | G_INDEXED_SEXTLOAD | G_INDEXED_ZEXTLOAD => value - 1,
-        opcode if (G_LOAD..=G_ATOMICRMW_USUB_SAT).contains(&opcode) => value,
-        _ => u32::MAX,
-    };
-    let sizes = [8, 16, 32, 64, 128, value, value].into_iter();
-    let sizes = sizes.filter(|&bits| bits <= most && bytes.is_none_or(|bytes| bytes * 8 == bits));
-    let orderings = Ordering::ALL.into_iter().filter(|ordering| match ordering {
-        Ordering::NotAtomic | Ordering::Unordered => {
-            !(G_ATOMIC_CMPXCHG_WITH_SUCCESS..=G_ATOMICRMW_USUB_SAT).contains(&line.opcode)
-        }
-        Ordering::Acquire => loads,
-        Ordering::Release => stores,
-        Ordering::AcqRel => loads && stores,
-        Ordering::Monotonic | Ordering::SeqCst => true,
+    let typing = typing(model, sketch, line);
+    let value = typing.and_then(|(shared, typing)| Some(shared.accessed(&typing)?.bits()));
+    let value =
+        value.or(types.clone().next().map(|ty| model.bits(ty))).unwrap_or(8).next_multiple_of(8);
+    let sizes = [8, 16, 32, 64, 128, value, value].into_iter().filter(|&bits| {
+        typing.is_none_or(|(shared, typing)| shared.admits_access(&typing, bits))
+            && bytes.is_none_or(|bytes| bytes * 8 == bits)
     });
+    let direction = if loads { effects } else { effects | Effects::STORE };
+    let orderings =
+        Ordering::ALL.into_iter().filter(|&ordering| direction.admits_ordering(ordering));
     let pairs = sizes.flat_map(|bits| orderings.clone().map(move |ordering| (bits, ordering)));
     let pairs = pairs.filter(|&(bits, ordering)| allowed >> Access::new(bits, ordering).0 & 1 != 0);
     let (bits, ordering) = dice.choose(pairs)?;
@@ -98,23 +72,18 @@ pub(super) fn access(
     Some(MemOperand { flags, bits, align_log2, space, ordering, ..MemOperand::default() })
 }
 
-/// Whether instructions with this opcode work on floats.
-pub(super) fn is_float(opcode: Opcode) -> bool {
-    (G_FADD..=G_STRICT_FLDEXP).contains(&opcode)
-        || (G_FPTOSI_SAT..=G_INTRINSIC_LLRINT).contains(&opcode)
-        || matches!(opcode, G_FCMP | G_FPEXT | G_FPTRUNC | G_FPTOSI | G_FPTOUI)
+/// Whether an input of instructions with this opcode is a float.
+pub(super) fn is_float(opcode: Opcode, input: usize) -> bool {
+    opcode.shared().is_some_and(|shared| {
+        let ty = shared.shape.input(input).type_index();
+        ty.is_some_and(|ty| shared.demands.contains(&Demand::Floats(ty)))
+    })
 }
 
 /// The flags that mean something on an opcode.
 pub(super) fn flags(opcode: Opcode) -> Flags {
-    match opcode {
-        G_ADD | G_SUB | G_MUL | G_SHL | G_TRUNC => Flags::NSW | Flags::NUW,
-        G_PTR_ADD => Flags::NUW | Flags::NUSW | Flags::INBOUNDS,
-        G_UDIV | G_SDIV | G_LSHR | G_ASHR => Flags::EXACT,
-        G_OR => Flags::DISJOINT,
-        G_ZEXT | G_UITOFP => Flags::NNEG,
-        G_ICMP => Flags::SAMESIGN,
-        _ if is_float(opcode) => Flags::NNAN | Flags::NINF | Flags::NSZ | Flags::NOFPEXCEPT,
-        _ => Flags::empty(),
-    }
+    let flags = opcode.shared().map_or(Flags::empty(), |shared| shared.flags);
+    // The others let later passes rewrite, and change no value.
+    let idle = Flags::ARCP | Flags::CONTRACT | Flags::AFN | Flags::REASSOC;
+    if flags.contains(Flags::FAST_MATH) { (flags - idle) | Flags::NOFPEXCEPT } else { flags }
 }

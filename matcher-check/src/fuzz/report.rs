@@ -87,6 +87,8 @@ pub struct Report {
     pub evaluated: u64,
     /// How many rules functions were made from.
     pub rules: usize,
+    /// How many of them applied in a function that was evaluated.
+    pub rules_evaluated: usize,
     /// Those of them that never applied.
     pub never_fired: Vec<usize>,
     /// Those that applied, but never in a function that could be evaluated.
@@ -120,8 +122,18 @@ impl Report {
         let idle =
             fired.iter().flat_map(|&rule| expansions(rule)).filter(|&case| counts[case][0] == 0);
         let (never_evaluated, idle_expansions) = (unevaluated.collect(), idle.collect());
-        let rules = rules.len();
-        Self { cases, evaluated, rules, never_fired, never_evaluated, idle_expansions, failures }
+        let (rules, rules_evaluated) =
+            (rules.len(), fired.iter().filter(|&&rule| ever(rule, 1)).count());
+        Self {
+            cases,
+            evaluated,
+            rules,
+            rules_evaluated,
+            never_fired,
+            never_evaluated,
+            idle_expansions,
+            failures,
+        }
     }
 
     /// How many rules applied at least once.

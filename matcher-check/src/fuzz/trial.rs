@@ -2,7 +2,6 @@
 
 use super::agree::Agreement;
 use super::execute::{Comparison, Machine};
-use super::legal::is_legal;
 use super::sketch::Sketch;
 use super::{Fault, Fuzzer};
 use crate::reference::Reference;
@@ -97,9 +96,7 @@ impl<'a> Rig<'a> {
     pub fn try_out(&mut self, sketch: &Sketch, seed: u64, rounds: usize) -> Verdict {
         self.fired.clear();
         self.build(sketch);
-        if self.verifier.generic(self.target, &self.source).is_err()
-            || !is_legal(self.model, sketch)
-        {
+        if self.verifier.generic(self.target, &self.source).is_err() {
             return Verdict::Invalid;
         }
         let checks = AssertUnwindSafe(|| self.check(sketch, seed, rounds));
@@ -128,7 +125,8 @@ impl<'a> Rig<'a> {
         verified.map_err(|fault| Verdict::Failed(Fault::InvalidCode, fault.to_string()))?;
         self.check_immediates().map_err(|text| Verdict::Failed(Fault::InvalidCode, text))?;
         let rounds = if self.fired.iter().any(|&case| self.is_on_trust(case)) { 0 } else { rounds };
-        let evaluated = match self.machine.compare(&self.source, &self.result, seed, rounds) {
+        let evaluated = match self.machine.compare(&self.source, &self.result, sketch, seed, rounds)
+        {
             Comparison::Differ(text) => return Err(Verdict::Failed(Fault::WrongResult, text)),
             comparison => comparison == Comparison::Alike,
         };

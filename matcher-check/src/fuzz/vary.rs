@@ -124,7 +124,7 @@ impl Varier<'_, '_> {
 
     /// Makes one change that a rule should notice. The result may be invalid.
     pub fn near_miss(&mut self) -> Option<()> {
-        match self.dice.below(12) {
+        match self.dice.below(if self.sketch.combines { 14 } else { 12 }) {
             0 | 1 => self.nudge(),
             2 | 3 => self.turn(),
             4 => self.change_opcode(),
@@ -134,8 +134,17 @@ impl Varier<'_, '_> {
             8 => self.toggle_flag(),
             9 => self.disguise_constant(),
             10 => self.interpose(),
+            _ if self.sketch.combines && self.dice.one_in(2) => self.undefine(),
             _ => self.refine(),
         }
+    }
+
+    /// Makes an argument undefined, so that each of its uses may see another value.
+    fn undefine(&mut self) -> Option<()> {
+        let at = self.dice.choose(0..self.sketch.prologue())?;
+        let reg = self.sketch.lines.remove(at).args[0];
+        self.sketch.lines.insert(self.sketch.prologue(), Line::new(G_IMPLICIT_DEF, 1, [reg]));
+        Some(())
     }
 
     fn change_opcode(&mut self) -> Option<()> {

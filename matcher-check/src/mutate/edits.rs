@@ -1,89 +1,166 @@
-//! The mistakes that are planted.
+//! The mistakes that are planted in a target's own rules.
 //!
 //! Outputs are changed in one expansion of the model, as a slip in one row of a family would do.
 //! Bounds are changed in the text, since the loader may add a guard for them or refuse them.
 
+use super::{Edit, Mistake, Mutant};
 use crate::explain::words::{case_name, quote, rule_name};
-use matcher_gen::model::{GuardOrigin, InstDecl, InstStep, Model, Param, Step};
+use crate::semantics::{Port, Semantics, Subject};
+use matcher_gen::expr::Expr;
+use matcher_gen::model::{
+    Case, Guard, GuardOrigin, InstDecl, InstStep, Model, Operand, Owner, Param, Sort, Step, Value,
+};
 use matcher_gen::source::Span;
-use matcher_runtime::ir::{Opcode, opcode};
+use matcher_runtime::ir::{Class, Flags, Opcode, PhysReg, opcode};
+use matcher_runtime::table::{Input, Property};
 use std::collections::BTreeSet;
 
-/// A kind of mistake.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Mistake {
-    /// An instruction gives way to the nearest one declared with the same operands and effects.
-    WrongOpcode,
-    /// Two inputs of one kind change places.
-    SwappedOperands,
-    /// A range grows by one, or a number in a pattern or guard moves by one.
-    OffByOne,
-}
-
-/// One mistake in one rule.
-#[derive(Clone, Debug)]
-pub struct Mutant {
-    /// The kind of mistake.
-    pub mistake: Mistake,
-    /// An index into [`Model::rules`].
-    pub rule: usize,
-    /// The rule and the change, on one line.
-    pub description: String,
-    edit: Edit,
-}
-
-#[derive(Clone, Debug)]
-enum Edit {
-    Step { case: usize, index: usize, step: InstStep },
-    Text(Span, String),
-}
-
-impl Mutant {
-    /// The model with the mistake, unless it does not load. The rule keeps only changed expansions.
-    pub(super) fn apply(&self, original: &Model) -> Option<Model> {
-        match &self.edit {
-            Edit::Step { case, index, step } => {
-                let mut model = original.clone();
-                model.cases[*case].steps[*index] = Step::Inst(step.clone());
-                model.rules[self.rule].cases = vec![*case];
-                Some(model)
+pub fn edit_rules(model: &Model, all: &mut Vec<Mutant>) {
+    let mut semantics = Semantics::new(model);
+    for (rule, written) in model.rules.iter().enumerate() {
+        for &index in &written.cases {
+            let case = &model.cases[index];
+            let mut add = |mistake, change: String, changed| {
+                let description = format!("{}: {change}", case_name(model, index));
+                all.push(Mutant {
+                    mistake,
+                    rule: Some(rule),
+                    description,
+                    edit: Edit::Case(index, Box::new(changed)),
+                });
+            };
+            change_outputs(model, case, &mut add);
+            drop_guards(case, &mut add);
+            drop_steps(model, case, &mut add);
+            // These are the same mistake in every row.
+            if index == written.cases[0] {
+                add_flags(&mut semantics, case, &mut add);
+                write_reserved(model, case, &mut add);
             }
-            Edit::Text(span, replacement) => {
-                let sources = &original.sources;
-                let mut read = |path: &str| {
-                    let file =
-                        (0..).find(|&file| sources.path(file) == path).ok_or("no such file")?;
-                    let mut text = sources.text(file).to_owned();
-                    if file == span.file {
-                        text.replace_range(span.start as usize..span.end as usize, replacement);
-                    }
-                    Ok(text)
-                };
-                matcher_gen::load(sources.path(0), &mut read).ok()
-            }
+        }
+        change_bounds(model, rule, all);
+    }
+}
+
+type Add<'a> = dyn FnMut(Mistake, String, Case) + 'a;
+
+fn instructions(case: &Case) -> impl Iterator<Item = (usize, &InstStep)> {
+    let steps = case.steps.iter().enumerate();
+    steps.filter_map(
+        |(index, step)| if let Step::Inst(inst) = step { Some((index, inst)) } else { None },
+    )
+}
+
+fn with_step(case: &Case, index: usize, step: InstStep) -> Case {
+    let mut case = case.clone();
+    case.steps[index] = Step::Inst(step);
+    case
+}
+
+fn add_flags(semantics: &mut Semantics, case: &Case, add: &mut Add) {
+    for (index, step) in instructions(case) {
+        let means_something = |&flag: &Flags| match step.opcode.shared() {
+            Some(shared) => shared.flags.contains(flag),
+            None => semantics
+                .behaviour(Subject::Flagged(step.opcode, flag))
+                .is_ok_and(|own| own.ports().any(|port| port == Port::Flag(flag))),
+        };
+        let flags = [Flags::NSW, Flags::EXACT, Flags::DISJOINT, Flags::NNAN].into_iter();
+        if let Some(flag) = flags.filter(|&flag| !step.flags.contains(flag)).find(means_something) {
+            let name: String = flag.iter_names().map(|(name, _)| name.to_lowercase()).collect();
+            let change = format!("{name} on {}", semantics.model().opcode_name(step.opcode));
+            add(
+                Mistake::OutputFlag,
+                change,
+                with_step(case, index, InstStep { flags: step.flags | flag, ..step.clone() }),
+            );
         }
     }
 }
 
-/// Every mutant of a target.
-pub fn mutants(model: &Model) -> Vec<Mutant> {
-    let mut all = Vec::new();
-    for (rule, written) in model.rules.iter().enumerate() {
-        written.cases.iter().for_each(|&case| change_outputs(model, case, &mut all));
-        change_bounds(model, rule, &mut all);
+fn write_reserved(model: &Model, case: &Case, add: &mut Add) {
+    let registers = (0..).map(PhysReg).zip(&model.registers);
+    let mut kept = registers
+        .filter(|(_, reg)| reg.is_kept() && reg.value.is_none() && reg.class != Class::ANY);
+    let Some((reg, declared)) = kept.next().filter(|_| case.owner == Owner::Select) else { return };
+    let mut inputs = instructions(case)
+        .flat_map(|(index, step)| step.inputs.iter().map(move |input| (index, input)));
+    let fits = |class| class != Class::ANY && model.meet(class, declared.class) != Class::CLASH;
+    let is_register = |value: &Value| matches!(*value, Value::Var(var) if matches!(case.var(var).sort, Sort::Reg { .. }));
+    if let Some((index, input)) =
+        inputs.find(|(_, input)| is_register(&input.value) && fits(input.class))
+    {
+        let mut changed = case.clone();
+        changed.steps.insert(index, Step::Set { reg, value: input.clone() });
+        add(Mistake::ReservedWrite, format!("an input copied to {}", declared.name), changed);
     }
-    all
 }
 
-fn change_outputs(model: &Model, case: usize, all: &mut Vec<Mutant>) {
-    for (index, step) in model.cases[case].steps.iter().enumerate() {
-        let Step::Inst(original) = step else { continue };
-        let Some(declared) = model.inst(original.opcode) else { continue };
-        let mut add = |mistake, change: String, step| {
-            let description = format!("{}: {change}", case_name(model, case));
-            let (rule, edit) = (model.cases[case].rule, Edit::Step { case, index, step });
-            all.push(Mutant { mistake, rule, description, edit });
+fn drop_guards(case: &Case, add: &mut Add) {
+    let tests = case.guards.iter().flat_map(|guard| {
+        guard.expr.conjuncts().into_iter().map(|expr| Guard { expr, ..guard.clone() })
+    });
+    let tests: Vec<_> = tests.collect();
+    let kind = |expr: &Expr| {
+        let mut properties = expr.inputs().into_iter().map(|id| Input::from_id(id).property);
+        properties.find(|own| {
+            matches!(
+                own,
+                Property::ThreadLocal | Property::TlsModel | Property::DsoLocal | Property::Offset
+            )
+        })
+    };
+    for (index, property) in
+        tests.iter().enumerate().filter_map(|(at, test)| Some((at, kind(&test.expr)?)))
+    {
+        let guards = [&tests[..index], &tests[index + 1..]].concat();
+        add(
+            Mistake::SymbolKind,
+            format!("no test of {property:?}"),
+            Case { guards, ..case.clone() },
+        );
+    }
+}
+
+fn drop_steps(model: &Model, case: &Case, add: &mut Add) {
+    let root = case.root().map(|root| root.opcode);
+    if root == Some(opcode::G_FENCE) && !case.steps.is_empty() {
+        add(Mistake::Fence, "no fence".into(), Case { steps: Vec::new(), ..case.clone() });
+    }
+    let extends = |step: &InstStep, (_, user): (usize, &InstStep)| {
+        user.opcode == opcode::SUBREG_TO_REG
+            && step.results.first().map(|&var| Value::Var(var)).as_ref()
+                == Some(&user.inputs[1].value)
+    };
+    for (index, step) in instructions(case) {
+        let mistake = match root {
+            Some(opcode::G_FCANONICALIZE) => Mistake::Quieting,
+            _ if instructions(case).any(|user| extends(step, user)) => Mistake::UpperBits,
+            _ => continue,
         };
+        let Some(InstDecl { name, results, inputs, .. }) = model.inst(step.opcode) else {
+            continue;
+        };
+        let is_alike = |(param, input): &(&Param, &Operand)| {
+            matches!(results[..], [ref only] if only.kind == param.kind)
+                && matches!(input.value, Value::Var(_))
+        };
+        if let Some((_, input)) = inputs.iter().zip(&step.inputs).find(is_alike) {
+            let copy = InstStep {
+                opcode: opcode::COPY,
+                inputs: vec![input.clone()],
+                implicit: Vec::new(),
+                ..step.clone()
+            };
+            add(mistake, format!("a copy for {name}"), with_step(case, index, copy));
+        }
+    }
+}
+
+fn change_outputs(model: &Model, case: &Case, add: &mut Add) {
+    for (index, original) in instructions(case) {
+        let Some(declared) = model.inst(original.opcode) else { continue };
+        let mut add = |mistake, change, step| add(mistake, change, with_step(case, index, step));
         let others = (opcode::COUNT as u16..).map(Opcode).zip(&model.insts);
         let others =
             others.filter(|&(opcode, other)| opcode != original.opcode && alike(declared, other));
@@ -139,7 +216,7 @@ fn change_bounds(model: &Model, rule: usize, all: &mut Vec<Mutant>) {
             let description =
                 format!("{name}: `{replacement}` for {old} at {}:{}", place.0, place.1);
             let edit = Edit::Text(word, replacement);
-            all.push(Mutant { mistake: Mistake::OffByOne, rule, description, edit });
+            all.push(Mutant { mistake: Mistake::OffByOne, rule: Some(rule), description, edit });
         }
     }
 }

@@ -1,13 +1,90 @@
 //! Plants one mistake at a time in a target's rules, and sees which tool finds it.
 
+mod added;
 mod edits;
-
-pub use edits::{Mistake, Mutant, mutants};
 
 use crate::fuzz::{self, Fuzzer};
 use crate::prove::{self, Verdict};
-use matcher_gen::model::Model;
+use matcher_gen::model::{Case, Model};
+use matcher_gen::source::Span;
 use rayon::prelude::*;
+
+/// A kind of mistake.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mistake {
+    /// An instruction gives way to the nearest one declared with the same operands and effects.
+    WrongOpcode,
+    /// Two inputs of one kind change places.
+    SwappedOperands,
+    /// A range grows by one, or a number in a pattern or guard moves by one.
+    OffByOne,
+    /// A built instruction gains a flag such as `nsw`.
+    OutputFlag,
+    /// An output overwrites a reserved register.
+    ReservedWrite,
+    /// A copy is taken to clear the upper bits of its register.
+    UpperBits,
+    /// A test of a symbol's kind or offset is left out.
+    SymbolKind,
+    /// A fence is left out.
+    Fence,
+    /// An undefined value is taken to be the same at each use.
+    Undefined,
+    /// A signalling NaN is passed on where it must be quieted.
+    Quieting,
+    /// A poison lane changes the others.
+    LanePoison,
+    /// A comparison gives the wrong kind of boolean.
+    Convention,
+}
+
+impl Mistake {
+    /// Every kind.
+    pub const ALL: [Self; 12] = {
+        use Mistake::*;
+        [
+            WrongOpcode,
+            SwappedOperands,
+            OffByOne,
+            OutputFlag,
+            ReservedWrite,
+            UpperBits,
+            SymbolKind,
+            Fence,
+            Undefined,
+            Quieting,
+            LanePoison,
+            Convention,
+        ]
+    };
+}
+
+/// One mistake in one rule.
+#[derive(Clone, Debug)]
+pub struct Mutant {
+    /// The kind of mistake.
+    pub mistake: Mistake,
+    /// An index into [`Model::rules`], unless the rule is a new one.
+    pub rule: Option<usize>,
+    /// The rule and the change, on one line.
+    pub description: String,
+    edit: Edit,
+}
+
+#[derive(Clone, Debug)]
+enum Edit {
+    Case(usize, Box<Case>),
+    Text(Span, String),
+    Added(String),
+}
+
+/// Every mutant of a target.
+pub fn mutants(model: &Model) -> Vec<Mutant> {
+    let mut all = Vec::new();
+    edits::edit_rules(model, &mut all);
+    added::add_rules(model, &mut all);
+    all
+}
 
 /// What the tools make of a mutant.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,8 +97,8 @@ pub enum Fate {
         verdict: Verdict,
         /// Whether the fuzzer reports a failure.
         fuzz_fails: bool,
-        /// Whether the fuzzer saw the changed rule apply.
-        fired: bool,
+        /// Whether the fuzzer lists the rule, or a row of it that is not proved, as unchecked.
+        fuzz_lists: bool,
     },
 }
 
@@ -35,18 +112,57 @@ pub fn check_all(
 }
 
 impl Mutant {
+    /// A mutant with more declarations, of which the rule `planted` is the one to check.
+    pub fn adding(mistake: Mistake, description: String, declarations: String) -> Self {
+        Self { mistake, rule: None, description, edit: Edit::Added(declarations) }
+    }
+
+    /// The model with the mistake, unless it does not load. The rule keeps only changed expansions.
+    fn apply(&self, original: &Model) -> Option<Model> {
+        let (sources, root) = (&original.sources, original.sources.path(0));
+        if let Edit::Case(index, case) = &self.edit {
+            let mut model = original.clone();
+            (model.cases[*index], model.rules[case.rule].cases) = (Case::clone(case), vec![*index]);
+            return Some(model);
+        }
+        let outer = format!("{root}.planted");
+        let mut read = |path: &str| {
+            if let (Edit::Added(declarations), true) = (&self.edit, path == outer) {
+                let name = root.rsplit(['/', '\\']).next().unwrap_or(root);
+                return Ok(format!("[Include({name:?}), {declarations}]"));
+            }
+            let file = (0..).find(|&file| sources.path(file) == path).ok_or("no such file")?;
+            let mut text = sources.text(file).to_owned();
+            if let Edit::Text(span, replacement) = &self.edit
+                && file == span.file
+            {
+                text.replace_range(span.start as usize..span.end as usize, replacement);
+            }
+            Ok(text)
+        };
+        matcher_gen::load(if self.rule.is_some() { root } else { &outer }, &mut read).ok()
+    }
+
     /// Proves and fuzzes only what has changed, with the share of cases that a default run gives it.
     pub fn check(&self, original: &Model, options: &prove::Options) -> Result<Fate, prove::Error> {
-        let Some(model) = self.apply(original) else { return Ok(Fate::Refused) };
-        let Ok(compiled) = matcher_gen::compile_with_dead_rules(&model) else {
+        let Some(mut model) = self.apply(original) else { return Ok(Fate::Refused) };
+        let rule =
+            self.rule.or_else(|| model.rules.iter().position(|rule| &*rule.name == "planted"));
+        let (Some(rule), Ok(compiled)) = (rule, matcher_gen::compile_with_dead_rules(&model))
+        else {
             return Ok(Fate::Refused);
         };
-        let verdict = prove::verify(&model, &[self.rule], options, || ())?.remove(0);
+        let verdict = prove::verify(&model, &[rule], options, || ())?.remove(0);
         let each = fuzz::default_cases(original.cases.len()) / original.cases.len() as u64;
-        let cases = Some(each * model.rules[self.rule].cases.len() as u64);
-        let options = fuzz::Options { seed: 0, cases, rules: vec![self.rule], brief: false };
-        let report = Fuzzer::new(&model, &compiled, options).run();
-        let (fuzz_fails, fired) = (!report.failures.is_empty(), report.never_fired.is_empty());
-        Ok(Fate::Checked { verdict, fuzz_fails, fired })
+        let cases = Some(each * model.rules[rule].cases.len() as u64);
+        let fuzzing = fuzz::Options { seed: 0, cases, rules: vec![rule], brief: false };
+        let report = Fuzzer::new(&model, &compiled, fuzzing).run();
+        let fuzz_fails = !report.failures.is_empty();
+        let mut fuzz_lists = !report.never_fired.is_empty() || !report.never_evaluated.is_empty();
+        if !fuzz_fails && !fuzz_lists && verdict != Verdict::Proved {
+            model.rules[rule].cases = report.idle_expansions;
+            fuzz_lists = prove::verify(&model, &[rule], options, || ())? != [Verdict::Proved];
+        }
+        Ok(Fate::Checked { verdict, fuzz_fails, fuzz_lists })
     }
 }

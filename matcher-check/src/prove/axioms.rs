@@ -66,7 +66,7 @@ fn equal_commuted(terms: &mut Terms, first: &[Id], second: &[Id]) -> Id {
 }
 
 /// The low bits of a wide product or quotient are the narrow one.
-fn of_integers(terms: &mut Terms, narrow: Id, wide: Id) -> Option<Id> {
+pub fn of_integers(terms: &mut Terms, narrow: Id, wide: Id) -> Option<Id> {
     let (Definition::Apply(operator, [a, b, _]), Definition::Apply(other, [x, y, _])) =
         (*terms.definition(narrow), *terms.definition(wide))
     else {
@@ -88,6 +88,7 @@ fn of_integers(terms: &mut Terms, narrow: Id, wide: Id) -> Option<Id> {
     // The wide result is the narrow one extended, but for a quotient by zero or one that overflows.
     let is_exception = match operator {
         Udiv => terms.is_among(b, [0]),
+        Sdiv if bits > 128 => terms.boolean(true),
         Sdiv => {
             let (least, minus_one) =
                 (terms.is_among(a, [1 << (bits - 1)]), terms.is_among(b, [u128::MAX]));

@@ -9,8 +9,8 @@ use super::sample::{Assignment, evaluate, is_free, samples};
 use super::slice::sliced;
 use super::smt::{Script, Theory, is_nonlinear, script};
 use super::solver::{Answer, Effort, Error, Solver};
-use super::split;
-use super::typing::Choices;
+use super::typing::{Choices, Convention};
+use super::{division, split};
 use crate::semantics::Semantics;
 use crate::semantics::terms::Terms;
 use matcher_gen::expr::{Id, Primitive};
@@ -31,6 +31,16 @@ enum Search {
 const OUT_OF_EFFORT: &str = "the solver ran out of effort";
 
 pub fn case(case: &Case, semantics: &mut Semantics, solver: &mut Solver) -> Result<Verdict, Error> {
+    Ok(match (attempt(case, semantics, solver)?, &case.trusted) {
+        (Verdict::Unmodelled(why) | Verdict::Unknown(why), Some(reason)) => {
+            let name = &semantics.model().rules[case.rule].name;
+            Verdict::Trusted(Diagnostic::new(why.span, format!("`{name}` is trusted: {reason}")))
+        }
+        (verdict, _) => verdict,
+    })
+}
+
+fn attempt(case: &Case, semantics: &mut Semantics, solver: &mut Solver) -> Result<Verdict, Error> {
     let rule = &semantics.model().rules[case.rule];
     let row = if case.label.is_empty() { String::new() } else { format!(" with {}", case.label) };
     let about = |span, what: &str| Diagnostic::new(span, format!("`{}`{row} {what}", rule.name));
@@ -41,7 +51,7 @@ pub fn case(case: &Case, semantics: &mut Semantics, solver: &mut Solver) -> Resu
     for variant in 0..case.variants.len().max(1) {
         let mut choices = Choices::default();
         for typing in 1.. {
-            match query(case, variant, semantics, &mut choices) {
+            match query(case, variant, semantics, &mut choices, None) {
                 _ if typing > MAX_TYPINGS => {
                     let why = about(
                         rule.span,
@@ -60,7 +70,19 @@ pub fn case(case: &Case, semantics: &mut Semantics, solver: &mut Solver) -> Resu
                     match search(&mut query, solver)? {
                         Search::None => {}
                         Search::Found(inputs) => {
-                            let (fault, details) = query.report.describe(&query.terms, &inputs);
+                            let (fault, mut details) = query.report.describe(&query.terms, &inputs);
+                            let rebuild = |supposed| {
+                                choices.rewind();
+                                super::refine::query(
+                                    case,
+                                    variant,
+                                    semantics,
+                                    &mut choices,
+                                    Some(supposed),
+                                )
+                                .ok()
+                            };
+                            details.extend(blame(&query.conventions, rebuild, solver)?);
                             let fault = about(case.output_span, &format!("is wrong: {fault}"));
                             return Ok(Verdict::Refuted(
                                 details.into_iter().fold(fault, Diagnostic::help),
@@ -99,6 +121,26 @@ pub fn case(case: &Case, semantics: &mut Semantics, solver: &mut Solver) -> Resu
     })
 }
 
+/// Names a convention of a refuted instance, if the instance would be right under another.
+fn blame(
+    conventions: &[Convention],
+    mut rebuild: impl FnMut(Convention) -> Option<Query>,
+    solver: &mut Solver,
+) -> Result<Option<String>, Error> {
+    for &declared in conventions {
+        for supposed in declared.alternatives() {
+            let Some(mut query) = rebuild(supposed) else { continue };
+            if let Search::None = search(&mut query, solver)? {
+                let ty = declared.ty;
+                return Ok(Some(format!(
+                    "the convention of `{ty}` is `{declared}`; this would be right with `{supposed}`"
+                )));
+            }
+        }
+    }
+    Ok(None)
+}
+
 pub fn script_for(terms: &mut Terms, root: Id, theory: Theory) -> Script {
     let root = with_axioms(terms, root, theory);
     script(&terms.program, root, theory)
@@ -114,15 +156,39 @@ fn satisfiable(terms: &mut Terms, root: Id, solver: &mut Solver) -> Result<Answe
 }
 
 fn search(query: &mut Query, solver: &mut Solver) -> Result<Search, Error> {
+    let mut outcome = Search::None;
+    for violation in query.violations.clone() {
+        query.violation = violation;
+        match search_lane(query, solver)? {
+            Search::None => {}
+            found @ Search::Found(_) => return Ok(found),
+            // The other lanes are likely to be as hard, and the verdict is no better for them.
+            Search::GaveUp(OUT_OF_EFFORT) => return Ok(Search::GaveUp(OUT_OF_EFFORT)),
+            gave_up => outcome = gave_up,
+        }
+    }
+    Ok(outcome)
+}
+
+fn search_lane(query: &mut Query, solver: &mut Solver) -> Result<Search, Error> {
     let root = query.violation;
     if query.terms.as_constant(root) == Some(0) {
         return Ok(Search::None);
     }
     let suspects: Vec<_> = samples(&query.terms.program, root).take(4).collect();
-    for inputs in suspects {
+    for inputs in suspects.into_iter().chain(division::suspects(query)) {
         if is_confirmed(query, &inputs, solver)? {
             return Ok(Search::Found(inputs));
         }
+    }
+    'proofs: for questions in division::proofs(query) {
+        for question in questions {
+            let script = script_for(&mut query.terms, question, Theory::Abstract);
+            if solver.check(&script)? != Answer::Unsat {
+                continue 'proofs;
+            }
+        }
+        return Ok(Search::None);
     }
     let mut root = root;
     for Lemma { term, simple, mut claim } in conjectures(query) {
@@ -197,7 +263,7 @@ fn is_confirmed(
     let terms = &mut query.terms;
     let order = terms.program.needed([query.violation, query.wrong]);
     let values = evaluate(&terms.program, &order, inputs);
-    if values[query.violation.index()] == 0 {
+    if values[query.violation.index()].is_zero() {
         return Ok(false);
     }
     let mut fixed = FxHashMap::default();
@@ -208,7 +274,7 @@ fn is_confirmed(
             .is_some_and(|call| matches!(call.primitive, Primitive::Opaque(_)));
         if is_opaque || is_free(&terms.program, id) {
             let width = terms.width(id);
-            fixed.insert(id, terms.constant(values[id.index()], width));
+            fixed.insert(id, terms.literal(&values[id.index()], width));
         }
     }
     let wrong = terms.substitute(query.wrong, fixed);

@@ -1,6 +1,6 @@
 //! What each side of a rule does besides computing results, and how the two are compared.
 
-use crate::semantics::terms::{Request, Terms};
+use crate::semantics::terms::{GOT, GOT_ENTRY, JUMP_ENTRY, Request, Terms, is_opaque};
 use matcher_gen::expr::{Id, Primitive};
 use matcher_runtime::ir::{MemSource, Ordering};
 
@@ -19,21 +19,22 @@ pub enum Side {
 pub struct Transfer {
     pub address: Id,
     pub value: Id,
-    ordering: Id,
-    condition: Id,
-    is_update: bool,
-    /// Whether the value stored is poison.
+    pub ordering: Id,
+    pub condition: Id,
+    pub is_update: bool,
+    /// The bits of the value stored that are poison.
     pub poison: Option<Id>,
     /// Whether a load of the output has been matched with this one.
-    is_paired: bool,
+    pub is_paired: bool,
 }
 
 #[derive(Default)]
 pub struct Trace {
     pub loads: Vec<Transfer>,
     pub stores: Vec<Transfer>,
-    /// Fences, branches and named effects.
-    others: Vec<Request>,
+    /// Fences, branches and named effects, each with the number of accesses before it.
+    others: Vec<(Request, usize)>,
+    accesses: usize,
     /// The conditions under which the behaviour is undefined.
     pub undefined: Vec<Id>,
 }
@@ -41,6 +42,8 @@ pub struct Trace {
 /// Two values that must be equal.
 pub struct Comparison {
     pub what: String,
+    /// The lane of a vector that they are.
+    pub lane: Option<u32>,
     pub expected: Id,
     pub found: Id,
     /// When they are not, and it matters.
@@ -55,8 +58,6 @@ pub struct Effects {
     pub facts: Vec<Id>,
     /// The pattern's undefined values.
     pub choices: Vec<Id>,
-    /// When the instruction being run gives poison.
-    pub poisons: Vec<Id>,
     /// The ways in which the output can be wrong, other than by a comparison.
     pub faults: Vec<(String, Id)>,
     pub comparisons: Vec<Comparison>,
@@ -64,6 +65,9 @@ pub struct Effects {
     pub pool: Vec<(Id, Id)>,
     /// The constant memory that the instruction being run reads.
     pub constant: MemSource,
+    /// Whether the output makes its access in parts, and which bits of a load those have read.
+    pub in_parts: bool,
+    pub read_in_parts: Option<Id>,
     pub unmodelled: Option<&'static str>,
 }
 
@@ -96,14 +100,19 @@ impl Effects {
             ordering: request.arguments[request.arguments.len() - 1],
             condition,
             is_update: request.primitive == Primitive::Update,
-            poison: None,
+            poison: request.arguments.get(2).copied().filter(|_| request.arguments.len() == 4),
             is_paired: false,
         };
+        let is_access =
+            matches!(request.primitive, Primitive::Load | Primitive::Update | Primitive::Store);
+        let counts = is_access
+            && self.constant == MemSource::Unknown
+            && terms.as_constant(condition) != Some(0);
+        self.of(side).accesses += usize::from(counts);
         match request.primitive {
             Primitive::Undefined if side == Side::Source => self.choices.push(value),
             Primitive::Undefined => {}
             _ if terms.as_constant(condition) == Some(0) => {}
-            Primitive::Poison => self.poisons.push(condition),
             Primitive::Unreachable if side == Side::Given => self.facts.push(terms.not(condition)),
             Primitive::Unreachable => self.of(side).undefined.push(condition),
             Primitive::Load | Primitive::Update if side == Side::Target => {
@@ -111,7 +120,10 @@ impl Effects {
             }
             Primitive::Load | Primitive::Update => self.source.loads.push(transfer(value)),
             Primitive::Store => self.of(side).stores.push(transfer(request.arguments[1])),
-            _ => self.of(side).others.push(request),
+            _ => {
+                let trace = self.of(side);
+                trace.others.push((request, trace.accesses));
+            }
         }
         value
     }
@@ -123,6 +135,11 @@ impl Effects {
             return self.read_constant(terms, load);
         } else if !self.target.stores.is_empty() {
             self.unmodelled = Some("it loads after it stores");
+        }
+        if let (true, [whole]) = (self.in_parts, &mut self.source.loads[..]) {
+            whole.is_paired = true;
+            let whole = *whole;
+            return self.read_part(terms, whole, load);
         }
         let open = self
             .source
@@ -150,22 +167,23 @@ impl Effects {
 
     fn read_constant(&mut self, terms: &mut Terms, load: Transfer) -> Id {
         let width = terms.width(load.value);
-        let entries = match self.constant {
-            MemSource::Got => {
-                let is_got = |primitive: &Primitive| matches!(primitive, Primitive::Opaque(name) if &**name == "got");
-                let slots = terms.program.calls.iter().filter(|call| is_got(&call.primitive));
-                slots.filter_map(|call| Some((call.result, *call.arguments.first()?))).collect()
-            }
-            MemSource::ConstantPool => self.pool.clone(),
-            _ => {
-                return terms.pure(
-                    Primitive::Opaque("jump_entry".into()),
-                    vec![load.address],
-                    width,
-                );
-            }
+        let entry = |terms: &mut Terms, name: &str, width| {
+            terms.pure(Primitive::Opaque(name.into()), vec![load.address], width)
         };
-        entries.into_iter().fold(load.value, |otherwise, (address, value)| {
+        let (entries, otherwise) = match self.constant {
+            MemSource::Got => {
+                let slots =
+                    terms.program.calls.iter().filter(|call| is_opaque(&call.primitive, GOT));
+                let slots = slots
+                    .filter_map(|call| Some((call.result, *call.arguments.first()?)))
+                    .collect();
+                let word = entry(terms, GOT_ENTRY, 64);
+                (slots, terms.resize(word, width))
+            }
+            MemSource::ConstantPool => (self.pool.clone(), load.value),
+            _ => return entry(terms, JUMP_ENTRY, width),
+        };
+        entries.into_iter().fold(otherwise, |otherwise, (address, value)| {
             let address = terms.zext(address, 64);
             let (hits, value) = (terms.equal(address, load.address), terms.resize(value, width));
             terms.select(hits, value, otherwise)
@@ -182,7 +200,7 @@ impl Effects {
     ) {
         let same = terms.equal(expected, found);
         let fails = terms.but_not(matters, same);
-        self.comparisons.push(Comparison { what, expected, found, fails });
+        self.comparisons.push(Comparison { what, lane: None, expected, found, fails });
     }
 
     fn compare_transfers(
@@ -225,6 +243,7 @@ impl Effects {
                 load.condition,
             ));
         }
+        self.read_in_parts.into_iter().for_each(|read| self.require_all(terms, "load", read));
         self.compare_stores(terms);
         self.compare_fences(terms);
         self.compare_branches(terms);
@@ -232,7 +251,10 @@ impl Effects {
     }
 
     fn compare_stores(&mut self, terms: &mut Terms) {
-        let [expected, found] = [&self.source, &self.target].map(|trace| trace.stores.clone());
+        let [expected, mut found] = [&self.source, &self.target].map(|trace| trace.stores.clone());
+        if let (true, &[whole]) = (self.in_parts, &expected[..]) {
+            found = vec![self.join_stores(terms, whole, &found)];
+        }
         let widths = |stores: &[Transfer]| {
             Vec::from_iter(stores.iter().map(|store| terms.width(store.value)))
         };
@@ -245,37 +267,61 @@ impl Effects {
         }
         for (expected, found) in expected.into_iter().zip(found) {
             self.compare_transfers(terms, "store", expected, found);
-            let matters = expected
-                .poison
-                .map_or(expected.condition, |poison| terms.but_not(expected.condition, poison));
-            self.compare(terms, "the value stored".into(), expected.value, found.value, matters);
-            self.faults.extend(
-                found.poison.map(|poison| ("it stores poison".into(), terms.and(matters, poison))),
-            );
+            let width = terms.width(expected.value);
+            let excused = expected.poison.unwrap_or_else(|| terms.constant(0, width));
+            let [wanted, given] =
+                [expected, found].map(|store| terms.without(store.value, excused));
+            self.compare(terms, "the value stored".into(), wanted, given, expected.condition);
+            if let Some(poison) = found.poison.filter(|&poison| poison != excused) {
+                let new = terms.without(poison, excused);
+                let is_new = terms.is_set(new);
+                self.faults
+                    .push(("it stores poison".into(), terms.and(expected.condition, is_new)));
+            }
         }
     }
 
+    /// Each fence needs one as strong between the same accesses. The weakest stops only the compiler.
     fn compare_fences(&mut self, terms: &mut Terms) {
-        for level in [Ordering::Acquire, Ordering::Release, Ordering::SeqCst] {
-            let [wanted, given] = [&self.source, &self.target].map(|trace| {
-                let fences = trace.others.iter().filter(|call| call.primitive == Primitive::Fence);
-                let strong = fences.map(|fence| {
+        let [wanted, given] = [&self.source, &self.target].map(|trace| {
+            Vec::from_iter(trace.others.iter().filter(|call| call.0.primitive == Primitive::Fence))
+        });
+        for (fence, position) in wanted {
+            for level in
+                [Ordering::SeqCst, Ordering::Acquire, Ordering::Release, Ordering::Unordered]
+            {
+                let mut is_strong = |fence: &Request| {
                     let strong = reaches(terms, fence.arguments[0], level);
                     terms.and(fence.condition, strong)
-                });
-                let strong: Vec<_> = strong.collect();
-                terms.any(strong)
-            });
-            self.faults.push((
-                format!("it has no fence as strong as {}", level.name()),
-                terms.but_not(wanted, given),
-            ));
+                };
+                let needed = is_strong(fence);
+                let met: Vec<_> = given
+                    .iter()
+                    .filter(|other| other.1 == *position)
+                    .map(|other| is_strong(&other.0))
+                    .collect();
+                let (met, place) = (
+                    terms.any(met),
+                    if self.source.accesses > 0 { " in its place among the accesses" } else { "" },
+                );
+                let fault = match level {
+                    Ordering::Unordered => {
+                        format!("it has no fence{place}, not even for the compiler")
+                    }
+                    _ => format!("it has no fence as strong as {}{place}", level.name()),
+                };
+                self.faults.push((fault, terms.but_not(needed, met)));
+            }
         }
     }
 
     fn compare_branches(&mut self, terms: &mut Terms) {
         let [expected, found] = [&self.source, &self.target].map(|trace| {
-            let branches = trace.others.iter().filter(|call| call.primitive == Primitive::Branch);
+            let branches = trace
+                .others
+                .iter()
+                .map(|call| &call.0)
+                .filter(|call| call.primitive == Primitive::Branch);
             let (taken, mut to) = (terms.boolean(false), None);
             let taken = branches.rev().fold(taken, |taken, branch| {
                 let here = branch.arguments[0];
@@ -294,25 +340,24 @@ impl Effects {
     /// The effects of each name pair up in order. One with no partner must not happen.
     fn compare_named(&mut self, terms: &mut Terms) {
         let [expected, mut open] = [&self.source, &self.target].map(|trace| {
-            let named = trace.others.iter().filter_map(|call| match &call.primitive {
+            let named = trace.others.iter().filter_map(|(call, position)| match &call.primitive {
                 Primitive::Effect(name) => {
-                    Some((name.clone(), call.condition, call.arguments.clone()))
+                    Some((name.clone(), call.condition, call.arguments.clone(), *position))
                 }
                 _ => None,
             });
             Vec::from_iter(named)
         });
         let always = terms.boolean(true);
-        for (name, condition, arguments) in expected {
+        for (name, condition, arguments, position) in expected {
             let widths = |ids: &[Id]| Vec::from_iter(ids.iter().map(|&id| terms.width(id)));
-            let Some(partner) = open
-                .iter()
-                .position(|other| other.0 == name && widths(&other.2) == widths(&arguments))
-            else {
+            let Some(partner) = open.iter().position(|other| {
+                other.0 == name && other.3 == position && widths(&other.2) == widths(&arguments)
+            }) else {
                 self.faults.push((format!("it lacks the effect `{name}`"), condition));
                 continue;
             };
-            let (_, happens, given) = open.remove(partner);
+            let (_, happens, given, _) = open.remove(partner);
             self.compare(terms, format!("whether `{name}` happens"), condition, happens, always);
             for (wanted, given) in arguments.into_iter().zip(given) {
                 self.compare(terms, format!("an argument of `{name}`"), wanted, given, condition);
@@ -320,7 +365,7 @@ impl Effects {
         }
         self.faults.extend(
             open.into_iter()
-                .map(|(name, happens, _)| (format!("it adds the effect `{name}`"), happens)),
+                .map(|(name, happens, ..)| (format!("it adds the effect `{name}`"), happens)),
         );
     }
 }

@@ -1,12 +1,14 @@
 //! Runs a generic instruction: of a pattern, or of a combine rule's output.
 
 use super::effects::Side;
+use super::flags::{Present, value_of};
 use super::instance::{Access, Built, Held, Instance, Stop};
-use crate::semantics::generic::{is_catalogued, is_well_formed};
-use crate::semantics::{Port, Signature, Slot, Subject};
-use matcher_gen::expr::Id;
+use crate::semantics::generic::is_well_formed;
+use crate::semantics::{Behaviour, Port, Signature, Slot, Subject};
+use matcher_gen::expr::Operator::Slt;
 use matcher_gen::model::{Sort, VarId};
-use matcher_runtime::ir::{Flags, Opcode, opcode};
+use matcher_runtime::ir::{Opcode, Typing, opcode};
+use std::sync::Arc;
 
 pub struct GenericInst<'a> {
     pub opcode: Opcode,
@@ -14,14 +16,18 @@ pub struct GenericInst<'a> {
     pub results: &'a [VarId],
     /// Each input, with its variable if it has one.
     pub inputs: Vec<(Option<VarId>, Held)>,
-    /// The flags that it may have, each with whether it does.
-    pub flags: Vec<(Flags, Id)>,
+    pub flags: Present,
     pub access: Option<Access>,
 }
 
 impl Instance<'_, '_> {
-    /// Binds the instruction's results. Fails as impossible if no valid MIR has it at these types.
-    pub(super) fn generic(&mut self, side: Side, inst: &GenericInst) -> Built<()> {
+    /// Binds the instruction's results, and gives its behaviour unless it is a copy.
+    /// Fails as impossible if no valid MIR has it at these types.
+    pub(super) fn generic(
+        &mut self,
+        side: Side,
+        inst: &GenericInst,
+    ) -> Built<Option<Arc<Behaviour>>> {
         let is_register = |var: &VarId| {
             matches!(self.case.var(*var).sort, Sort::Reg { .. } | Sort::GenericTemp { .. })
         };
@@ -31,7 +37,7 @@ impl Instance<'_, '_> {
         if let (opcode::COPY, &[result], &[held]) = (inst.opcode, inst.results, &operands[..]) {
             let bits = self.slot_of(result)?.total_bits();
             let value = self.terms.resize(held.value, bits);
-            return self.bind(result, Held { value, ..held });
+            return self.bind(result, Held { value, ..held }).map(|()| None);
         }
         let mut slots = Vec::new();
         for (index, register) in registers.iter().enumerate() {
@@ -50,39 +56,58 @@ impl Instance<'_, '_> {
         }
         let subject =
             |slots: &[Slot]| Subject::Generic(inst.opcode, inst.intrinsic, signature(slots));
-        // At ordinary widths an entry fails only for types such as an 8-bit float.
-        let is_ordinary = is_catalogued(inst.opcode) && slots.iter().all(|slot| slot.bits <= 64);
-        let behaviour = self.semantics.behaviour(subject(&slots));
-        let behaviour =
-            behaviour.map_err(|why| if is_ordinary { Stop::Impossible } else { why.into() })?;
+        self.bound_numbers(side, inst, &slots);
+        let behaviour = self.semantics.behaviour(subject(&slots))?;
         for &index in &behaviour.reads_booleans {
             if let Some(var) = registers[index] {
                 slots[index].boolean = self.booleans_of(var)?;
             }
         }
         let behaviour = self.semantics.behaviour(subject(&slots))?;
-        let stores_before = self.effects.of(side).stores.len();
-        let results = self.run(side, &behaviour, &operands, |_, port| match port {
-            Port::Flag(wanted) => {
-                inst.flags.iter().find(|flag| flag.0 == wanted).map(|flag| flag.1)
-            }
+        if inst.opcode == opcode::G_FREEZE {
+            self.settle(&operands);
+        }
+        let earlier = self.terms.program.calls.len();
+        let outputs = self.run(side, &behaviour, &operands, |_, port| match port {
+            Port::Flag(flag) => value_of(&inst.flags, flag),
             _ => inst.access.map(|access| access.ordering),
         })?;
-        let spread = operands
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| !behaviour.handles_poison.contains(index));
-        let causes = std::mem::take(&mut self.effects.poisons)
-            .into_iter()
-            .chain(spread.map(|(_, held)| held.poison));
-        let poison = self.terms.any(causes);
-        for store in &mut self.effects.of(side).stores[stores_before..] {
-            store.poison = Some(poison);
+        if inst.opcode == opcode::G_IMPLICIT_DEF {
+            self.let_float(earlier);
         }
-        for (&var, value) in inst.results.iter().zip(results.into_iter().flatten()) {
+        let values = outputs.values.into_iter().flatten().zip(outputs.poisons);
+        for (&var, (value, poison)) in inst.results.iter().zip(values) {
             let held = Held { poison, ..self.plain(value) };
             self.bind(var, held)?;
         }
-        Ok(())
+        Ok(Some(behaviour))
+    }
+
+    /// The immediates of a matched instruction are within their bounds, and those of a built one must be.
+    fn bound_numbers(&mut self, side: Side, inst: &GenericInst, slots: &[Slot]) {
+        let Some(shared) = inst.opcode.shared().filter(|shared| !shared.demands.is_empty()) else {
+            return;
+        };
+        let typing = Typing::of(shared, inst.results.len(), slots.iter().map(|slot| slot.extent()));
+        for (index, &(_, Held { value, .. })) in inst.inputs.iter().enumerate() {
+            let Some((least, greatest)) = shared.bounds(index).map(|bounds| bounds.range(&typing))
+            else {
+                continue;
+            };
+            let width = self.terms.width(value);
+            let widest = i128::MAX >> 128u32.saturating_sub(width);
+            let [least, greatest] = [least.max(!widest), greatest.min(widest)]
+                .map(|bound| self.terms.number(bound, width));
+            let outside =
+                [self.terms.binary(Slt, value, least), self.terms.binary(Slt, greatest, value)];
+            let outside = self.terms.any(outside);
+            match side {
+                Side::Target => self
+                    .effects
+                    .faults
+                    .push((format!("its `{}` has a number out of bounds", shared.name), outside)),
+                _ => self.effects.facts.push(self.terms.not(outside)),
+            }
+        }
     }
 }

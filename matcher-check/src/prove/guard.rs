@@ -19,8 +19,11 @@ impl Instance<'_, '_> {
 
     /// What a guard reads. An analysis may know any part of the truth, so its answer is an unknown.
     fn property(&mut self, var: VarId, property: Property) -> Built<Id> {
-        let mut answer =
-            self.unknown(var, property as u32, if property == Property::SignBits { 8 } else { 64 });
+        let bits = match property {
+            Property::SignBits => (self.slot_of(var)?.bits.ilog2() + 1).max(8),
+            _ => 64,
+        };
+        let mut answer = self.unknown(var, property as u32, bits);
         if property == Property::SignBits {
             self.immediates.push(answer);
             answer = self.terms.zext(answer, 64);
@@ -36,14 +39,18 @@ impl Instance<'_, '_> {
             }
             Property::KnownZeros | Property::KnownOnes | Property::SignBits => {
                 let (slot, value) = (self.slot_of(var)?, self.value_of(var)?.value);
-                for index in 0..slot.lanes {
-                    let lane = self.terms.extract(value, index * slot.bits, slot.bits);
-                    self.assume_analysis(property, lane, answer);
+                for value in self.sightings(value) {
+                    for index in 0..slot.lanes {
+                        let lane = self.terms.extract(value, index * slot.bits, slot.bits);
+                        self.assume_analysis(property, lane, answer);
+                    }
                 }
             }
             Property::SymbolAlign => {
-                let (address, offset) =
-                    (self.address_of(var)?, self.unknown(var, Property::Offset as u32, 64));
+                let (address, offset) = (
+                    self.unknown(var, Property::Value as u32, 64),
+                    self.unknown(var, Property::Offset as u32, 64),
+                );
                 let base = self.terms.binary(Sub, address, offset);
                 self.assume_aligned(base, answer);
             }

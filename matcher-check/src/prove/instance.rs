@@ -1,15 +1,18 @@
 //! One case at one typing, with the symbolic values of its variables.
 
 use super::effects::{Effects, Side};
-use super::typing::Choices;
-use crate::semantics::terms::Terms;
-use crate::semantics::{Behaviour, Port, Semantics, Subject, Unmodelled};
+use super::flags::Present;
+use super::registers::Whole;
+use super::symbols::{Facets, Symbol};
+use super::typing::{Choices, Convention};
+use super::undefined::Undefined;
+use crate::semantics::terms::{Outputs, Terms};
+use crate::semantics::{Behaviour, Facet, Port, Semantics, Subject, Unmodelled};
 use matcher_gen::expr::{Id, MODE_BITS, Operator::Slt};
 use matcher_gen::model::{Case, Model, OperandKind, Owner, Sort, VarId};
-use matcher_gen::semantics::operand_bits;
-use matcher_runtime::ir::{Class, Flags, PhysReg, Predicate, Role, Type};
-use matcher_runtime::table::Kinds;
-use matcher_runtime::table::Upper;
+use matcher_gen::semantics::{MAX_OPERAND_BITS, operand_bits};
+use matcher_runtime::ir::{Class, Opcode, PhysReg, Predicate, Role, Type};
+use matcher_runtime::table::{Kinds, Upper};
 use rustc_hash::FxHashMap;
 
 /// Why an instance has no query.
@@ -27,7 +30,7 @@ impl Stop {
     }
 
     pub fn check_width(bits: u32) -> Built<u32> {
-        if (1..=128).contains(&bits) {
+        if (1..=MAX_OPERAND_BITS).contains(&bits) {
             Ok(bits)
         } else {
             Err(Self::unmodelled(format!("it uses a register of {bits} bits")))
@@ -45,10 +48,11 @@ impl From<Unmodelled> for Stop {
 #[derive(Clone, Copy)]
 pub struct Held {
     pub value: Id,
+    /// A bit for each lane that is poison, or one for them all.
     pub poison: Id,
     pub is_symbol: Id,
-    /// For a symbol, its address before any target flag.
-    pub address: Option<Id>,
+    /// What can be learnt of it, if it may be a symbol.
+    pub facets: Option<Facets>,
 }
 
 /// A matched instruction's access.
@@ -82,12 +86,20 @@ pub struct Instance<'a, 'm> {
     /// The whole registers that hold matched values.
     pub registers: FxHashMap<VarId, Id>,
     pub accesses: FxHashMap<VarId, Access>,
-    /// For each matched instruction, the flags that it has and those that it lacks.
-    pub flags: FxHashMap<VarId, (Flags, Flags)>,
-    /// The flags that may be either, as far as they have been asked for.
-    pub open_flags: Vec<(VarId, Flags, Id)>,
+    /// The outermost instruction of the pattern.
+    pub root: Option<(VarId, Opcode)>,
+    /// The flags that each matched instruction may have.
+    pub flags: FxHashMap<VarId, Present>,
+    pub symbols: FxHashMap<VarId, Symbol>,
+    pub undefined: Undefined,
     /// By the largest register that each is part of.
-    pub physical: FxHashMap<PhysReg, Id>,
+    pub physical: FxHashMap<PhysReg, Whole>,
+    /// The declared conventions that have been read, and one that is taken in place of what is declared.
+    pub conventions: Vec<Convention>,
+    pub supposed: Option<Convention>,
+    /// What a counterexample lists among its inputs, and what it adds below them, where true.
+    pub mentions: Vec<(String, Id)>,
+    pub notes: Vec<(String, Id)>,
     /// What each call of a fragment leaves in the registers that it sets.
     pub left: FxHashMap<VarId, Vec<Id>>,
     /// The unknowns that are numbers when the rule is applied.
@@ -111,7 +123,13 @@ impl<'a, 'm> Instance<'a, 'm> {
             registers: FxHashMap::default(),
             accesses: FxHashMap::default(),
             flags: FxHashMap::default(),
-            open_flags: Vec::new(),
+            root: None,
+            symbols: FxHashMap::default(),
+            undefined: Undefined::default(),
+            conventions: Vec::new(),
+            supposed: None,
+            mentions: Vec::new(),
+            notes: Vec::new(),
             physical: FxHashMap::default(),
             left: FxHashMap::default(),
             immediates: Vec::new(),
@@ -131,7 +149,7 @@ impl<'a, 'm> Instance<'a, 'm> {
     pub fn assume_within(&mut self, value: Id, (least, greatest): (i64, i64)) {
         let width = self.terms.width(value);
         let [least, greatest] =
-            [least, greatest].map(|bound| self.terms.constant(bound as u128, width));
+            [least, greatest].map(|bound| self.terms.number(bound.into(), width));
         for outside in
             [self.terms.binary(Slt, value, least), self.terms.binary(Slt, greatest, value)]
         {
@@ -142,7 +160,7 @@ impl<'a, 'm> Instance<'a, 'm> {
 
     pub fn plain(&mut self, value: Id) -> Held {
         let no = self.terms.boolean(false);
-        Held { value, poison: no, is_symbol: no, address: None }
+        Held { value, poison: no, is_symbol: no, facets: None }
     }
 
     /// Unknowns are numbered by their variable, so that commuted patterns ask equal questions.
@@ -170,11 +188,15 @@ impl<'a, 'm> Instance<'a, 'm> {
         let mut held = self.plain(Id::default());
         held.value = match &self.case.var(var).sort {
             Sort::Reg { .. } => {
+                let slot = self.slot_of(var)?;
                 if self.case.owner == Owner::Combine {
-                    held.poison = self.unknown(var, Aspect::Poison as u32, 1);
+                    held.poison = self.unknown(var, Aspect::Poison as u32, slot.lanes);
                 }
-                let bits = self.slot_of(var)?.total_bits();
-                self.unknown(var, 0, bits)
+                let value = self.unknown(var, 0, slot.total_bits());
+                match self.undefined.wavering {
+                    Some((input, count)) if input == var => self.wavering(value, count),
+                    _ => value,
+                }
             }
             Sort::Imm { range, kinds, of } => {
                 let bits = of
@@ -187,24 +209,18 @@ impl<'a, 'm> Instance<'a, 'm> {
             }
             Sort::Wide(register) | Sort::Float(Some(register)) => {
                 let bits = self.slot_of(*register)?.bits;
-                let value = self.unknown(var, 0, bits);
+                let value = self.unknown(var, 0, bits.min(128));
                 match self.case.var(var).sort {
                     Sort::Wide(_) => self.terms.sext(value, 128),
-                    _ => self.terms.zext(value, bits.max(64)),
+                    _ => self.terms.zext(value, bits.clamp(64, 128)),
                 }
             }
             Sort::Operand(Role::IntPredicate) => {
                 self.number(var, (Predicate::EQ.0.into(), Predicate::SLE.0.into()), 64)
             }
             Sort::Operand(Role::FloatPredicate) => self.number(var, (0, 15), 64),
-            Sort::Operand(role) => {
-                let value = self.unknown(var, 0, 64);
-                if *role == Role::Symbol {
-                    held = self.symbol(value, 0)?;
-                }
-                value
-            }
-            Sort::Float(None) => self.unknown(var, 0, 64),
+            Sort::Operand(Role::Symbol) => return self.declare_symbol(var, 0, false),
+            Sort::Operand(_) | Sort::Float(None) => self.unknown(var, 0, 64),
             Sort::Param(kind) => {
                 let bits = Stop::check_width(operand_bits(self.model, kind))?;
                 held.is_symbol = match *kind {
@@ -214,7 +230,15 @@ impl<'a, 'm> Instance<'a, 'm> {
                     OperandKind { symbol: false, any: false, .. } => held.is_symbol,
                     _ => self.unknown(var, Aspect::IsSymbol as u32, 1),
                 };
-                self.unknown(var, 0, bits)
+                let value = self.unknown(var, 0, bits);
+                if kind.symbol || kind.any {
+                    let (mut facets, number) = (self.unknown_facets(), self.terms.zext(value, 64));
+                    let in_got = &mut facets[Facet::InGot as usize];
+                    *in_got = self.terms.select(held.is_symbol, *in_got, number);
+                    facets[Facet::Address as usize] = number;
+                    held.facets = Some(facets);
+                }
+                value
             }
             _ => return Err(Stop::unmodelled("it passes on a list of operands")),
         };
@@ -263,6 +287,7 @@ impl<'a, 'm> Instance<'a, 'm> {
     /// All the bits of the register that holds a variable, as its convention has them.
     pub fn register_of(&mut self, var: VarId, class: Class) -> Built<Held> {
         let held = self.value_of(var)?;
+        let held = self.use_of(held, Side::Target);
         if !matches!(self.case.var(var).sort, Sort::Reg { .. }) {
             return Ok(held);
         }
@@ -285,72 +310,41 @@ impl<'a, 'm> Instance<'a, 'm> {
         behaviour: &Behaviour,
         operands: &[Held],
         mut other: impl FnMut(&mut Terms, Port) -> Option<Id>,
-    ) -> Built<Vec<Option<Id>>> {
+    ) -> Built<Outputs> {
+        let mut registers = FxHashMap::default();
+        for port in behaviour.ports() {
+            if let Port::Register(reg) = port {
+                registers.insert(reg, self.read_physical(reg)?);
+            }
+        }
+        let quiets = self.case.owner != Owner::Combine && self.semantics.quiets_nans();
         let input = |terms: &mut Terms, port, width| match port {
             Port::Operand(index) => terms.resize(operands[index].value, width),
-            Port::Poison(index) => operands[index].poison,
-            Port::Address(index) => {
-                operands[index].address.unwrap_or_else(|| terms.undefined(width))
-            }
+            Port::Poison(index) => terms.sext(operands[index].poison, width),
+            Port::Symbol(index, facet) => match (operands[index].facets, facet) {
+                (Some(facets), _) => terms.resize(facets[facet as usize], width),
+                (None, Facet::InGot) => terms.resize(operands[index].value, width),
+                (None, _) => terms.undefined(width),
+            },
             Port::IsSymbol(index) => operands[index].is_symbol,
-            _ => other(terms, port).unwrap_or_else(|| terms.constant(0, width)),
+            Port::Register(reg) => registers[&reg],
+            Port::Quiets => terms.boolean(quiets),
+            Port::Flag(_) | Port::Ordering => {
+                other(terms, port).unwrap_or_else(|| terms.constant(0, width))
+            }
         };
-        let results = self
+        let outputs = self
             .terms
             .inline(behaviour, input, |terms, request| self.effects.perform(side, terms, request));
-        self.effects.unmodelled.take().map_or(Ok(results), |why| Err(Stop::unmodelled(why)))
+        self.effects.unmodelled.take().map_or(Ok(outputs), |why| Err(Stop::unmodelled(why)))
     }
 
     /// The one result of a contract or a symbol flag.
-    pub fn value_by(&mut self, side: Side, subject: Subject, operands: &[Held]) -> Built<Id> {
+    pub fn value_by(&mut self, side: Side, subject: Subject, operands: &[Held]) -> Built<Held> {
         let behaviour = self.semantics.behaviour(subject)?;
-        Ok(self.run(side, &behaviour, operands, |_, _| None)?[0]
-            .expect("these always have a result"))
-    }
-
-    /// The operand for the symbol at `address`, with a target flag unless that is 0.
-    pub fn symbol(&mut self, address: Id, flag: u16) -> Built<Held> {
-        let mut held = Held {
-            is_symbol: self.terms.boolean(true),
-            address: Some(address),
-            ..self.plain(address)
-        };
-        if flag != 0 {
-            held.value = self.value_by(Side::Given, Subject::SymbolFlag(flag), &[held])?;
-        }
-        Ok(held)
-    }
-
-    pub fn address_of(&mut self, var: VarId) -> Built<Id> {
-        let held = self.value_of(var)?;
-        let address = held.address.unwrap_or(held.value);
-        Ok(self.terms.zext(address, 64))
-    }
-
-    pub fn read_physical(&mut self, reg: PhysReg) -> Built<Id> {
-        let declared = self.model.register(reg);
-        let bits = Stop::check_width(declared.bits)?;
-        if let Some(value) = declared.value {
-            return Ok(self.terms.constant(value as u128, bits));
-        }
-        let whole_bits = Stop::check_width(self.model.register(declared.whole).bits)?;
-        let whole = *self
-            .physical
-            .entry(declared.whole)
-            .or_insert_with(|| self.terms.undefined(whole_bits));
-        Ok(self.terms.extract(whole, declared.offset, bits))
-    }
-
-    /// Writes a physical register, or makes it undefined.
-    pub fn write_physical(&mut self, reg: PhysReg, value: Option<Id>) -> Built<()> {
-        let declared = self.model.register(reg);
-        let (whole, bits) =
-            (self.read_physical(declared.whole)?, Stop::check_width(declared.bits)?);
-        let value = value.unwrap_or_else(|| self.terms.undefined(bits));
-        let value = self.terms.resize(value, bits);
-        let whole = self.terms.insert(whole, value, declared.offset);
-        self.physical.insert(declared.whole, whole);
-        Ok(())
+        let Outputs { values, poisons } = self.run(side, &behaviour, operands, |_, _| None)?;
+        let held = self.plain(values[0].expect("these always have a result"));
+        Ok(Held { poison: poisons.first().copied().unwrap_or(held.poison), ..held })
     }
 
     /// An ordering among those that a mask allows.

@@ -20,17 +20,22 @@ pub struct Lemma {
     pub claim: Query,
 }
 
-pub fn conjectures(query: &mut Query) -> Vec<Lemma> {
-    let terms = &mut query.terms;
-    let order = terms.program.needed([query.violation, query.facts]);
+/// Those of `order` that are made only of immediates.
+pub fn fixed_terms(query: &Query, order: &[Id]) -> BTreeSet<Id> {
     let mut fixed = BTreeSet::new();
-    for &id in &order {
-        let is_fixed = match terms.definition(id) {
+    for &id in order {
+        let is_fixed = match query.terms.definition(id) {
             Definition::Input(_) => query.immediates.contains(&id),
             definition => definition.operands().iter().all(|operand| fixed.contains(operand)),
         };
         fixed.extend(is_fixed.then_some(id));
     }
+    fixed
+}
+
+pub fn conjectures(query: &mut Query) -> Vec<Lemma> {
+    let order = query.terms.program.needed([query.violation, query.facts]);
+    let (fixed, terms) = (fixed_terms(query, &order), &mut query.terms);
     let (mut pending, mut guards) = (vec![query.facts], Vec::new());
     while let Some(id) = pending.pop() {
         match *terms.definition(id) {
@@ -51,7 +56,7 @@ pub fn conjectures(query: &mut Query) -> Vec<Lemma> {
 
 fn conjecture(terms: &mut Terms, immediates: &[Id], known: Id, term: Id) -> Option<Lemma> {
     let width = terms.width(term);
-    let mut candidates = vec![terms.constant(0, width), terms.constant(!0, width)];
+    let mut candidates = vec![terms.constant(0, width), terms.number(-1, width)];
     for &immediate in immediates {
         let value = terms.sext(immediate, width);
         candidates.extend([value, terms.not(value), terms.unary(Operator::Neg, value)]);

@@ -16,12 +16,16 @@
 mod axioms;
 mod cache;
 mod decide;
+mod division;
 mod effects;
+mod flags;
 mod generic;
 mod guard;
 mod instance;
 mod lemma;
+mod parts;
 mod refine;
+mod registers;
 mod report;
 mod sample;
 mod slice;
@@ -29,10 +33,13 @@ mod smt;
 mod solver;
 mod source;
 mod split;
+mod symbols;
 mod target;
 #[cfg(test)]
 mod tests;
 mod typing;
+mod undefined;
+mod witness;
 
 pub use solver::Error;
 
@@ -75,6 +82,8 @@ impl Default for Options {
 pub enum Verdict {
     /// Every expansion refines its pattern.
     Proved,
+    /// An expansion is not proved, and its author vouches for it.
+    Trusted(Diagnostic),
     /// An expansion uses something that has no semantics.
     Unmodelled(Diagnostic),
     /// The solver gave up.
@@ -90,7 +99,8 @@ impl Verdict {
     pub fn diagnostic(&self) -> Option<&Diagnostic> {
         match self {
             Self::Proved => None,
-            Self::Unmodelled(why)
+            Self::Trusted(why)
+            | Self::Unmodelled(why)
             | Self::Unknown(why)
             | Self::Vacuous(why)
             | Self::Refuted(why) => Some(why),
@@ -100,10 +110,11 @@ impl Verdict {
     fn worse(self, other: Self) -> Self {
         let rank = |verdict: &Self| match verdict {
             Self::Proved => 0,
-            Self::Unmodelled(_) => 1,
-            Self::Unknown(_) => 2,
-            Self::Vacuous(_) => 3,
-            Self::Refuted(_) => 4,
+            Self::Trusted(_) => 1,
+            Self::Unmodelled(_) => 2,
+            Self::Unknown(_) => 3,
+            Self::Vacuous(_) => 4,
+            Self::Refuted(_) => 5,
         };
         if rank(&other) > rank(&self) { other } else { self }
     }

@@ -1,10 +1,10 @@
 //! States that a case's output refines its pattern, as a term that is true where it does not.
 
-use super::effects::Side;
+use super::effects::{Comparison, Side};
 use super::instance::{Built, Held, Instance, Stop};
 use super::report::Report;
 use super::sample::is_free;
-use super::typing::Choices;
+use super::typing::{Choices, Convention};
 use crate::semantics::terms::Terms;
 use crate::semantics::{Semantics, Subject};
 use matcher_gen::expr::{Definition, Id, Operator};
@@ -19,8 +19,12 @@ pub struct Query {
     /// The output differs from the pattern, whose undefined values are `choices`.
     pub wrong: Id,
     pub choices: Vec<Id>,
-    /// The rule applies, and is wrong for each of the likely values of `choices`.
+    /// For each lane: the rule applies, and is wrong for each of the likely values of `choices`.
+    pub violations: Vec<Id>,
+    /// The one of those that is being asked about.
     pub violation: Id,
+    /// The declared conventions that it rests on.
+    pub conventions: Vec<Convention>,
     pub immediates: Vec<Id>,
     pub report: Report,
 }
@@ -31,12 +35,15 @@ pub fn query(
     variant: usize,
     semantics: &mut Semantics,
     choices: &mut Choices,
+    supposed: Option<Convention>,
 ) -> Built<Query> {
     if !case.hooks.is_empty() {
         return Err(Stop::unmodelled("it uses a hook"));
     }
     let mut instance = Instance::new(case, semantics, choices);
     let pattern = case.variants.get(variant);
+    instance.supposed = supposed;
+    pattern.into_iter().try_for_each(|root| instance.choose_wavering(root))?;
     let contract = match (pattern, case.owner) {
         (None, Owner::Sub(index)) => {
             let bits = instance.class_bits(instance.model.subs[index].result)?;
@@ -56,7 +63,7 @@ pub fn query(
         (Some(expected), ..) => {
             for result in case.results.iter().flatten() {
                 let found = instance.operand(result)?;
-                instance.compare("the result", expected, found);
+                instance.compare("the result", 1, expected, found);
             }
         }
         (_, Some(pattern), Owner::Sub(index)) => instance.fragment_results(pattern, index)?,
@@ -64,22 +71,56 @@ pub fn query(
             pattern.into_iter().try_for_each(|pattern| instance.root_results(pattern))?
         }
     }
+    instance.keep_reserved();
+    instance.keep_frame();
     Ok(instance.into_query())
 }
 
 impl Instance<'_, '_> {
-    fn compare(&mut self, what: &str, expected: Held, found: Held) {
-        let (matters, width) = (self.terms.not(expected.poison), self.terms.width(expected.value));
-        let value = self.terms.resize(found.value, width);
-        self.effects.compare(&mut self.terms, what.into(), expected.value, value, matters);
-        if self.case.owner == Owner::Combine {
-            self.forbid_new_poison(what, expected, found);
+    /// Compares two values lane by lane, on the bits that `expected` has.
+    fn compare(&mut self, what: &str, lanes: u32, expected: Held, found: Held) {
+        let (width, poison) =
+            (self.terms.width(expected.value), self.terms.sext(expected.poison, lanes));
+        let (value, bits) = (self.terms.resize(found.value, width), width / lanes);
+        for index in 0..lanes {
+            let [expected, found] =
+                [expected.value, value].map(|id| self.terms.extract(id, index * bits, bits));
+            let (same, excused) =
+                (self.terms.equal(expected, found), self.terms.extract(poison, index, 1));
+            let matters = self.terms.not(excused);
+            let (fails, lane) = (self.terms.but_not(matters, same), (lanes > 1).then_some(index));
+            self.effects.comparisons.push(Comparison {
+                what: in_lane(what, lane),
+                lane,
+                expected,
+                found,
+                fails,
+            });
+        }
+        self.forbid_new_poison(what, lanes, expected, found);
+    }
+
+    fn forbid_new_poison(&mut self, what: &str, lanes: u32, expected: Held, found: Held) {
+        let masks = [found, expected].map(|held| self.terms.sext(held.poison, lanes));
+        for index in 0..lanes {
+            let [found, expected] = masks.map(|mask| self.terms.extract(mask, index, 1));
+            let what = in_lane(what, (lanes > 1).then_some(index));
+            let fault = format!("{what} is poison where the pattern's is not");
+            self.effects.faults.push((fault, self.terms.but_not(found, expected)));
         }
     }
 
-    fn forbid_new_poison(&mut self, what: &str, expected: Held, found: Held) {
-        let fails = self.terms.but_not(found.poison, expected.poison);
-        self.effects.faults.push((format!("{what} is poison where the pattern's is not"), fails));
+    /// The frame and the return address are where a pattern expects them only if the function is told.
+    fn keep_frame(&mut self) {
+        let called = self.case.root().and_then(|root| root.intrinsic);
+        let called = called.map(|id| &*self.model.intrinsics[usize::from(id)].mir);
+        let needs = matches!(
+            called,
+            Some("llvm.frameaddress" | "llvm.returnaddress" | "llvm.addressofreturnaddress")
+        );
+        let takes = self.case.takes_frame_address || self.case.takes_return_address;
+        let fault = "it reads the frame, and does not say so with `takes`".into();
+        self.effects.faults.push((fault, self.terms.boolean(needs && !takes)));
     }
 
     fn fragment_results(&mut self, pattern: &Pattern, index: usize) -> Built<()> {
@@ -89,13 +130,21 @@ impl Instance<'_, '_> {
             let value = self.read_physical(reg)?;
             operands.push(self.plain(value));
         }
-        let bits = self.terms.width(expected.value);
-        let value = self.value_by(Side::Target, Subject::Contract(index, bits), &operands)?;
-        let bits = bits.min(self.terms.width(value));
-        expected.value = self.terms.zext(expected.value, bits);
-        let found = self.contracted(value);
-        self.compare("the contract's value", expected, found);
-        self.forbid_new_poison("the contract's value", expected, found);
+        let slot = self.slot_of(pattern.var)?;
+        let found =
+            self.value_by(Side::Target, Subject::Contract(index, slot.total_bits()), &operands)?;
+        // A contract may speak of the low bits alone.
+        let bits = slot.total_bits().min(self.terms.width(found.value));
+        let whole = if bits == slot.total_bits() {
+            found.value
+        } else {
+            let low = self.terms.zext(found.value, bits);
+            self.terms.insert(expected.value, low, 0)
+        };
+        if slot.lanes == 1 {
+            expected.value = self.terms.zext(expected.value, bits);
+        }
+        self.compare("the contract's value", slot.lanes, expected, Held { value: whole, ..found });
         Ok(())
     }
 
@@ -115,7 +164,9 @@ impl Instance<'_, '_> {
 
     fn root_result(&mut self, what: &str, var: VarId, operand: &Operand) -> Built<()> {
         let (expected, found) = (self.value_of(var)?, self.operand(operand)?);
-        self.compare(what, expected, found);
+        let lanes = self.slot_of(var)?.lanes;
+        self.compare(what, lanes, expected, found);
+        self.keep_frozen(what, expected, found);
         if self.case.owner == Owner::Combine {
             return Ok(());
         }
@@ -138,42 +189,6 @@ impl Instance<'_, '_> {
             always,
         );
         Ok(())
-    }
-
-    /// The values to try for the pattern's undefined ones: what the output has in their place.
-    fn witnesses(&mut self, choices: &[(usize, Id)]) -> Vec<Vec<Id>> {
-        let constants = [0, u128::MAX].map(|value| self.terms.constant(value, 128));
-        let compared = self
-            .effects
-            .comparisons
-            .iter()
-            .filter(|comparison| self.terms.as_constant(comparison.fails) != Some(0));
-        let uniform: Vec<_> =
-            constants.into_iter().chain(compared.map(|comparison| comparison.found)).collect();
-        let mut witnesses: Vec<_> =
-            uniform.into_iter().map(|value| vec![value; choices.len()]).collect();
-        let first_register = |&(index, _): &(usize, Id)| {
-            let mut beneath = self.beneath.get(index).into_iter().flatten();
-            beneath.find_map(|var| self.registers.get(var)).copied().unwrap_or(constants[0])
-        };
-        witnesses.push(choices.iter().map(first_register).collect());
-        // Where the pattern may go either of two ways, each way can need any of those values.
-        let is_way = |choice: &(usize, Id)| self.terms.width(choice.1) == 1;
-        if choices.iter().any(is_way) {
-            let with_way = |witness: &[Id], way| {
-                Vec::from_iter(
-                    choices
-                        .iter()
-                        .zip(witness)
-                        .map(|(choice, &value)| if is_way(choice) { way } else { value }),
-                )
-            };
-            witnesses = witnesses
-                .iter()
-                .flat_map(|witness| constants.map(|way| with_way(witness, way)))
-                .collect();
-        }
-        witnesses
     }
 
     /// Puts the value that a repeated variable must have in its place, so that terms can merge.
@@ -208,33 +223,30 @@ impl Instance<'_, '_> {
         let settled =
             self.terms.program.needed(read.chain(self.registers.values().copied()).chain([facts]));
         let used = self.terms.program.needed([wrong]);
-        let open = self.effects.choices.iter().copied().enumerate();
-        let open: Vec<_> =
-            open.filter(|(_, id)| used.contains(id) && !settled.contains(id)).collect();
-        let mut violation = facts;
-        for witness in
-            self.witnesses(&open).into_iter().take(if open.is_empty() { 1 } else { usize::MAX })
-        {
-            let mut values = rustc_hash::FxHashMap::default();
-            for (&(_, choice), value) in open.iter().zip(witness) {
-                let width = self.terms.width(choice);
-                values.insert(choice, self.terms.zext(value, width));
-            }
-            let still_wrong = self.terms.substitute(wrong, values);
-            violation = self.terms.and(violation, still_wrong);
-        }
-        let violation = self.with_equalities(violation);
-        let (report, choices) = (self.report(), open.into_iter().map(|(_, id)| id).collect());
+        let mut choices = self.effects.choices.clone();
+        choices.retain(|id| used.contains(id) && !settled.contains(id));
+        let violations = self.failures(&choices, excused).into_iter().map(|fails| {
+            let violation = self.terms.and(facts, fails);
+            self.with_equalities(violation)
+        });
+        let (violations, report) = (violations.collect(), self.report());
+        let Self { terms, conventions, immediates, .. } = self;
         Query {
-            terms: self.terms,
+            terms,
             facts,
             wrong,
             choices,
-            violation,
-            immediates: self.immediates,
+            violations,
+            violation: wrong,
+            conventions,
+            immediates,
             report,
         }
     }
+}
+
+fn in_lane(what: &str, lane: Option<u32>) -> String {
+    lane.map_or(what.into(), |index| format!("lane {index} of {what}"))
 }
 
 impl Query {
@@ -246,7 +258,9 @@ impl Query {
             facts,
             wrong,
             choices: Vec::new(),
+            violations: vec![violation],
             violation,
+            conventions: Vec::new(),
             immediates,
             report: Report::default(),
         }

@@ -3,7 +3,7 @@
 use super::effects::Comparison;
 use super::instance::Instance;
 use super::sample::{Assignment, evaluate};
-use crate::semantics::terms::Terms;
+use crate::semantics::{show_lanes, terms::Terms};
 use matcher_gen::expr::Id;
 use matcher_gen::model::{Sort, VarId};
 use matcher_runtime::expr::signed;
@@ -13,7 +13,8 @@ use std::mem::take;
 /// How a counterexample shows a value.
 #[derive(Clone, Copy)]
 enum Style {
-    Bits,
+    /// So many lanes, and the term that says which are poison.
+    Lanes(u32, Id),
     Number,
     Predicate,
     Ordering,
@@ -28,12 +29,14 @@ pub struct Report {
     comparisons: Vec<Comparison>,
     shown: Vec<(String, Style, Id)>,
     types: Vec<String>,
+    notes: Vec<(String, Id)>,
 }
 
 impl Instance<'_, '_> {
     /// Takes the failures, and names the values that a counterexample lists.
     pub(super) fn report(&mut self) -> Report {
-        let (mut shown, mut types) = (Vec::new(), Vec::new());
+        let (mut shown, mut types, no) = (Vec::new(), Vec::new(), self.terms.boolean(false));
+        let mut mentions = take(&mut self.mentions);
         for (var, declared) in (0..).map(VarId).zip(&self.case.vars) {
             shown.extend(
                 self.accesses
@@ -41,34 +44,50 @@ impl Instance<'_, '_> {
                     .map(|access| ("ordering".into(), Style::Ordering, access.ordering)),
             );
             let (Some(name), Some(held)) = (&declared.name, self.held.get(&var)) else { continue };
+            let mut value = *self.registers.get(&var).unwrap_or(&held.value);
             let style = match declared.sort {
                 Sort::Temp(_) | Sort::GenericTemp { .. } => continue,
                 Sort::Imm { .. } | Sort::Wide(_) => Style::Number,
                 Sort::Operand(Role::IntPredicate | Role::FloatPredicate) => Style::Predicate,
                 Sort::Reg { group, .. } => {
-                    types.extend(self.types.get(&group).map(|ty| format!("{name}: {ty}")));
-                    Style::Bits
+                    let ty = self.types.get(&group).copied().unwrap_or_default();
+                    types.push(format!("{name}: {ty}"));
+                    if !ty.is_vector() {
+                        mentions.push((format!("{name} is poison"), held.poison));
+                        Style::Lanes(1, no)
+                    } else {
+                        value = held.value;
+                        Style::Lanes(ty.lanes(), self.terms.sext(held.poison, ty.lanes()))
+                    }
                 }
-                _ => Style::Bits,
+                _ => Style::Lanes(1, no),
             };
-            shown.push((name.to_string(), style, *self.registers.get(&var).unwrap_or(&held.value)));
-            shown.push((format!("{name} is poison"), Style::Mention, held.poison));
+            if let Some(symbol) = self.symbols.get(&var) {
+                value = symbol.address;
+                mentions.push((format!("{name} is thread-local"), symbol.is_thread_local));
+                mentions.push((format!("{name} may be in another module"), symbol.is_foreign));
+                shown.push((format!("offset({name})"), Style::Number, symbol.offset));
+            }
+            shown.push((name.to_string(), style, value));
+        }
+        if let Some((var, _)) = self.undefined.wavering {
+            let name = self.case.var(var).name.as_deref().unwrap_or("an input");
+            let note = format!(
+                "`{name}` is undefined, so each of the output's uses may see another value: freeze it first"
+            );
+            self.notes.push((note, self.terms.boolean(true)));
         }
         shown.extend(
             self.effects
                 .source
                 .loads
                 .iter()
-                .map(|load| ("the value loaded".into(), Style::Bits, load.value)),
+                .map(|load| ("the value loaded".into(), Style::Lanes(1, no), load.value)),
         );
-        for &(_, flag, value) in &self.open_flags {
-            shown.extend(flag.iter_names().map(|(name, _)| {
-                (format!("{} is set", name.to_lowercase()), Style::Mention, value)
-            }));
-        }
+        shown.extend(mentions.into_iter().map(|(text, holds)| (text, Style::Mention, holds)));
         let (faults, comparisons) =
             (take(&mut self.effects.faults), take(&mut self.effects.comparisons));
-        Report { faults, comparisons, shown, types }
+        Report { faults, comparisons, shown, types, notes: take(&mut self.notes) }
     }
 }
 
@@ -84,19 +103,28 @@ impl Report {
             .comparisons
             .iter()
             .flat_map(|comparison| [comparison.expected, comparison.found, comparison.fails]);
-        let roots =
-            self.shown.iter().map(|shown| shown.2).chain(self.faults.iter().map(|fault| fault.1));
-        let order = terms.program.needed(roots.chain(compared));
+        let shown = self.shown.iter().flat_map(|&(_, style, id)| match style {
+            Style::Lanes(_, poison) => [id, poison],
+            _ => [id, id],
+        });
+        let conditions = self.faults.iter().chain(&self.notes).map(|fault| fault.1);
+        let order = terms.program.needed(shown.chain(conditions).chain(compared));
         let values = evaluate(&terms.program, &order, inputs);
-        let bits = |id: Id| match terms.width(id) {
-            1 => values[id.index()].to_string(),
-            _ => format!("{:#x}", values[id.index()]),
+        let holds = |id: Id| !values[id.index()].is_zero();
+        let field = |id: Id, offset, bits| match bits {
+            1 => format!("{:x}", values[id.index()].field(offset, 1)),
+            _ => format!("{:#x}", values[id.index()].field(offset, bits)),
         };
+        let bits = |id: Id| field(id, 0, terms.width(id));
         let shown = self.shown.iter().filter_map(|(name, style, id)| {
-            let value = values[id.index()];
-            let text = match style {
-                Style::Mention => return (value == 1).then(|| name.clone()),
-                Style::Bits => bits(*id),
+            let value = values[id.index()].word();
+            let text = match *style {
+                Style::Mention => return holds(*id).then(|| name.clone()),
+                Style::Lanes(lanes, poison) => show_lanes(lanes, |index| {
+                    let width = terms.width(*id) / lanes;
+                    let is_sound = values[poison.index()].field(index, 1).is_zero();
+                    if is_sound { field(*id, index * width, width) } else { "poison".into() }
+                }),
                 Style::Number => signed(value, terms.width(*id)).to_string(),
                 Style::Predicate => Predicate(value as u8).name().to_owned(),
                 Style::Ordering => {
@@ -108,13 +136,9 @@ impl Report {
         let shown: Vec<_> = shown.collect();
         let mut details = Vec::from_iter(self.typing());
         details.extend((!shown.is_empty()).then(|| format!("inputs: {}", shown.join(", "))));
-        let fault = self
-            .faults
-            .iter()
-            .find(|fault| values[fault.1.index()] == 1)
-            .map(|fault| fault.0.clone());
-        let differing =
-            self.comparisons.iter().find(|comparison| values[comparison.fails.index()] == 1);
+        details.extend(self.notes.iter().filter(|note| holds(note.1)).map(|note| note.0.clone()));
+        let fault = self.faults.iter().find(|fault| holds(fault.1)).map(|fault| fault.0.clone());
+        let differing = self.comparisons.iter().find(|comparison| holds(comparison.fails));
         let differing = differing.map(|Comparison { what, expected, found, .. }| {
             format!("{what} is {}, and should be {}", bits(*found), bits(*expected))
         });

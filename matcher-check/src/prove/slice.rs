@@ -16,6 +16,9 @@ const MAX_FOLLOWED: usize = 120;
 /// A term that can be true for just the inputs that `root` can, with an unknown position added for
 /// each difference of shifted values.
 pub fn sliced(terms: &mut Terms, root: Id) -> Id {
+    if terms.program.needed([root]).iter().any(|&id| terms.width(id) > 128) {
+        return root;
+    }
     // The terms that `root` joins with and and or. Making one of them true never makes it false.
     let (mut pending, mut joined) = (vec![root], std::collections::BTreeSet::new());
     while let Some(id) = pending.pop() {
@@ -207,6 +210,10 @@ fn a_followed_bit_is_the_bit_of_the_value() {
         let bit = slicer.bit(value, at);
         let order = terms.program.needed([value, bit]);
         let results = evaluate(&terms.program, &order, &draw(&terms.program, &order, round));
-        assert_eq!(results[bit.index()], results[value.index()] >> position & 1, "round {round}");
+        assert_eq!(
+            results[bit.index()],
+            results[value.index()].field(position, 1),
+            "round {round}"
+        );
     }
 }

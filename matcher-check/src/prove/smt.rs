@@ -1,6 +1,7 @@
 //! Writes a term as SMT-LIB. Names are numbers in the order written, so no user's text appears
 //! and equal questions have equal text. One-bit terms are booleans.
 
+use crate::semantics::float::quiet_nan;
 use matcher_gen::expr::Operator::{self, *};
 use matcher_gen::expr::{Call, Definition, Float, Graph, Id, Primitive, Program};
 use rustc_hash::FxHashMap;
@@ -89,18 +90,44 @@ fn number(value: impl Into<u128>, width: u32) -> String {
 
 /// The widths of the exponent and of the fraction.
 fn format_of(width: u32) -> (u32, u32) {
-    let exponent = match width {
-        16 => 5,
-        32 => 8,
-        64 => 11,
-        _ => 15,
-    };
-    (exponent, width - 1 - exponent)
+    match width {
+        16 => (5, 10),
+        32 => (8, 23),
+        64 => (11, 52),
+        80 => (15, 63),
+        _ => (15, 112),
+    }
 }
 
 fn to_fp(width: u32) -> String {
     let (exponent, fraction) = format_of(width);
     format!("(_ to_fp {exponent} {})", fraction + 1)
+}
+
+/// The float that has these bits. In 80 bits the leading digit is spelt out: without it a normal
+/// number is a NaN, and with it a subnormal one is normal.
+fn float_of(bits: &str, width: u32) -> String {
+    let field = |high: u32, low: u32| format!("((_ extract {high} {low}) {bits})");
+    if width != 80 {
+        return format!("({} {bits})", to_fp(width));
+    }
+    let (sign, exponent, fraction) = (field(79, 79), field(78, 64), field(62, 0));
+    let (is_low, leads) =
+        (format!("(= {exponent} (_ bv0 15))"), format!("(= {} #b1)", field(63, 63)));
+    format!(
+        "(ite (or {is_low} {leads}) (fp {sign} (ite (and {is_low} {leads}) (_ bv1 15) {exponent}) {fraction}) (_ NaN 15 64))"
+    )
+}
+
+/// The bits of the float `f`, which is no NaN.
+fn bits_of_f(width: u32) -> &'static str {
+    match width {
+        80 => {
+            "(let ((b (fp.to_ieee_bv f))) (concat ((_ extract 78 63) b) \
+               (ite (= ((_ extract 77 63) b) (_ bv0 15)) #b0 #b1) ((_ extract 62 0) b)))"
+        }
+        _ => "(fp.to_ieee_bv f)",
+    }
 }
 
 struct Writer<'a> {
@@ -154,8 +181,7 @@ impl Writer<'_> {
         let mode = modes.fold("RNE".to_owned(), |rest, (name, value)| {
             format!("(ite (= {} {}) {name} {rest})", self.bits(*mode), number(value, 3))
         });
-        let floats: Vec<_> =
-            operands.iter().map(|&id| format!("({} {})", to_fp(source), self.bits(id))).collect();
+        let floats: Vec<_> = operands.iter().map(|&id| float_of(&self.bits(id), source)).collect();
         let (function, operands) = match operation {
             Float::ToSigned | Float::ToUnsigned => {
                 return to_integer(operation == Float::ToSigned, width, source, &mode, &floats[0]);
@@ -168,11 +194,8 @@ impl Writer<'_> {
             Float::Round => ("fp.roundToIntegral".to_owned(), floats.join(" ")),
             _ => (format!("fp.{operation:?}").to_lowercase(), floats.join(" ")),
         };
-        let (exponent, fraction) = format_of(width);
-        let nan = number(((2u128 << exponent) - 1) << (fraction - 1), width);
-        format!(
-            "(let ((f ({function} {mode} {operands}))) (ite (fp.isNaN f) {nan} (fp.to_ieee_bv f)))"
-        )
+        let (nan, bits) = (number(quiet_nan(width), width), bits_of_f(width));
+        format!("(let ((f ({function} {mode} {operands}))) (ite (fp.isNaN f) {nan} {bits}))")
     }
 }
 
@@ -181,7 +204,8 @@ fn to_integer(signed: bool, width: u32, source: u32, mode: &str, value: &str) ->
     let (exponent, fraction) = format_of(source);
     let magnitude = width - u32::from(signed);
     let power = ((1 << (exponent - 1)) - 1 + u128::from(magnitude)).min((1 << exponent) - 1);
-    let limit = format!("({} {})", to_fp(source), number(power << fraction, source));
+    let limit =
+        format!("({} {})", to_fp(source), number(power << fraction, 1 + exponent + fraction));
     let greatest = number(u128::MAX.checked_shr(128 - magnitude).unwrap_or(0), width);
     let (zero, function) = (number(0u8, width), if signed { "fp.to_sbv" } else { "fp.to_ubv" });
     let (too_low, least) = match signed {

@@ -4,6 +4,8 @@ use super::Options;
 use super::cache::Cache;
 use super::sample::Assignment;
 use super::smt::Script;
+use crate::semantics::Bits;
+use num_bigint::BigUint;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
@@ -130,9 +132,9 @@ impl<'a> Solver<'a> {
         let reply = self.exchange(&format!("(get-value ({}))", names.join(" ")))?;
         let values =
             reply.split(['(', ')', ' ']).filter_map(|word| match word.split_at_checked(2)? {
-                ("#x", digits) => u128::from_str_radix(digits, 16).ok(),
-                ("#b", digits) => u128::from_str_radix(digits, 2).ok(),
-                _ => word.parse::<bool>().ok().map(u128::from),
+                ("#x", digits) => BigUint::parse_bytes(digits.as_bytes(), 16).map(Bits::from),
+                ("#b", digits) => BigUint::parse_bytes(digits.as_bytes(), 2).map(Bits::from),
+                _ => word.parse::<bool>().ok().map(|value| Bits::new(value.into())),
             });
         let assignment: Assignment =
             script.variables.iter().map(|variable| variable.0).zip(values).collect();
@@ -151,9 +153,9 @@ impl<'a> Solver<'a> {
     ) -> Result<Answer, Error> {
         let effort =
             if effort == Effort::Brief { self.effort.min(BRIEF_EFFORT) } else { self.effort };
-        // Another solver, or more effort, may settle what this one could not.
-        let key = Cache::key(&script.text);
-        let attempt = Cache::key(&format!("{key} {effort} {}", self.version));
+        // Another version may have mended a wrong answer, and more effort may settle an open question.
+        let key = Cache::key(&format!("{} {}", self.version, script.text));
+        let attempt = Cache::key(&format!("{key} {effort}"));
         if let Some(answer) = self
             .cache
             .get(&key)

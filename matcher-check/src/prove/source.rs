@@ -4,10 +4,9 @@ use super::effects::Side;
 use super::generic::GenericInst;
 use super::instance::{Access, Aspect, Built, Held, Instance, Stop};
 use crate::semantics::Subject;
-use crate::semantics::generic::join;
 use matcher_gen::expr::Id;
-use matcher_gen::model::{Form, InstPattern, Owner, Pattern, Sort, Step, VarId};
-use matcher_runtime::ir::{self, Effects, Flags, Ordering, opcode};
+use matcher_gen::model::{Form, InstPattern, Owner, Pattern, Sort, VarId};
+use matcher_runtime::ir::{self, Effects, Ordering, Typing, opcode};
 
 impl Instance<'_, '_> {
     pub(super) fn pattern(&mut self, pattern: &Pattern) -> Built<()> {
@@ -32,9 +31,12 @@ impl Instance<'_, '_> {
             Form::Predicate(predicate) => self.terms.constant(predicate.0.into(), 64),
             Form::Intrinsic(_) => self.terms.constant(0, 64),
             Form::Symbol(flag) => {
-                let address = self.unknown(var, 0, 64);
-                let held = self.symbol(address, *flag)?;
-                return self.bind(var, held);
+                let is_new = !self.symbols.contains_key(&var);
+                return if is_new {
+                    self.declare_symbol(var, *flag, false).map(drop)
+                } else {
+                    Ok(())
+                };
             }
             Form::Physical(reg) if is_register => {
                 let (value, bits) = (self.read_physical(*reg)?, self.slot_of(var)?.total_bits());
@@ -61,7 +63,7 @@ impl Instance<'_, '_> {
     }
 
     pub(super) fn splat(&mut self, lane: Id, lanes: u32) -> Id {
-        join(&mut self.terms, vec![lane; lanes as usize]).unwrap_or(lane)
+        self.terms.join(vec![lane; lanes as usize])
     }
 
     /// A fragment's user knows only its contract.
@@ -81,9 +83,8 @@ impl Instance<'_, '_> {
             self.left.entry(call).or_default().push(value);
             operands.push(self.plain(value));
         }
-        let value = self.value_by(Side::Given, Subject::Contract(index, bits), &operands)?;
-        let value = self.terms.resize(value, bits);
-        let mut held = self.contracted(value);
+        let mut held = self.value_by(Side::Given, Subject::Contract(index, bits), &operands)?;
+        held.value = self.terms.resize(held.value, bits);
         if self.case.owner == Owner::Combine {
             let inherited = self.unknown(subject, Aspect::Poison as u32, 1);
             held.poison = self.terms.or(held.poison, inherited);
@@ -91,21 +92,47 @@ impl Instance<'_, '_> {
         self.bind(subject, held)
     }
 
-    /// The value of the contract that has just run, which is poison where that says so.
-    pub(super) fn contracted(&mut self, value: Id) -> Held {
-        let poison = self.terms.any(std::mem::take(&mut self.effects.poisons));
-        Held { poison, ..self.plain(value) }
-    }
-
     fn matched_inst(&mut self, inst: &InstPattern) -> Built<()> {
-        if self.flags.insert(inst.var, (inst.flags, inst.not_flags)).is_some() {
+        if self.flags.contains_key(&inst.var) {
             return Ok(());
         }
-        let (mut inputs, mut beneath) = (Vec::new(), Vec::new());
+        let (flags, is_root) = (self.matched_flags(inst), self.root.is_none());
+        self.flags.insert(inst.var, flags.clone());
+        self.root.get_or_insert((inst.var, inst.opcode));
+        let mut beneath = Vec::new();
         for input in &inst.inputs {
+            if let (
+                Form::Symbol(flag),
+                opcode::G_CONSTANT_POOL
+                | opcode::G_BLOCK_ADDR
+                | opcode::G_JUMP_TABLE
+                | opcode::G_BRJT,
+            ) = (&input.form, inst.opcode)
+            {
+                self.declare_symbol(input.var, *flag, true)?;
+            }
             self.pattern(input)?;
             input.walk(&mut |pattern| beneath.push(pattern.var));
-            inputs.push((Some(input.var), self.value_of(input.var)?));
+        }
+        // The other users of a freeze have a say in what it gives, so this pattern cannot choose.
+        let is_shared =
+            |&var: &VarId| !matches!(self.case.var(var).sort, Sort::Reg { uses: Some(1), .. });
+        let is_freeze = inst.opcode == opcode::G_FREEZE;
+        let is_settled = is_freeze && !is_root && inst.results.iter().any(is_shared);
+        let (side, earlier) =
+            (if is_settled { Side::Given } else { Side::Source }, self.terms.program.calls.len());
+        let mut inputs = Vec::new();
+        for input in &inst.inputs {
+            let mut held = self.value_of(input.var)?;
+            // To a shared opcode, a target flag only says how the address is to be reached.
+            if let Some(symbol) = self
+                .symbols
+                .get(&input.var)
+                .filter(|_| inst.opcode.shared().is_some() && inst.intrinsic.is_none())
+            {
+                held.value = symbol.address;
+            }
+            inputs.push((Some(input.var), self.use_of(held, side)));
         }
         if let (Some(_), Some(&last), &[result]) = (inst.all_same, inputs.last(), &inst.results[..])
         {
@@ -117,13 +144,16 @@ impl Instance<'_, '_> {
             };
             inputs.resize(inputs.len().max(count as usize), last);
         }
-        let (access, flags) = (self.access(inst)?, self.matched_flags(inst.var));
+        let access = self.access(inst)?;
         let (loads, stores) = (self.effects.source.loads.len(), self.effects.source.stores.len());
         let InstPattern { opcode, intrinsic, .. } = *inst;
         self.generic(
-            Side::Source,
+            side,
             &GenericInst { opcode, intrinsic, results: &inst.results, inputs, flags, access },
         )?;
+        if is_freeze {
+            self.note_frozen(earlier);
+        }
         self.beneath.resize(self.effects.choices.len(), beneath);
         if let Some(access) = access {
             let first =
@@ -134,59 +164,44 @@ impl Instance<'_, '_> {
         Ok(())
     }
 
-    /// Flags only loosen what an instruction must give, so the hardest case has no more than the
-    /// pattern demands. That is not so of those that a combine rule hands on.
-    pub(super) fn matched_flags(&mut self, inst: VarId) -> Vec<(Flags, Id)> {
-        let (present, absent) = self.flags[&inst];
-        let kept = self.case.steps.iter().fold(Flags::empty(), |kept, step| match step {
-            Step::Inst(step) if self.case.owner == Owner::Combine => kept | step.keep,
-            _ => kept,
-        });
-        let mut flags: Vec<_> =
-            present.iter().map(|flag| (flag, self.terms.boolean(true))).collect();
-        for flag in (kept - present - absent).iter() {
-            let known = self.open_flags.iter().find(|open| (open.0, open.1) == (inst, flag));
-            let value = known.map(|open| open.2).unwrap_or_else(|| {
-                let value = self.terms.undefined(1);
-                self.open_flags.push((inst, flag, value));
-                value
-            });
-            flags.push((flag, value));
-        }
-        flags
-    }
-
     /// Chooses the size of a matched instruction's access, if it makes one.
     fn access(&mut self, inst: &InstPattern) -> Built<Option<Access>> {
-        use Ordering::*;
-        let effects = self.model.effects(inst.opcode) & (Effects::LOAD | Effects::STORE);
-        let stored = inst.inputs.first().map(|input| &input.var);
-        let value = if effects == Effects::STORE { stored } else { inst.results.first() };
-        if effects.is_empty() && inst.access.is_none() {
+        let declared = inst.intrinsic.map(|id| self.model.intrinsics[usize::from(id)].effects);
+        let effects = declared.unwrap_or(self.model.effects(inst.opcode));
+        if !self.model.effects(inst.opcode).intersects(Effects::LOAD | Effects::STORE)
+            && inst.access.is_none()
+        {
             return Ok(None);
         }
-        let widest = match value {
-            Some(&var) if inst.opcode.shared().is_some() && inst.intrinsic.is_none() => {
-                self.slot_of(var)?.total_bits()
+        let mut widest = 128;
+        if let Some(shared) = inst.opcode.shared().filter(|shared| !shared.demands.is_empty()) {
+            let mut extents = Vec::new();
+            for var in inst.results.iter().copied().chain(inst.inputs.iter().map(|input| input.var))
+            {
+                let is_register = matches!(self.case.var(var).sort, Sort::Reg { .. });
+                extents.push(if is_register {
+                    self.slot_of(var)?.extent()
+                } else {
+                    <_>::default()
+                });
             }
-            _ => 128,
-        };
+            let value =
+                shared.accessed(&Typing::of(shared, inst.results.len(), extents.into_iter()));
+            widest = value.map_or(widest, |value| value.bits());
+        }
         let orderings = |bits: u32| {
-            let valid = Ordering::ALL.into_iter().filter(move |ordering| match ordering {
-                Acquire => effects != Effects::STORE,
-                Release => effects != Effects::LOAD,
-                AcqRel => effects != Effects::LOAD && effects != Effects::STORE,
-                _ => true,
-            });
-            valid.filter(move |&ordering| {
-                inst.access.unwrap_or(!0) >> ir::Access::new(bits, ordering).0 & 1 != 0
+            Ordering::ALL.into_iter().filter(move |&ordering| {
+                effects.admits_ordering(ordering)
+                    && inst.access.unwrap_or(!0) >> ir::Access::new(bits, ordering).0 & 1 != 0
             })
         };
         // Three bytes stand for all the sizes that are no power of two.
+        let sizes = inst
+            .bytes
+            .map_or(vec![1, 2, 3, 4, 8, 16, 32, 64, widest.div_ceil(8)], |bytes| vec![bytes]);
         let sizes =
-            inst.bytes.map_or(vec![1, 2, 3, 4, 8, 16, widest.div_ceil(8)], |bytes| vec![bytes]);
-        let sizes =
-            sizes.into_iter().filter(|&bytes| bytes <= widest.div_ceil(8)).map(|bytes| bytes * 8);
+            sizes.into_iter().filter(|&bytes| inst.bytes.is_some() || bytes <= widest.div_ceil(8));
+        let sizes = sizes.map(|bytes| bytes * 8);
         let bits = self.choices.choose(sizes.filter(|&bits| orderings(bits).next().is_some()))?;
         let allowed: Vec<_> = orderings(bits).map(|ordering| ordering as u128).collect();
         Ok(Some(Access { bits, ordering: self.ordering(inst.var, &allowed), address: None }))
@@ -197,7 +212,7 @@ impl Instance<'_, '_> {
         let params = (0..).map(VarId).zip(&self.model.subs[index].params);
         let arguments = params.map(|(var, param)| self.parameter(var, &param.kind));
         let arguments = arguments.collect::<Built<Vec<_>>>()?;
-        let value = self.value_by(Side::Source, Subject::Contract(index, bits), &arguments)?;
+        let value = self.value_by(Side::Source, Subject::Contract(index, bits), &arguments)?.value;
         let bits = bits.min(self.terms.width(value));
         let value = self.terms.zext(value, bits);
         Ok(self.plain(value))

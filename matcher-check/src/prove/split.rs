@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 const MAX_PARTS: usize = 300;
 
 /// `root` where `term` has `value`.
-fn case_of(terms: &mut Terms, root: Id, term: Id, value: u128) -> Id {
+pub fn case_of(terms: &mut Terms, root: Id, term: Id, value: u128) -> Id {
     let width = terms.width(term);
     let constant = terms.constant(value, width);
     let has_value = terms.equal(term, constant);
@@ -84,5 +84,5 @@ pub fn by_amount(query: &mut Query) -> Option<Vec<Id>> {
     });
     let (_, term, greatest) = candidates.filter(|candidate| candidate.0 > 0).max()?;
     let values = possible(query, term, 0..=greatest);
-    Some(parts(query, term, values))
+    (values.len() <= MAX_PARTS).then(|| parts(query, term, values))
 }

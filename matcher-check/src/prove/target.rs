@@ -1,14 +1,36 @@
 //! Runs an output's steps.
 
 use super::effects::Side;
+use super::flags::value_of;
 use super::generic::GenericInst;
 use super::instance::{Built, Held, Instance, Stop};
-use crate::semantics::{Pseudo, Subject};
-use matcher_gen::expr::{Id, Operator, Primitive};
+use crate::semantics::{Port, Pseudo, Subject};
+use matcher_gen::expr::{Id, Primitive};
 use matcher_gen::model::{
-    InstDecl, InstStep, Memory, Operand, Owner, Param, Sort, Step, SymbolBase, Value, VarId,
+    Case, InstDecl, InstStep, Memory, Model, Operand, Owner, Param, Sort, Step, SymbolBase, Value,
+    VarId,
 };
-use matcher_runtime::ir::{Class, Flags, MemSource, PhysReg, Type, opcode};
+use matcher_runtime::ir::{Class, Flags, MemSource, Type, opcode};
+
+/// Whether a target instruction of the case gives `var`, or a macro all of whose cases end in one.
+/// Those in `assumed` are being asked about already.
+fn is_computed(model: &Model, case: &Case, var: VarId, assumed: &mut Vec<usize>) -> bool {
+    case.steps.iter().any(|step| match *step {
+        Step::Inst(ref inst) => inst.results.contains(&var) && model.inst(inst.opcode).is_some(),
+        Step::Macro { sub, result, .. } if result == var && !assumed.contains(&sub) => {
+            assumed.push(sub);
+            let mut cases = model.subs[sub].cases.iter().map(|&case| &model.cases[case]);
+            cases.all(|case| match case.results[..] {
+                [Some(Operand { value: Value::Var(var), .. })] => {
+                    is_computed(model, case, var, assumed)
+                }
+                _ => case.decline.is_some(),
+            })
+        }
+        Step::Macro { result, .. } => result == var,
+        _ => false,
+    })
+}
 
 impl Instance<'_, '_> {
     pub(super) fn step(&mut self, step: &Step) -> Built<()> {
@@ -26,10 +48,15 @@ impl Instance<'_, '_> {
                 let sub = &self.model.subs[*index];
                 let (arguments, bits) =
                     (self.arguments(args, &sub.params)?, self.class_bits(sub.result)?);
+                let earlier = self.terms.program.calls.len();
                 let value =
-                    self.value_by(Side::Target, Subject::Contract(*index, bits), &arguments)?;
-                self.clobber(&sub.clobbers)?;
+                    self.value_by(Side::Target, Subject::Contract(*index, bits), &arguments)?.value;
                 let value = self.terms.resize(value, bits);
+                match is_computed(self.model, self.case, *result, &mut Vec::new()) {
+                    true => self.settle(&arguments),
+                    false => self.let_float(earlier),
+                }
+                self.clobber(&sub.clobbers)?;
                 self.define(*result, value)
             }
             Step::Fragment { sub, call, .. } => {
@@ -48,10 +75,6 @@ impl Instance<'_, '_> {
                 self.define(*result, value)
             }
         }
-    }
-
-    fn clobber(&mut self, registers: &[PhysReg]) -> Built<()> {
-        registers.iter().try_for_each(|&reg| self.write_physical(reg, None))
     }
 
     pub(super) fn class_bits(&self, class: Option<Class>) -> Built<u32> {
@@ -79,7 +102,13 @@ impl Instance<'_, '_> {
     /// The value of an operand of the output.
     pub(super) fn operand(&mut self, operand: &Operand) -> Built<Held> {
         let value = match &operand.value {
-            Value::Var(var) if self.case.owner == Owner::Combine => return self.value_of(*var),
+            Value::Var(var) if self.case.owner == Owner::Combine => {
+                let held = self.value_of(*var)?;
+                return Ok(self.use_of(held, Side::Target));
+            }
+            Value::Var(var) if self.symbols.contains_key(var) => {
+                return self.symbol_operand(*var, self.symbols[var].flag, None, false);
+            }
             Value::Var(var) => return self.register_of(*var, operand.class),
             Value::Part(var, subreg) => {
                 let whole = self.register_of(*var, operand.class)?.value;
@@ -104,34 +133,30 @@ impl Instance<'_, '_> {
             Value::NoReg => self.terms.constant(0, 128),
             Value::SubregIndex(_) | Value::Intrinsic(_) => self.terms.constant(0, 64),
             Value::Symbol { base, flag, offset } => {
-                let mut address = self.base_address(base, operand)?;
-                if let Some(offset) = offset {
-                    let offset = self.expression(offset)?;
-                    address = self.terms.binary(Operator::Add, address, offset);
-                }
-                return self.symbol(address, *flag);
+                let offset = offset.as_ref().map(|offset| self.expression(offset)).transpose()?;
+                let address = match base {
+                    SymbolBase::Var(var) => return self.symbol_operand(*var, *flag, offset, false),
+                    SymbolBase::External(name) => {
+                        self.terms.pure(Primitive::Opaque(name.clone()), Vec::new(), 64)
+                    }
+                    SymbolBase::Pool(entry) => self.pool_address(entry, operand)?,
+                };
+                return self.new_symbol(address, offset, *flag);
             }
             Value::Render(..) => return Err(Stop::unmodelled("it uses a hook")),
         };
         Ok(self.plain(value))
     }
 
-    fn base_address(&mut self, base: &SymbolBase, operand: &Operand) -> Built<Id> {
-        let entry = match base {
-            SymbolBase::Var(var) => return self.address_of(*var),
-            SymbolBase::External(name) => {
-                return Ok(self.terms.pure(Primitive::Opaque(name.clone()), Vec::new(), 64));
-            }
-            SymbolBase::Pool(entry) => entry,
-        };
-        let bits = match **entry {
+    fn pool_address(&mut self, entry: &Value, operand: &Operand) -> Built<Id> {
+        let bits = match *entry {
             Value::Typed(_, format) => format.bits(),
             Value::Var(var) if matches!(self.case.var(var).sort, Sort::Float(Some(_))) => {
                 self.slot_of(var)?.bits
             }
             _ => 64,
         };
-        let value = self.operand(&Operand { value: (**entry).clone(), ..*operand })?.value;
+        let value = self.operand(&Operand { value: entry.clone(), ..*operand })?.value;
         let value = self.terms.zext(value, bits);
         if let Some(&(address, _)) = self.effects.pool.iter().find(|entry| entry.1 == value) {
             return Ok(address);
@@ -163,7 +188,11 @@ impl Instance<'_, '_> {
     }
 
     fn built_inst(&mut self, inst: &InstStep, declared: &InstDecl) -> Built<()> {
-        let behaviour = self.semantics.behaviour(Subject::Inst(inst.opcode))?;
+        let flags = self.built_flags(inst);
+        let all = flags.iter().fold(Flags::empty(), |all, flag| all | flag.0);
+        let behaviour = self.semantics.behaviour(Subject::Flagged(inst.opcode, all))?;
+        self.check_licences(inst, &flags, &behaviour)?;
+        self.mention_flags(inst, &flags);
         let mut operands = self.arguments(&inst.inputs, &declared.inputs)?;
         for &reg in &declared.implicit_uses {
             let value = self.read_physical(reg)?;
@@ -173,17 +202,52 @@ impl Instance<'_, '_> {
             Memory::Constant(source, _) => source,
             _ => MemSource::Unknown,
         };
-        let mut results = self.run(Side::Target, &behaviour, &operands, |_, _| None)?.into_iter();
+        self.effects.in_parts |= declared.partial;
+        self.settle(&operands);
+        self.terms.varies_nans = true;
+        let outputs = self.run(Side::Target, &behaviour, &operands, |_, port| match port {
+            Port::Flag(flag) => value_of(&flags, flag),
+            _ => None,
+        });
+        self.terms.varies_nans = false;
+        let mut results = outputs?.values.into_iter();
         self.effects.constant = MemSource::Unknown;
         for (&var, value) in inst.results.iter().zip(results.by_ref().take(declared.results.len()))
         {
             self.define(var, value.expect("explicit results are defined"))?;
         }
-        declared
-            .implicit_defs
+        // A named effect must be the pattern's too, and stands for what it does to the machine.
+        let has_effect = behaviour
+            .program
+            .calls
             .iter()
-            .zip(results)
-            .try_for_each(|(&reg, value)| self.write_physical(reg, value))
+            .any(|call| matches!(call.primitive, Primitive::Effect(_)));
+        for (&reg, value) in declared.implicit_defs.iter().zip(results) {
+            self.write_physical(reg, value)?;
+            if has_effect {
+                self.accept_write(reg)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// See [`Pseudo::clears_rest`].
+    fn clears_rest(&mut self, inst: &InstStep) -> bool {
+        let (opcode::SUBREG_TO_REG, [_, value, part]) = (inst.opcode, &inst.inputs[..]) else {
+            return false;
+        };
+        let Value::SubregIndex(subreg) = part.value else { return false };
+        let is_written = matches!(value.value, Value::Var(var) if is_computed(self.model, self.case, var, &mut Vec::new()));
+        let why = match self.semantics.subreg(subreg) {
+            Some(part) if !part.clears => {
+                format!("`{}` is not declared with `clears: true`", part.name)
+            }
+            _ if !is_written => "no target instruction is sure to write its operand".into(),
+            _ => return true,
+        };
+        let note = format!("`SUBREG_TO_REG` leaves the upper bits undefined here: {why}");
+        self.notes.push((note, self.terms.boolean(true)));
+        false
     }
 
     fn built_pseudo(&mut self, inst: &InstStep) -> Built<()> {
@@ -193,24 +257,21 @@ impl Instance<'_, '_> {
             Value::SubregIndex(subreg) => self.semantics.part(subreg),
             _ => None,
         });
-        let defines = |step: &Step, var: &VarId| match step {
-            Step::Inst(inst) => {
-                inst.results.contains(var) && self.model.inst(inst.opcode).is_some()
-            }
-            Step::Macro { result, .. } => result == var,
-            _ => false,
-        };
-        let is_built = |operand: &Operand| matches!(&operand.value, Value::Var(var) if self.case.steps.iter().any(|step| defines(step, var)));
+        let parts = parts.collect();
         let pseudo = Pseudo {
             opcode: inst.opcode,
             inputs: operands.iter().map(|held| self.terms.width(held.value)).collect(),
-            parts: parts.collect(),
-            clears_rest: inst.opcode == opcode::SUBREG_TO_REG
-                && inst.inputs.get(1).is_some_and(is_built),
+            parts,
+            clears_rest: self.clears_rest(inst),
             result: inst.results.first().map(|&var| self.temp_bits(var)).transpose()?,
         };
         let behaviour = self.semantics.behaviour(Subject::Pseudo(pseudo))?;
-        let results = self.run(Side::Target, &behaviour, &operands, |_, _| None)?;
+        let (flags, earlier) = (self.built_flags(inst), self.terms.program.calls.len());
+        self.check_licences(inst, &flags, &behaviour)?;
+        let results = self.run(Side::Target, &behaviour, &operands, |_, _| None)?.values;
+        if inst.opcode == opcode::IMPLICIT_DEF {
+            self.let_float(earlier);
+        }
         inst.results
             .iter()
             .zip(results.into_iter().flatten())
@@ -228,13 +289,7 @@ impl Instance<'_, '_> {
             });
             inputs.push((var, self.operand(operand)?));
         }
-        let mut flags: Vec<(Flags, Id)> =
-            inst.flags.iter().map(|flag| (flag, self.terms.boolean(true))).collect();
-        if let Some(from) = inst.keep_from.or(self.case.root().map(|root| root.var)) {
-            flags.extend(
-                self.matched_flags(from).into_iter().filter(|flag| inst.keep.contains(flag.0)),
-            );
-        }
+        let flags = self.built_flags(inst);
         let access = match &inst.memory {
             Memory::Of(matched) => matched.first().and_then(|var| self.accesses.get(var)).copied(),
             _ => None,
@@ -257,7 +312,8 @@ impl Instance<'_, '_> {
                 let nothing = self.terms.undefined(1);
                 inst.results.iter().try_for_each(|&var| self.define(var, nothing))
             }
-            other => other,
+            Ok(Some(behaviour)) => self.check_licences(inst, &built.flags, &behaviour),
+            other => other.map(drop),
         }
     }
 }

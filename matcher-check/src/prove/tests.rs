@@ -18,8 +18,14 @@ fn solver_agrees(terms: &Terms, roots: &[Id], rounds: u64) {
         let (mut terms, inputs) = (terms.clone(), draw(&terms.program, &order, round));
         let values = evaluate(&terms.program, &order, &inputs);
         let mut pinned = |ids: &[Id]| {
-            let tests: Vec<_> =
-                ids.iter().map(|&id| terms.is_among(id, [values[id.index()]])).collect();
+            let tests: Vec<_> = ids
+                .iter()
+                .map(|&id| {
+                    let width = terms.width(id);
+                    let value = terms.literal(&values[id.index()], width);
+                    terms.equal(id, value)
+                })
+                .collect();
             terms.all(tests)
         };
         let (given, agrees) = (pinned(&Vec::from_iter(inputs.keys().copied())), pinned(roots));
@@ -32,7 +38,7 @@ fn solver_agrees(terms: &Terms, roots: &[Id], rounds: u64) {
 #[test]
 fn integer_operations() {
     let (mut terms, mut roots) = (Terms::default(), Vec::new());
-    for width in [1, 5, 24, 64] {
+    for width in [1, 5, 24, 64, 136] {
         let [a, b] = [0, 1].map(|id| terms.input(id, width));
         let unary = [Not, Neg, Clz, Ctz, Popcount, Bitreverse]
             .into_iter()
@@ -46,7 +52,7 @@ fn integer_operations() {
                 .chain(binary)
                 .map(|operator| terms.build(width, Definition::Apply(operator, [a, b, a]))),
         );
-        roots.extend([terms.sext(a, 128), terms.zext(a, 128), terms.extract(a, width - 1, 1)]);
+        roots.extend([terms.sext(a, 300), terms.zext(a, 300), terms.extract(a, width - 1, 1)]);
     }
     solver_agrees(&terms, &roots, 24);
 }
@@ -64,7 +70,7 @@ fn floats(terms: &mut Terms, width: u32, inputs: [u32; 3]) -> Vec<Id> {
         (Fma, vec![a, b, c], width),
         (Sqrt, vec![a], width),
         (Round, vec![a], width),
-        (Convert, vec![a], 48 - width),
+        (Convert, vec![a], if width == 32 { 80 } else { 32 }),
         (FromSigned, vec![a], 32),
         (FromUnsigned, vec![a], 32),
         (ToSigned, vec![a], 8),
@@ -80,7 +86,7 @@ fn floats(terms: &mut Terms, width: u32, inputs: [u32; 3]) -> Vec<Id> {
 #[test]
 fn float_operations() {
     let mut terms = Terms::default();
-    let roots = [16, 32].map(|width| floats(&mut terms, width, [0, 1, 2])).concat();
+    let roots = [16, 32, 80].map(|width| floats(&mut terms, width, [0, 1, 2])).concat();
     solver_agrees(&terms, &roots, 60);
 }
 
@@ -107,6 +113,10 @@ fn axioms_are_true() {
     let order = terms.program.needed([axioms]);
     for round in 0..3000 {
         let inputs = draw(&terms.program, &order, round);
-        assert_eq!(evaluate(&terms.program, &order, &inputs)[axioms.index()], 1, "{inputs:x?}");
+        assert_eq!(
+            evaluate(&terms.program, &order, &inputs)[axioms.index()].word(),
+            1,
+            "{inputs:x?}"
+        );
     }
 }

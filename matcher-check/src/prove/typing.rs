@@ -3,11 +3,34 @@
 use super::instance::{Built, Instance, Stop};
 use crate::semantics::Slot;
 use matcher_gen::model::{Owner, Sort, VarId};
+use matcher_gen::semantics::MAX_OPERAND_BITS;
 use matcher_runtime::ir::{Class, Type};
 use matcher_runtime::table::{KindRow, Kinds, Upper};
 
 /// The types tried, besides the declared ones, for a constant that may have any.
 const CONSTANT_TYPES: [Type; 4] = [Type::S8, Type::S16, Type::S32, Type::S64];
+
+/// How a type's values are held: the option of `Values` that says so, and what it says.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Convention {
+    pub option: &'static str,
+    pub ty: Type,
+    pub value: Upper,
+}
+
+impl Convention {
+    /// What else it could have been.
+    pub fn alternatives(self) -> impl Iterator<Item = Self> {
+        let values = [Upper::Zero, Upper::Sign, Upper::Undefined].into_iter();
+        values.map(move |value| Self { value, ..self }).filter(move |other| *other != self)
+    }
+}
+
+impl std::fmt::Display for Convention {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}: {}", self.option, format!("{:?}", self.value).to_lowercase())
+    }
+}
 
 /// Steps through every way of answering a run's questions, like an odometer.
 #[derive(Default)]
@@ -33,6 +56,11 @@ impl Choices {
         }
         self.asked += 1;
         Ok(distinct.swap_remove(self.made[self.asked - 1].0))
+    }
+
+    /// Starts this run again.
+    pub fn rewind(&mut self) {
+        self.asked = 0;
     }
 
     /// Moves to the next run, if there is one.
@@ -76,22 +104,14 @@ impl Instance<'_, '_> {
                 });
             }
         }
-        // A splat of any type can only go with a vector of as many lanes.
-        candidates
-            .retain(|ty| model.bits(*ty) <= 128 || !ty.is_vector() || self.names_lanes(ty.lanes()));
         let ty = self.choices.choose(candidates)?;
-        if ty.is_scalable() || model.bits(ty) > 128 {
-            return Err(Stop::unmodelled(format!("`{ty}` is wider than 128 bits")));
+        if ty.is_scalable() || model.bits(ty) > MAX_OPERAND_BITS {
+            return Err(Stop::unmodelled(format!(
+                "`{ty}` may be wider than {MAX_OPERAND_BITS} bits"
+            )));
         }
         self.types.insert(group, ty);
         Ok(ty)
-    }
-
-    /// Whether some register of the case may be a vector of so many lanes, untyped constants aside.
-    fn names_lanes(&self, lanes: u32) -> bool {
-        self.case.vars.iter().any(|var| {
-            matches!(&var.sort, Sort::Reg { types, .. } if types.iter().any(|ty| ty.lanes() == lanes))
-        })
     }
 
     /// The shape of a register, without its convention for booleans.
@@ -131,7 +151,16 @@ impl Instance<'_, '_> {
     }
 
     pub(super) fn booleans_of(&mut self, var: VarId) -> Built<Upper> {
-        Ok(self.aspect(var, Class::ANY, |kind| kind.boolean)?.unwrap_or(Upper::Undefined))
+        let declared = self.aspect(var, Class::ANY, |kind| kind.boolean)?;
+        declared.map_or(Ok(Upper::Undefined), |value| self.convention("boolean", var, value))
+    }
+
+    fn convention(&mut self, option: &'static str, var: VarId, value: Upper) -> Built<Upper> {
+        let declared = Convention { option, ty: self.type_of(var)?, value };
+        self.conventions.extend((!self.conventions.contains(&declared)).then_some(declared));
+        let supposed =
+            self.supposed.filter(|other| (other.option, other.ty) == (option, declared.ty));
+        Ok(supposed.unwrap_or(declared).value)
     }
 
     /// The width of the register that holds a value, and what lies above the value in it.
@@ -143,7 +172,11 @@ impl Instance<'_, '_> {
             }
             _ => (bits, Upper::Undefined),
         })?;
-        let (bits, upper) = holder.unwrap_or((bits, Upper::Undefined));
-        Ok((Stop::check_width(bits)?, upper))
+        match holder.filter(|holder| holder.0 > bits) {
+            Some((bits, upper)) => {
+                Ok((Stop::check_width(bits)?, self.convention("upper", var, upper)?))
+            }
+            None => Ok((bits, Upper::Undefined)),
+        }
     }
 }

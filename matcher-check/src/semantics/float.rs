@@ -2,7 +2,7 @@
 
 use matcher_gen::expr::Float as Operation;
 use matcher_runtime::expr::{mask, signed};
-use rustc_apfloat::ieee::{Double, Half, Quad, Single};
+use rustc_apfloat::ieee::{Double, Half, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::{Float, FloatConvert, Round};
 
 /// Evaluates `$body` with `$format` as the float type of `$bits` bits.
@@ -19,6 +19,10 @@ macro_rules! with_format {
             }
             64 => {
                 type $format = Double;
+                $body
+            }
+            80 => {
+                type $format = X87DoubleExtended;
                 $body
             }
             _ => {
@@ -57,6 +61,11 @@ pub fn apply(operation: Operation, width: u32, source: u32, values: &[u128]) -> 
         })),
         _ => with_format!(width, F => canonical(arithmetic::<F>(operation, values, round))),
     }
+}
+
+/// The NaN that arithmetic gives.
+pub fn quiet_nan(width: u32) -> u128 {
+    with_format!(width, F => F::NAN.to_bits())
 }
 
 fn canonical<F: Float>(value: F) -> u128 {

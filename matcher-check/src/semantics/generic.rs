@@ -1,10 +1,11 @@
 //! The behaviour of the shared generic opcodes: `generic.ron`, and those of any number of operands.
 
+use super::poison::{Spread, with_poison};
 use super::terms::{Terms, record};
-use matcher_gen::expr::{Id, Library, Operator};
+use matcher_gen::expr::{Id, Library};
 use matcher_gen::semantics::{Behaviour, Port, Signature, Slot, of_generic};
 use matcher_gen::source::{Name, Sources, Term, TermKind, read};
-use matcher_runtime::ir::{Opcode, Role, opcode};
+use matcher_runtime::ir::{Opcode, Typing, Variadic, opcode};
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 
@@ -37,19 +38,24 @@ static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
         let TermKind::Call(form, parts) = &term.kind else {
             unreachable!("generic.ron holds calls")
         };
-        let entry = match (&**form, &parts[1].kind) {
+        let written = |names: Vec<Name>, text: String, lanewise| Entry {
+            names,
+            sem: Term { span: term.span, kind: TermKind::Str(text.into()) },
+            lanewise,
+        };
+        let entry = match (&**form, &parts[parts.len() - 1].kind) {
             ("Fn", _) => {
                 let name = names(&parts[0]).remove(0);
                 catalogue.library.define(name, names(&parts[1]), &parts[2]).expect("a valid `Fn`");
                 continue;
             }
             ("Update", TermKind::Str(new)) => {
-                let text = format!(
-                    "let v = trunc(MEMORY_BITS, operand);
-                     any_extend(width(r), atomic(MEMORY_BITS, valid(p), ordering, |old| {new}))"
-                );
-                let sem = Term { span: term.span, kind: TermKind::Str(text.into()) };
-                Entry { names: ["r", "p", "operand"].map(Name::from).into(), sem, lanewise: false }
+                written(["r", "p", "operand"].map(Name::from).into(), update(new), false)
+            }
+            ("Arithmetic" | "Quieting", TermKind::Str(value)) => {
+                let names = names(&parts[1]);
+                let text = arithmetic(&names[1..], value, &**form == "Arithmetic");
+                written(names, text, true)
             }
             (form, _) => Entry {
                 names: names(&parts[1]),
@@ -62,77 +68,61 @@ static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
     catalogue
 });
 
-/// The behaviour of a shared generic opcode, or why it has none.
-pub fn behaviour(opcode: Opcode, name: &str, signature: &Signature) -> Result<Behaviour, String> {
-    if let Some(behaviour) = variadic(opcode, signature) {
-        return behaviour;
+/// The semantics of an atomic update that gives each lane a `new` value.
+fn update(new: &str) -> String {
+    format!(
+        "let n = MEMORY_BITS / lane_count(r);
+         any_extend(width(r), atomic(MEMORY_BITS, valid(p), ordering, |all| lanes(lane_count(r), |i| {{
+           let old = lane(all, n, i); let v = lane(operand, n, i); {new}
+         }})))"
+    )
+}
+
+/// The semantics of arithmetic on floats, under the fast-math flags.
+fn arithmetic(operands: &[Name], value: &str, may_pass_nans: bool) -> String {
+    let screens: String = operands.iter().map(|x| format!("screen({x}, nnan, ninf); ")).collect();
+    let signals: String = operands.iter().map(|x| format!(" || is_signaling({x})")).collect();
+    let passes = format!("{may_pass_nans} && !quiets && (false{signals})");
+    format!("{screens}any_zero(any_nan(screen({value}, nnan, ninf), {passes}), nsz)")
+}
+
+/// Whether valid code can give an opcode operands of these shapes.
+pub fn is_well_formed(opcode: Opcode, signature: &Signature) -> bool {
+    let shared = opcode.shared().filter(|shared| shared.shape.variadic != Variadic::Free);
+    shared.is_none_or(|shared| {
+        let extents = signature.results.iter().chain(&signature.inputs).map(|slot| slot.extent());
+        let typing = Typing::of(shared, signature.results.len(), extents);
+        shared.admits_types(&typing) && shared.admits_access(&typing, signature.memory_bits)
+    })
+}
+
+/// The behaviour of a well-formed instruction with a shared generic opcode, or why it has none.
+pub fn behaviour(opcode: Opcode, signature: &Signature) -> Result<Behaviour, String> {
+    let Signature { results, inputs, .. } = signature;
+    if let Some(raw) = variadic(opcode, signature) {
+        return Ok(with_poison(&raw?, results, inputs, Spread::ByUse));
     }
-    let entry = CATALOGUE.entries.get(name).ok_or("has no semantics")?;
-    let slots = || signature.results.iter().chain(&signature.inputs);
+    let entry = opcode.shared().and_then(|shared| CATALOGUE.entries.get(shared.name));
+    let (entry, slots) = (entry.ok_or("has no semantics")?, || results.iter().chain(inputs));
     if entry.names.len() != slots().count() {
         return Err("has the wrong number of operands".into());
     }
-    let compile = |signature: &Signature| {
-        let behaviour = of_generic(&CATALOGUE.library, &entry.names, &entry.sem, signature);
-        behaviour.map_err(|fault| format!("has no semantics at these types: {}", fault.message))
+    let compile = |signature: &Signature, spread| -> Result<_, String> {
+        let raw = of_generic(&CATALOGUE.library, &entry.names, &entry.sem, signature);
+        let raw =
+            raw.map_err(|fault| format!("has no semantics at these types: {}", fault.message))?;
+        Ok(with_poison(&raw, &signature.results, &signature.inputs, spread))
     };
-    let lanes = slots().map(|slot| slot.lanes).max().unwrap_or(1);
-    if lanes == 1 || !entry.lanewise {
-        return compile(signature);
-    }
-    if slots().any(|slot| slot.lanes != 1 && slot.lanes != lanes) {
-        return Err("has operands with different numbers of lanes".into());
+    if !entry.lanewise {
+        return compile(signature, Spread::ByUse);
     }
     let scalars = |slots: &[Slot]| slots.iter().map(|&slot| Slot { lanes: 1, ..slot }).collect();
-    let (results, inputs) = (scalars(&signature.results), scalars(&signature.inputs));
-    Ok(each_lane(&compile(&Signature { results, inputs, memory_bits: 0 })?, signature, lanes))
-}
-
-/// Whether a shared opcode's operands have lanes and sizes that valid MIR could give them.
-pub fn is_well_formed(opcode: Opcode, signature: &Signature) -> bool {
-    use opcode::*;
-    let Some(shared) = opcode.shared() else { return true };
-    let shape = shared.shape;
-    let lanewise = CATALOGUE.entries.get(shared.name).map(|entry| entry.lanewise);
-    let results = (0..).map(|index| shape.def(index)).zip(&signature.results);
-    let inputs = (0..).map(|index| shape.input(index)).zip(&signature.inputs);
-    // Where operands are seen whole, an address, offset, index or condition is no vector.
-    let is_misplaced =
-        |(role, slot): (Role, &Slot)| slot.lanes > 1 && !matches!(role, Role::Value(_));
-    if lanewise == Some(false) && results.clone().chain(inputs.clone()).any(is_misplaced) {
-        return false;
-    }
-    let registers: Vec<_> = results
-        .chain(inputs)
-        .filter_map(|(role, slot)| Some((role.type_index()?, *slot)))
-        .collect();
-    let of_type =
-        |index| registers.iter().find(|register| register.0 == index).map(|register| register.1);
-    let (Some(first), Some(second)) = (of_type(0), of_type(1)) else { return true };
-    let (results, inputs) = (signature.results.len() as u32, signature.inputs.len() as u32);
-    let fits = match opcode {
-        G_SELECT => second.lanes == 1 || second.lanes == first.lanes,
-        G_PTRMASK => first.lanes == second.lanes && first.bits == second.bits,
-        G_SPLAT_VECTOR => first.lanes > 1 && second.lanes == 1,
-        G_BUILD_VECTOR_TRUNC => {
-            first.lanes == inputs && second.lanes == 1 && second.bits > first.bits
-        }
-        G_BUILD_VECTOR => first.lanes == inputs && second.lanes == 1 && second.bits == first.bits,
-        G_MERGE_VALUES | G_CONCAT_VECTORS | G_UNMERGE_VALUES => {
-            first.total_bits() * results == second.total_bits() * inputs
-        }
-        G_EXTRACT_VECTOR_ELT => first.lanes == 1 && second.lanes > 1,
-        _ if lanewise == Some(true) => {
-            registers.iter().all(|register| register.1.lanes == first.lanes)
-        }
-        _ => true,
-    };
-    fits && shape.relation.holds(first.total_bits(), second.total_bits())
-}
-
-/// Whether a shared opcode has an entry, though perhaps not at every type.
-pub fn is_catalogued(opcode: Opcode) -> bool {
-    opcode.shared().is_some_and(|shared| CATALOGUE.entries.contains_key(shared.name))
+    let lane = Signature { results: scalars(results), inputs: scalars(inputs), memory_bits: 0 };
+    let scalar = compile(&lane, Spread::Everywhere)?;
+    Ok(match slots().map(|slot| slot.lanes).max() {
+        Some(lanes @ 2..) => each_lane(&scalar, signature, lanes),
+        _ => scalar,
+    })
 }
 
 /// Lane `index` of an operand, or all of one that is a scalar.
@@ -142,28 +132,28 @@ fn lane(terms: &mut Terms, signature: &Signature, operand: usize, index: u32) ->
     terms.extract(whole, index % slot.lanes * slot.bits, slot.bits)
 }
 
-/// Joins parts, the first lowest.
-pub fn join(terms: &mut Terms, parts: impl IntoIterator<Item = Id>) -> Option<Id> {
-    parts.into_iter().reduce(|low, high| terms.binary(Operator::Concat, high, low))
-}
-
 fn each_lane(scalar: &Behaviour, signature: &Signature, lanes: u32) -> Behaviour {
     let mut terms = Terms::default();
     let per_lane: Vec<_> = (0..lanes)
         .map(|index| {
             let input = |terms: &mut Terms, port: Port, width| match port {
                 Port::Operand(operand) => lane(terms, signature, operand, index),
+                Port::Poison(operand) => {
+                    let count = signature.inputs[operand].lanes;
+                    let mask = terms.input(port.id(), count);
+                    terms.extract(mask, index % count, 1)
+                }
                 _ => terms.input(port.id(), width),
             };
             terms.inline(scalar, input, record)
         })
         .collect();
-    let results = (0..scalar.results.len())
-        .map(|at| join(&mut terms, per_lane.iter().filter_map(|lane| lane[at])));
-    let results = results.collect();
-    let (reads_booleans, handles_poison) =
-        (scalar.reads_booleans.clone(), scalar.handles_poison.clone());
-    Behaviour { reads_booleans, handles_poison, ..Behaviour::new(terms.program, results) }
+    let results = (0..scalar.results.len()).map(|at| {
+        let values = terms.join(per_lane.iter().filter_map(|lane| lane.values[at]).collect());
+        (Some(values), terms.join(per_lane.iter().map(|lane| lane.poisons[at]).collect()))
+    });
+    let ((results, poisons), reads_booleans) = (results.unzip(), scalar.reads_booleans.clone());
+    Behaviour { reads_booleans, ..Behaviour::with_poisons(terms.program, results, poisons) }
 }
 
 /// The opcodes that join, split or reduce any number of parts.
@@ -177,22 +167,16 @@ fn variadic(opcode: Opcode, signature: &Signature) -> Option<Result<Behaviour, S
     let reduced_by = match opcode {
         G_MERGE_VALUES | G_BUILD_VECTOR | G_BUILD_VECTOR_TRUNC | G_CONCAT_VECTORS => {
             let bits = result.total_bits() / count;
-            if bits * count != result.total_bits() || bits > first.total_bits() {
-                return Some(Err("has parts that do not make up its result".into()));
-            }
             let parts = (0..signature.inputs.len()).map(|index| {
                 let part = whole(&mut terms, index);
                 terms.zext(part, bits)
             });
             let parts: Vec<_> = parts.collect();
-            let results = vec![join(&mut terms, parts)];
+            let results = vec![Some(terms.join(parts))];
             return Some(Ok(Behaviour::new(terms.program, results)));
         }
         G_UNMERGE_VALUES => {
             let (source, bits) = (whole(&mut terms, 0), result.total_bits());
-            if bits * count != first.total_bits() {
-                return Some(Err("has results that do not make up its operand".into()));
-            }
             let results =
                 (0..count).map(|index| Some(terms.extract(source, index * bits, bits))).collect();
             return Some(Ok(Behaviour::new(terms.program, results)));
@@ -208,13 +192,13 @@ fn variadic(opcode: Opcode, signature: &Signature) -> Option<Result<Behaviour, S
         G_VECREDUCE_UMIN => G_UMIN,
         _ => return None,
     };
-    (result.bits == first.bits).then(|| reduce(reduced_by, signature))
+    Some(reduce(reduced_by, signature))
 }
 
 fn reduce(by: Opcode, signature: &Signature) -> Result<Behaviour, String> {
-    let element = signature.results[0];
+    let element = Slot::plain(signature.inputs[0].bits);
     let pair = Signature { results: vec![element], inputs: vec![element; 2], memory_bits: 0 };
-    let step = behaviour(by, opcode::SHARED[usize::from(by.0)].name, &pair)?;
+    let step = behaviour(by, &pair)?;
     let mut terms = Terms::default();
     let mut total = lane(&mut terms, signature, 0, 0);
     for index in 1..signature.inputs[0].lanes {
@@ -223,26 +207,55 @@ fn reduce(by: Opcode, signature: &Signature) -> Result<Behaviour, String> {
             Port::Operand(operand) => operands[operand],
             _ => terms.constant(0, width),
         };
-        total = terms.inline(&step, input, record)[0].unwrap_or(total);
+        total = terms.inline(&step, input, record).values[0].unwrap_or(total);
     }
+    let total = terms.resize(total, signature.results[0].bits);
     Ok(Behaviour::new(terms.program, vec![Some(total)]))
 }
 
+/// No valid instruction may slip past the prover because its entry does not compile.
 #[cfg(test)]
 #[test]
-fn every_entry_is_a_shared_opcode_and_compiles() {
-    use matcher_runtime::ir::Relation;
+fn every_entry_compiles_at_every_valid_typing() {
     assert_eq!(CATALOGUE.library.check(), []);
+    let scalars = [1, 7, 32, 80, 1024].map(Slot::plain);
+    let slots = [&scalars[..], &[Slot { lanes: 3, ..Slot::plain(16) }]].concat();
     for name in CATALOGUE.entries.keys() {
         let index = opcode::SHARED.iter().position(|shared| shared.name == &**name).expect(name);
-        let shape = opcode::SHARED[index].shape;
-        let slot = |role: &Role| match (role.type_index(), shape.relation) {
-            (Some(1), Relation::Wider) | (Some(0), Relation::Narrower) => Slot::plain(32),
-            _ => Slot::plain(64),
-        };
-        let (results, inputs) =
-            (shape.defs.iter().map(slot).collect(), shape.inputs.iter().map(slot).collect());
-        let signature = Signature { results, inputs, memory_bits: 32 };
-        assert_eq!(behaviour(Opcode(index as u16), name, &signature).err(), None, "{name}");
+        let (shared, opcode) = (&opcode::SHARED[index], Opcode(index as u16));
+        let typings =
+            slots.iter().flat_map(|&first| slots.iter().map(move |&other| [first, other]));
+        let signatures = typings.map(|types| {
+            let slot = |role: &matcher_runtime::ir::Role| match *role {
+                matcher_runtime::ir::Role::Pointer(_) => Slot::plain(64),
+                role => {
+                    role.type_index().map_or(Slot::plain(64), |ty| types[usize::from(ty.min(1))])
+                }
+            };
+            let results: Vec<_> = shared.shape.defs.iter().map(slot).collect();
+            let inputs = shared.shape.inputs.iter().map(slot).collect();
+            Signature { results, inputs, memory_bits: if shared.flags.is_empty() { 24 } else { 0 } }
+        });
+        let valid: std::collections::HashSet<_> =
+            signatures.filter(|own| is_well_formed(opcode, own)).collect();
+        assert!(!valid.is_empty(), "{name}");
+        for signature in valid {
+            let mut slots = signature.results.iter().chain(&signature.inputs);
+            // Floats are converted to and from at most 128 bits, and updated at their own width.
+            let has_floats = shared
+                .demands
+                .iter()
+                .any(|demand| matches!(demand, matcher_runtime::ir::Demand::Floats(_)));
+            if !has_floats
+                || signature.memory_bits == 0
+                || !name.contains("ATOMIC") && slots.all(|slot| slot.bits <= 128)
+            {
+                let fault = behaviour(opcode, &signature).err();
+                assert!(
+                    fault.as_ref().is_none_or(|fault| fault.contains("a conversion takes")),
+                    "{name} {signature:?}: {fault:?}"
+                );
+            }
+        }
     }
 }

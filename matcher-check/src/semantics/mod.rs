@@ -4,27 +4,35 @@
 //! - [`run()`] evaluates a behaviour on given operands.
 //! - [`Semantics::step`] runs an instruction of a function on a [`State`].
 
+mod bits;
 mod datum;
-mod float;
+pub(crate) mod float;
 pub(crate) mod generic;
+mod poison;
 mod prepare;
+mod promises;
 mod pseudo;
 mod run;
 mod state;
 mod step;
+mod symbols;
 pub(crate) mod terms;
 
+pub use bits::Bits;
 pub use datum::Datum;
-pub use matcher_gen::semantics::{Behaviour, Port, Signature, Slot};
+pub(crate) use datum::show_lanes;
+pub use matcher_gen::semantics::{Behaviour, Facet, Port, Signature, Slot};
 pub use pseudo::Pseudo;
 pub(crate) use run::pure_call;
 pub use run::{Event, Outcome, run};
 pub use state::State;
 
 use matcher_gen::model::Model;
-use matcher_gen::semantics::{of_contract, of_declared, of_inst, of_symbol_flag};
+use matcher_gen::semantics::{MAX_OPERAND_BITS, of_contract, of_declared, of_inst, of_symbol_flag};
 use matcher_gen::source::Diagnostic;
-use matcher_runtime::ir::Opcode;
+use matcher_runtime::ir::{Flags, Opcode};
+use poison::{Spread, with_poison};
+use promises::with_flags;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -45,6 +53,8 @@ impl std::error::Error for Unmodelled {}
 pub enum Subject {
     /// A target instruction. Its operands and results are the explicit ones, then the implicit.
     Inst(Opcode),
+    /// One that may have these flags. It reads those that have a meaning there.
+    Flagged(Opcode, Flags),
     /// A generic instruction, with the intrinsic that it calls.
     Generic(Opcode, Option<u16>, Signature),
     /// A shared pseudo.
@@ -60,17 +70,28 @@ pub struct Semantics<'a> {
     model: &'a Model,
     known: FxHashMap<Subject, Result<Arc<Behaviour>, Unmodelled>>,
     scratch: prepare::Scratch,
+    serves_pic: Option<bool>,
 }
 
 impl<'a> Semantics<'a> {
     /// The semantics of `model`.
     pub fn new(model: &'a Model) -> Self {
-        Self { model, known: FxHashMap::default(), scratch: prepare::Scratch::default() }
+        Self {
+            model,
+            known: FxHashMap::default(),
+            scratch: prepare::Scratch::default(),
+            serves_pic: None,
+        }
     }
 
     /// The model that they are of.
     pub fn model(&self) -> &'a Model {
         self.model
+    }
+
+    /// Whether the target promises that the code it selects for arithmetic quiets signalling NaNs.
+    pub fn quiets_nans(&self) -> bool {
+        self.model.library.constant("ARITHMETIC_QUIETS").is_some_and(|value| value != 0)
     }
 
     /// The behaviour of `subject`.
@@ -85,12 +106,14 @@ fn compile(model: &Model, subject: &Subject) -> Result<Arc<Behaviour>, Unmodelle
         let behaviour = behaviour.ok_or_else(|| format!("has no {option}"))?;
         behaviour.map_err(|fault| format!("has no {option} at these types: {}", fault.message))
     };
-    let too_wide = || Err("has an operand that is not of 1 to 128 bits".to_owned());
-    let fits = |bits: u32| (1..=128).contains(&bits);
+    let too_wide = || Err(format!("has an operand that is not of 1 to {MAX_OPERAND_BITS} bits"));
+    let fits = |bits: u32| (1..=MAX_OPERAND_BITS).contains(&bits);
     let (name, behaviour) = match *subject {
-        Subject::Inst(opcode) => {
-            let behaviour =
+        Subject::Inst(opcode) => return compile(model, &Subject::Flagged(opcode, Flags::empty())),
+        Subject::Flagged(opcode, flags) => {
+            let raw =
                 model.inst(opcode).and_then(|inst| Some(of_inst(model, inst, inst.sem.as_ref()?)));
+            let behaviour = raw.map(|raw| raw.map(|raw| with_flags(&raw, flags)));
             (model.opcode_name(opcode), declared(behaviour, "semantics"))
         }
         Subject::Generic(opcode, intrinsic, ref signature) => {
@@ -102,11 +125,22 @@ fn compile(model: &Model, subject: &Subject) -> Result<Arc<Behaviour>, Unmodelle
                 name,
                 match own {
                     _ if !slots.all(|slot| fits(slot.total_bits())) => too_wide(),
-                    Some(own) => declared(of_declared(model, own, signature), "semantics"),
+                    Some(own) => {
+                        declared(of_declared(model, own, signature), "semantics").map(|raw| {
+                            let Signature { results, inputs, .. } = signature;
+                            let has_lanes = results.iter().chain(inputs).any(|slot| slot.lanes > 1);
+                            with_poison(
+                                &with_any_nans(raw),
+                                results,
+                                inputs,
+                                if has_lanes { Spread::ByUse } else { Spread::Everywhere },
+                            )
+                        })
+                    }
                     None if !generic::is_well_formed(opcode, signature) => {
                         Err("has types that do not suit it".into())
                     }
-                    None => generic::behaviour(opcode, name, signature),
+                    None => generic::behaviour(opcode, signature),
                 },
             )
         }
@@ -121,14 +155,31 @@ fn compile(model: &Model, subject: &Subject) -> Result<Arc<Behaviour>, Unmodelle
         Subject::SymbolFlag(flag) => {
             let flag = model.symbol_flags.get(usize::from(flag).wrapping_sub(1));
             let behaviour = flag.and_then(|flag| Some(of_symbol_flag(model, flag.sem.as_ref()?)));
-            (flag.map_or("?", |flag| &flag.name), declared(behaviour, "semantics"))
+            let behaviour =
+                declared(behaviour, "semantics").map(|raw| with_flags(&raw, Flags::empty()));
+            (flag.map_or("?", |flag| &flag.name), behaviour)
         }
         Subject::Contract(index, bits) => {
             let sub = &model.subs[index];
             let behaviour =
                 sub.contract.as_ref().map(|contract| of_contract(model, sub, contract, bits));
-            (&*sub.name, declared(behaviour, "contract"))
+            let behaviour = declared(behaviour, "contract").map(|raw| {
+                let raw = if sub.result.is_some() { with_any_nans(raw) } else { raw };
+                let value = raw.results[0].map(|id| Slot::plain(raw.program.graph.width(id)));
+                with_poison(&raw, value.as_slice(), &[], Spread::Everywhere)
+            });
+            (&*sub.name, behaviour)
         }
     };
     behaviour.map(Arc::new).map_err(|reason| Unmodelled(format!("`{name}` {reason}")))
+}
+
+/// The same behaviour, in which a NaN that arithmetic gives stands for any quiet one.
+fn with_any_nans(raw: Behaviour) -> Behaviour {
+    let mut terms = terms::Terms::default();
+    terms.varies_nans = true;
+    let outputs =
+        terms.inline(&raw, |terms, port, width| terms.input(port.id(), width), terms::record);
+    let Behaviour { reads_booleans, handles_poison, .. } = raw;
+    Behaviour { reads_booleans, handles_poison, ..Behaviour::new(terms.program, outputs.values) }
 }

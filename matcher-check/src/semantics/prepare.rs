@@ -3,14 +3,14 @@
 use super::terms::{Terms, record};
 use super::{Behaviour, Datum, Port, Pseudo, Semantics, Signature, Slot, Subject, Unmodelled};
 use matcher_gen::expr::Primitive;
-use matcher_runtime::ir::{Function, Inst, Operand, OperandValue, RegFlags, Type, opcode};
+use matcher_runtime::ir::{Flags, Function, Inst, Operand, OperandValue, RegFlags, Type, opcode};
 use rustc_hash::FxHashMap;
 
 pub struct Prepared {
-    /// It reads only operands, addresses and the ordering.
+    /// It reads no flag and no predicate, and the poison only of operands that have some.
     pub behaviour: Behaviour,
     pub result_bits: Vec<u32>,
-    pub spreads_poison: bool,
+    pub inputs: Vec<Slot>,
 }
 
 /// What running one instruction leaves for the next.
@@ -73,10 +73,9 @@ impl Semantics<'_> {
         key.push(u64::from(memory_bits) << 1 | u64::from(clears_rest));
         key.extend(function.defs(inst).iter().map(|&def| shape(function, def)));
         let operands = explicit_inputs(function, inst).zip(inputs);
-        key.extend(
-            operands
-                .map(|(operand, input)| shape(function, operand) << 1 | u64::from(input.poison)),
-        );
+        key.extend(operands.map(|(operand, input)| {
+            shape(function, operand) << 1 | u64::from(input.poison.is_zero())
+        }));
         if let Some(&index) = self.scratch.indices.get(&key[..]) {
             return Ok(index);
         }
@@ -102,12 +101,12 @@ impl Semantics<'_> {
                     Some(OperandValue::Predicate(predicate)) => Some(predicate.0.into()),
                     _ => None,
                 },
-                Port::Poison(index) => Some(inputs[index].poison.into()),
+                Port::Poison(index) => inputs[index].poison.is_zero().then_some(0),
                 Port::IsSymbol(index) => {
                     Some(matches!(operand(index), Some(OperandValue::Symbol(..))).into())
                 }
                 Port::Flag(flag) => Some(function.inst(inst).flags().contains(flag).into()),
-                Port::Ordering | Port::Address(_) => None,
+                Port::Ordering | Port::Symbol(..) | Port::Register(_) | Port::Quiets => None,
             };
             match known {
                 Some(value) => terms.constant(value, width),
@@ -115,7 +114,7 @@ impl Semantics<'_> {
             }
         };
         let mut terms = Terms::default();
-        let results = terms.inline(&general, input, |terms, request| {
+        let outputs = terms.inline(&general, input, |terms, request| {
             match terms.as_constant(request.condition) {
                 Some(0) if request.primitive != Primitive::Undefined => {
                     terms.constant(0, request.width)
@@ -130,13 +129,10 @@ impl Semantics<'_> {
             .map(|&reg| self.model.register(reg).bits);
         let explicit_bits =
             function.defs(inst).iter().map(|&def| self.slot(function, def).total_bits());
-        let spreads = |(index, input): (usize, &Datum)| {
-            input.poison && !general.handles_poison.contains(&index)
-        };
         Ok(Prepared {
-            behaviour: Behaviour::new(terms.program, results),
+            behaviour: Behaviour::with_poisons(terms.program, outputs.values, outputs.poisons),
             result_bits: explicit_bits.chain(implicit).collect(),
-            spreads_poison: declared.is_none() && inputs.iter().enumerate().any(spreads),
+            inputs: explicit.iter().map(|&operand| self.slot(function, operand)).collect(),
         })
     }
 
@@ -147,7 +143,12 @@ impl Semantics<'_> {
                 .reg_of(*function.inputs(inst).get(1).filter(|operand| operand.subreg() == 0)?)?
                 .def()
         };
+        let clears = |&part: &Operand| match function.value(part) {
+            OperandValue::SubregIndex(subreg) => self.subreg(subreg).is_some_and(|own| own.clears),
+            _ => false,
+        };
         function.opcode(inst) == opcode::SUBREG_TO_REG
+            && function.inputs(inst).last().is_some_and(clears)
             && def().is_some_and(|def| self.model.inst(function.opcode(def)).is_some())
     }
 
@@ -182,7 +183,7 @@ impl Semantics<'_> {
     fn subject(&self, function: &Function, inst: Inst, inputs: &[Operand]) -> Subject {
         let (model, opcode) = (self.model, function.opcode(inst));
         if model.inst(opcode).is_some() {
-            return Subject::Inst(opcode);
+            return Subject::Flagged(opcode, function.inst(inst).flags() - Flags::INHERITED);
         }
         let slots = |operands: &[Operand]| -> Vec<Slot> {
             operands.iter().map(|&operand| self.slot(function, operand)).collect()

@@ -3,7 +3,7 @@
 use super::terms::{Request, Terms, record};
 use matcher_gen::expr::{Library, MODE_BITS, Primitive};
 use matcher_gen::semantics::{Behaviour, Port};
-use matcher_runtime::ir::{Opcode, opcode::*};
+use matcher_runtime::ir::{Opcode, Ordering, opcode::*};
 
 /// A use of a shared pseudo.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -16,16 +16,17 @@ pub struct Pseudo {
     pub inputs: Vec<u32>,
     /// The offset and width of each subregister index among those.
     pub parts: Vec<(u32, u32)>,
-    /// Whether a target instruction defines the operand of a `SUBREG_TO_REG`. Only that clears
-    /// the rest of its register: a copy may vanish and leave what was there.
+    /// Whether the operand of a `SUBREG_TO_REG` is a part that clears the rest of its register, and
+    /// a target instruction writes it. A copy may vanish and leave what was there.
     pub clears_rest: bool,
 }
 
 impl Pseudo {
     pub(super) fn behaviour(&self, library: &Library) -> Option<Behaviour> {
         let mut terms = Terms::default();
-        if let (MEMBARRIER, Some(ordering)) = (self.opcode, library.constant("MEMBARRIER_ORDERING"))
-        {
+        if self.opcode == MEMBARRIER {
+            let ordering =
+                library.constant("MEMBARRIER_ORDERING").unwrap_or(Ordering::Unordered as i128);
             let (arguments, condition) =
                 (vec![terms.constant(ordering as u128, MODE_BITS)], terms.boolean(true));
             record(
@@ -48,8 +49,7 @@ impl Pseudo {
             SUBREG_TO_REG if self.clears_rest => (terms.constant(0, width), 1),
             SUBREG_TO_REG => (terms.undefined(width), 1),
             EXTRACT_SUBREG => {
-                let (offset, bits) =
-                    self.parts.first().copied().filter(|part| part.0 + part.1 <= 128)?;
+                let (offset, bits) = *self.parts.first()?;
                 let whole = operand(&mut terms, 0, offset + bits)?;
                 let part = terms.extract(whole, offset, bits);
                 let result = terms.resize(part, width);

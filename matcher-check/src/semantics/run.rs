@@ -1,9 +1,9 @@
 //! Evaluates one behaviour.
 
-use super::{Behaviour, Datum, Port, float};
-use matcher_gen::expr::{Call, Definition, Graph, Primitive};
+use super::terms::{GOT, GOT_ENTRY, JUMP_ENTRY};
+use super::{Behaviour, Bits, Datum, Port, float};
+use matcher_gen::expr::{Call, Definition, Graph, Id, Primitive};
 use matcher_gen::source::Name;
-use matcher_runtime::expr::mask;
 use matcher_runtime::ir::Ordering;
 use std::hash::BuildHasher;
 
@@ -46,26 +46,29 @@ pub struct Outcome {
 }
 
 /// The value of a floating-point operation or opaque function on known arguments.
-pub fn pure_call(graph: &Graph, call: &Call, values: &[u128]) -> u128 {
+pub fn pure_call(graph: &Graph, call: &Call, values: &[Bits]) -> Bits {
     let width = graph.width(call.result);
-    match &call.primitive {
-        Primitive::Float(operation) => {
-            float::apply(*operation, width, graph.width(call.arguments[0]), values)
+    match (&call.primitive, values) {
+        (Primitive::Float(operation), _) => {
+            let words: Vec<_> = values.iter().map(Bits::word).collect();
+            Bits::new(float::apply(*operation, width, graph.width(call.arguments[0]), &words))
         }
-        Primitive::Opaque(name) if matches!(&**name, "got" | "jump_entry") && values.len() == 1 => {
-            (values[0] ^ u128::from(GOT_BITS)) & mask(width)
+        (Primitive::Opaque(name), [place]) if [GOT, GOT_ENTRY, JUMP_ENTRY].contains(&&**name) => {
+            (place ^ &Bits::new(GOT_BITS.into())).low(width)
         }
-        other => {
-            fastrand::Rng::with_seed(rustc_hash::FxBuildHasher.hash_one((other, values))).u128(..)
-                & mask(width)
+        // The evaluator's memory is one object, so no pointer is out of bounds.
+        (Primitive::Opaque(name), [_]) if &**name == "object" => Bits::ZERO,
+        (other, _) => {
+            let mut random =
+                fastrand::Rng::with_seed(rustc_hash::FxBuildHasher.hash_one((other, values)));
+            Bits::from_words(width, || random.u128(..))
         }
     }
 }
 
 /// Evaluates `behaviour`. `input` gives its ports, and `read` so many bits of memory at an address.
 ///
-/// Stores are only reported. The caller spreads the poison of operands that are not among
-/// [`Behaviour::handles_poison`].
+/// Stores are only reported.
 pub fn run(
     behaviour: &Behaviour,
     input: impl FnMut(Port) -> Datum,
@@ -83,33 +86,38 @@ pub(super) fn run_in(
 ) -> Outcome {
     let (program, graph) = (&behaviour.program, &behaviour.program.graph);
     values.resize(values.len().max(graph.size()), Datum::default());
-    let (mut outcome, mut poison) = (Outcome::default(), false);
+    let mut outcome = Outcome::default();
     for &id in &behaviour.order {
         let width = graph.width(id);
         values[id.index()] = match (graph.definition(id), program.call_of(id)) {
-            (_, Some(call)) => {
-                poison |= call.primitive == Primitive::Poison
-                    && values[call.condition.index()] != Datum::new(0);
-                perform(graph, call, values, &mut outcome, &mut read).part(0, width)
-            }
+            (_, Some(call)) => perform(graph, call, values, &mut outcome, &mut read).part(0, width),
             (&Definition::Input(port), _) => {
-                Datum { poison: false, ..input(Port::from_id(port)).part(0, width) }
+                Datum { poison: Bits::ZERO, ..input(Port::from_id(port)).part(0, width) }
             }
-            (&Definition::Constant(value), _) => Datum::new(value),
+            (&Definition::Constant(value), _) => Datum::of(Bits::new(value), width),
             (definition, _) => {
-                Datum::compute(definition, width, |id| (values[id.index()], graph.width(id)))
+                Datum::compute(definition, width, |id| (&values[id.index()], graph.width(id)))
             }
         };
     }
-    let result = |id: &Option<_>| {
-        id.map_or(Datum::UNDEFINED, |id: matcher_gen::expr::Id| values[id.index()])
+    let result = |(index, id): (usize, &Option<Id>)| {
+        let value = id.map_or(&Datum::UNDEFINED, |id| &values[id.index()]).clone();
+        behaviour
+            .poisons
+            .get(index)
+            .into_iter()
+            .fold(value, |value, lanes| spoilt(value, &values[lanes.index()]))
     };
-    outcome.results = behaviour
-        .results
-        .iter()
-        .map(|id| if poison { Datum::POISON } else { result(id) })
-        .collect();
+    outcome.results = behaviour.results.iter().enumerate().map(result).collect();
     outcome
+}
+
+/// `value` with poison in each lane whose bit in `lanes` may be set.
+fn spoilt(value: Datum, lanes: &Datum) -> Datum {
+    let (marked, bits) = (&lanes.bits | &lanes.undefined, value.width / lanes.width);
+    let first = marked.trailing_zeros().unwrap_or(lanes.width);
+    let poisoned = (first..lanes.width).filter(|&index| !marked.field(index, 1).is_zero());
+    poisoned.fold(value, |value, index| value.spoilt(&(&Bits::ones(bits) << (index * bits))))
 }
 
 fn perform(
@@ -119,24 +127,23 @@ fn perform(
     outcome: &mut Outcome,
     read: &mut impl FnMut(u64, u32) -> Datum,
 ) -> Datum {
-    let arguments = call.arguments.iter().map(|id| values[id.index()]);
-    let (condition, first) =
-        (values[call.condition.index()], arguments.clone().next().unwrap_or_default());
-    let address = first.bits as u64;
-    let ordering = arguments
-        .clone()
-        .next_back()
-        .and_then(|last| Ordering::ALL.get(last.bits as usize).copied());
+    let arguments = call.arguments.iter().map(|id| &values[id.index()]);
+    let (condition, first) = (values[call.condition.index()].known(), arguments.clone().next());
+    let address = first.map_or(0, |first| first.bits.word() as u64);
+    let last = arguments.clone().next_back();
+    let ordering = last.and_then(|last| Ordering::ALL.get(last.bits.word() as usize).copied());
     let ordering = ordering.unwrap_or(Ordering::SeqCst);
     let mut value = Datum::UNDEFINED;
     let event = match &call.primitive {
         Primitive::Float(_) | Primitive::Opaque(_) => {
-            let known: Option<Vec<_>> =
-                arguments.map(|datum| (datum.undefined == 0).then_some(datum.bits)).collect();
-            return known.map_or(value, |known| Datum::new(pure_call(graph, call, &known)));
+            let known =
+                arguments.map(|datum| datum.undefined.is_zero().then(|| datum.bits.clone()));
+            let result =
+                |known: Vec<_>| Datum::of(pure_call(graph, call, &known), graph.width(call.result));
+            return known.collect::<Option<_>>().map_or(value, result);
         }
-        Primitive::Undefined | Primitive::Poison => return value,
-        _ if condition == Datum::new(0) => return value,
+        Primitive::Undefined | Primitive::Poison | Primitive::Spoil => return value,
+        _ if condition == Some(0) => return value,
         Primitive::Unreachable => {
             outcome.undefined = true;
             return value;
@@ -146,17 +153,18 @@ fn perform(
             value = read(address, bits);
             Event::Load { address, bits, ordering, update: call.primitive == Primitive::Update }
         }
-        Primitive::Store => Event::Store {
-            address,
-            bits: graph.width(call.arguments[1]),
-            ordering,
-            value: values[call.arguments[1].index()],
-        },
+        Primitive::Store => {
+            let mut value = values[call.arguments[1].index()].clone();
+            if let [_, _, poison, _] = call.arguments[..] {
+                value = spoilt(value, &values[poison.index()]);
+            }
+            Event::Store { address, bits: value.width, ordering, value }
+        }
         Primitive::Fence => Event::Fence(ordering),
         Primitive::Branch => Event::Branch(address),
-        Primitive::Effect(name) => Event::Effect(name.clone(), arguments.collect()),
+        Primitive::Effect(name) => Event::Effect(name.clone(), arguments.cloned().collect()),
     };
-    outcome.undefined |= condition.undefined | first.undefined != 0;
+    outcome.undefined |= condition.is_none() || first.is_some_and(|first| first.known().is_none());
     outcome.events.push(event);
     value
 }

@@ -1,6 +1,6 @@
 //! The registers and memory that a function runs on.
 
-use super::Datum;
+use super::{Bits, Datum};
 use matcher_gen::model::Model;
 use matcher_runtime::ir::{PhysReg, Reg};
 use rustc_hash::FxHashMap;
@@ -12,6 +12,13 @@ use rustc_hash::FxHashMap;
 pub struct State {
     /// Decides what memory holds before it is written.
     pub seed: u64,
+    /// Whether the code is position-independent.
+    pub is_pic: bool,
+    /// Whether generic arithmetic must quiet signalling NaNs.
+    pub quiets_nans: bool,
+    /// If present, it gives undefined bits values, as a machine would: once for the result of an
+    /// instruction, but anew for each use of an `IMPLICIT_DEF` or a copy of one.
+    pub junk: Option<fastrand::Rng>,
     /// The bytes that have been written.
     pub memory: FxHashMap<u64, Datum>,
     registers: Vec<Datum>,
@@ -25,9 +32,17 @@ impl State {
         Self { seed, ..Self::default() }
     }
 
+    /// A value with junk for its undefined bits, if this state has any.
+    pub fn settled(&mut self, value: Datum) -> Datum {
+        match &mut self.junk {
+            Some(junk) => value.filled(|| junk.u128(..)),
+            None => value,
+        }
+    }
+
     /// A virtual register's value.
     pub fn reg(&self, reg: Reg) -> Datum {
-        self.registers.get(reg.0 as usize).copied().unwrap_or(Datum::UNDEFINED)
+        self.registers.get(reg.0 as usize).cloned().unwrap_or(Datum::UNDEFINED)
     }
 
     /// Sets a virtual register.
@@ -44,21 +59,22 @@ impl State {
         let Some(declared) = model.registers.get(usize::from(reg.0)) else {
             return self.whole(reg);
         };
-        let held = || self.whole(declared.whole).part(declared.offset, declared.bits);
-        let value = declared.value.map_or_else(held, |value| Datum::new(value as u128));
-        Datum::UNDEFINED.with_part(value, 0, declared.bits)
+        match declared.value {
+            Some(value) => Datum::new(value as u128).part(0, declared.bits),
+            None => self.whole(declared.whole).part(declared.offset, declared.bits),
+        }
     }
 
     /// Sets a physical register, and with it those that overlap it.
-    pub fn set_physical(&mut self, model: &Model, reg: PhysReg, value: Datum) {
+    pub fn set_physical(&mut self, model: &Model, reg: PhysReg, value: &Datum) {
         let declared = model.registers.get(usize::from(reg.0));
         let (whole, offset, bits) =
-            declared.map_or((reg, 0, 128), |reg| (reg.whole, reg.offset, reg.bits));
+            declared.map_or((reg, 0, value.width), |reg| (reg.whole, reg.offset, reg.bits));
         self.physical.insert(whole, self.whole(whole).with_part(value, offset, bits));
     }
 
     fn whole(&self, reg: PhysReg) -> Datum {
-        self.physical.get(&reg).copied().unwrap_or(Datum::UNDEFINED)
+        self.physical.get(&reg).cloned().unwrap_or(Datum::UNDEFINED)
     }
 
     /// Reads `bits` bits of memory.
@@ -66,14 +82,14 @@ impl State {
         (0..bits / 8).fold(Datum::default(), |value, index| {
             let at = address.wrapping_add(index.into());
             let initial = || Datum::new(fastrand::Rng::with_seed(self.seed ^ at).u8(..).into());
-            value.with_part(self.memory.get(&at).copied().unwrap_or_else(initial), 8 * index, 8)
+            value.with_part(&self.memory.get(&at).cloned().unwrap_or_else(initial), 8 * index, 8)
         })
     }
 
     /// Writes `bits` bits of memory.
-    pub fn store(&mut self, address: u64, bits: u32, value: Datum) {
+    pub fn store(&mut self, address: u64, bits: u32, value: &Datum) {
         for index in 0..bits / 8 {
-            let byte = Datum { poison: false, ..value.part(8 * index, 8) };
+            let byte = Datum { poison: Bits::ZERO, ..value.part(8 * index, 8) };
             self.memory.insert(address.wrapping_add(index.into()), byte);
         }
     }

@@ -1,46 +1,17 @@
 //! Runs one instruction of a function, generic or selected.
 
 use super::prepare::{Scratch, explicit_inputs};
-use super::run::{GOT_BITS, run_in};
-use super::{Datum, Event, Outcome, Port, Semantics, State, Subject, Unmodelled, run};
-use matcher_runtime::ir::{Function, Inst, MemSource, Operand, OperandValue, Symbol, SymbolKind};
-use std::hash::BuildHasher;
+use super::run::run_in;
+use super::symbols::{FIXED_FRAMES, FRAMES, address, constant_memory, facet, place};
+use super::{Bits, Datum, Event, Facet, Outcome, Port, Semantics, Slot, State, Unmodelled};
+use matcher_gen::model::SubregDecl;
+use matcher_runtime::ir::{Function, Inst, MemSource, Operand, OperandValue, opcode};
 
-/// Where the evaluator puts what a function names.
-const FRAMES: u64 = 0x1000_0000;
-const FIXED_FRAMES: u64 = 0x1800_0000;
-const POOL: u64 = 0x2000_0000;
-const JUMP_TABLES: u64 = 0x2800_0000;
-const SYMBOLS: u64 = 0x3000_0000;
-
-fn place(base: u64, number: u32) -> u64 {
-    base + (u64::from(number) << 16)
-}
-
-fn address(function: &Function, symbol: Symbol) -> u64 {
-    let base = match symbol.kind {
-        SymbolKind::Global(text) | SymbolKind::External(text) | SymbolKind::Label(text) => {
-            // Low bits that are not all clear put a split into high and low parts to the test.
-            let hash = rustc_hash::FxBuildHasher.hash_one(function.text(text)) >> 36;
-            (SYMBOLS + hash) & !0 << symbol.facts.align_log2.min(28)
-        }
-        SymbolKind::JumpTable(number) => place(JUMP_TABLES, number),
-        SymbolKind::ConstantPool(number) => place(POOL, number) + 0x8880,
-        _ => SYMBOLS,
-    };
-    base.wrapping_add_signed(symbol.offset)
-}
-
-/// What a load that a rule made for itself reads.
-fn constant_memory(function: &Function, source: MemSource, at: u64) -> Option<Datum> {
-    match source {
-        MemSource::Got | MemSource::JumpTable => Some(Datum::new((at ^ GOT_BITS).into())),
-        MemSource::ConstantPool => {
-            let entry = function.pool_entries().find(|entry| place(POOL, entry.0) + 0x8880 == at);
-            Some(entry.map_or(Datum::UNDEFINED, |entry| Datum::new(entry.1.bits)))
-        }
-        _ => None,
-    }
+/// A bit for each lane of `value` that is poison.
+fn poison_lanes(value: &Datum, slot: Slot) -> Datum {
+    let poisoned =
+        (0..slot.lanes).filter(|at| !value.poison.field(at * slot.bits, slot.bits).is_zero());
+    Datum::of(poisoned.fold(Bits::ZERO, |mask, at| &mask | &(&Bits::new(1) << at)), slot.lanes)
 }
 
 impl Semantics<'_> {
@@ -61,8 +32,29 @@ impl Semantics<'_> {
         let Scratch { inputs, values, .. } = &mut self.scratch;
         let (mut inputs, mut values) = (std::mem::take(inputs), std::mem::take(values));
         inputs.clear();
+        let settles =
+            !matches!(opcode, opcode::COPY | opcode::IMPLICIT_DEF | opcode::G_IMPLICIT_DEF);
+        let is_generic = model.is_generic(opcode);
         for operand in explicit_inputs(function, inst) {
-            inputs.push(self.read(function, operand, state)?);
+            inputs.push(match function.value(operand) {
+                OperandValue::Symbol(symbol, 0) if is_generic => {
+                    Datum::new(address(function, symbol).into())
+                }
+                // A flag says how to reach the address, and one that cannot is not valid here.
+                OperandValue::Symbol(symbol, _) if is_generic && opcode.shared().is_some() => {
+                    let is_reached = self.read(function, operand, state)?.known().is_some();
+                    if is_reached {
+                        Datum::new(address(function, symbol).into())
+                    } else {
+                        Datum::UNDEFINED
+                    }
+                }
+                OperandValue::Reg(_) if settles => {
+                    let value = self.read(function, operand, state)?;
+                    state.settled(value)
+                }
+                _ => self.read(function, operand, state)?,
+            });
         }
         let declared = model.inst(opcode);
         if let Some(declared) = declared {
@@ -73,42 +65,56 @@ impl Semantics<'_> {
         let prepared = &self.scratch.prepared[prepared];
         let memory = function.memory(inst).first().copied().unwrap_or_default();
         let port = |port| match port {
-            Port::Operand(index) => inputs[index],
-            Port::Address(index) => {
-                let symbol = explicit_inputs(function, inst)
-                    .nth(index)
-                    .and_then(|operand| function.symbol_of(operand));
-                symbol.map_or(Datum::UNDEFINED, |&symbol| {
-                    Datum::new(address(function, symbol).into())
-                })
+            Port::Operand(index) => inputs[index].clone(),
+            Port::Poison(index) => poison_lanes(&inputs[index], prepared.inputs[index]),
+            Port::Symbol(index, own) => {
+                let operand = explicit_inputs(function, inst).nth(index);
+                match (operand.map(|operand| function.value(operand)), own) {
+                    (Some(OperandValue::Symbol(_, 0)), Facet::Address) if is_generic => {
+                        inputs[index].clone()
+                    }
+                    (Some(OperandValue::Symbol(_, 1..)), Facet::OfThread) => Datum::UNDEFINED,
+                    (Some(OperandValue::Symbol(symbol, flag)), _)
+                        if flag == 0 || own != Facet::InGot =>
+                    {
+                        facet(function, symbol, own, state)
+                    }
+                    (_, Facet::InGot) => inputs[index].clone(),
+                    _ => Datum::UNDEFINED,
+                }
             }
+            Port::Register(reg) => state.physical(model, reg),
+            Port::Quiets => Datum::new(state.quiets_nans.into()),
             _ => Datum::new(memory.ordering as u128),
         };
         let read = |at, bits| {
             constant_memory(function, memory.source, at).unwrap_or_else(|| state.load(at, bits))
         };
         let mut outcome = run_in(&mut values, &prepared.behaviour, port, read);
-        (self.scratch.inputs, self.scratch.values) = (inputs, values);
-        if prepared.spreads_poison {
-            outcome.results.fill(Datum::POISON);
+        if opcode == opcode::COPY
+            && let [result] = &mut outcome.results[..]
+        {
+            *result = result.spoilt(&inputs[0].poison.low(result.width));
         }
+        (self.scratch.inputs, self.scratch.values) = (inputs, values);
         if matches!(memory.source, MemSource::Got | MemSource::ConstantPool | MemSource::JumpTable)
         {
             outcome.events.retain(|event| !matches!(event, Event::Load { .. }));
         }
         for event in &outcome.events {
-            if let Event::Store { address, bits, value, .. } = *event {
-                state.store(address, bits, value);
+            if let Event::Store { address, bits, value, .. } = event {
+                state.store(*address, *bits, value);
             }
         }
         let implicit = declared.iter().flat_map(|declared| &declared.implicit_defs);
         let defs =
             function.defs(inst).iter().copied().chain(implicit.map(|&reg| Operand::phys(reg)));
-        for ((def, &result), &bits) in defs.zip(&outcome.results).zip(&prepared.result_bits) {
-            let value = Datum::UNDEFINED.with_part(result, 0, bits);
+        for ((def, result), &bits) in defs.zip(&outcome.results).zip(&prepared.result_bits) {
+            let value = result.part(0, bits);
+            let value = if settles { state.settled(value) } else { value };
             match function.value(def) {
                 OperandValue::Reg(reg) => state.set_reg(reg, value),
-                OperandValue::Phys(reg) => state.set_physical(model, reg, value),
+                OperandValue::Phys(reg) => state.set_physical(model, reg, &value),
                 _ => {}
             }
         }
@@ -124,9 +130,8 @@ impl Semantics<'_> {
     ) -> Result<Datum, Unmodelled> {
         let bits = match function.value(operand) {
             OperandValue::Reg(reg) => {
-                let part = self.part(operand.subreg());
-                let (offset, bits) = part.unwrap_or((0, 128));
-                return Ok(Datum::UNDEFINED.with_part(state.reg(reg).part(offset, bits), 0, bits));
+                let (value, part) = (state.reg(reg), self.part(operand.subreg()));
+                return Ok(part.into_iter().fold(value, |value, (at, bits)| value.part(at, bits)));
             }
             OperandValue::Phys(reg) => return Ok(state.physical(self.model, reg)),
             OperandValue::Imm(value) => value as u128,
@@ -135,20 +140,20 @@ impl Semantics<'_> {
             OperandValue::Block(block) => block.0.into(),
             OperandValue::Frame(number) => place(FRAMES, number).into(),
             OperandValue::FixedFrame(number) => place(FIXED_FRAMES, number).into(),
-            OperandValue::Symbol(symbol, 0) => address(function, symbol).into(),
             OperandValue::Symbol(symbol, flag) => {
-                let address = Datum::new(address(function, symbol).into());
-                let behaviour = self.behaviour(Subject::SymbolFlag(flag))?;
-                return Ok(run(&behaviour, |_| address, |_, _| Datum::UNDEFINED).results[0]);
+                return self.symbol_value(function, (symbol, flag), state);
             }
             _ => 0,
         };
         Ok(Datum::new(bits))
     }
 
+    pub(crate) fn subreg(&self, subreg: u8) -> Option<&SubregDecl> {
+        self.model.subregs.get(usize::from(subreg).checked_sub(1)?)
+    }
+
     /// The offset and width of a subregister index.
     pub(crate) fn part(&self, subreg: u8) -> Option<(u32, u32)> {
-        let declared = self.model.subregs.get(usize::from(subreg).checked_sub(1)?)?;
-        Some((declared.offset, declared.bits))
+        self.subreg(subreg).map(|declared| (declared.offset, declared.bits))
     }
 }

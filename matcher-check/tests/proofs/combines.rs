@@ -18,7 +18,7 @@ fn every_width_and_poison() {
             "the result is",
         ),
         ("Combine(r, G_LSHR(G_SHL(@, 1), 1), G_AND(x, 127))", "s8(x)", "x", "types: x: s64"),
-        ("Combine(r, G_MUL(x, 2), G_ADD(x, x, {@: [nsw]}))", "keep", "flags", "poison"),
+        ("Combine(r, G_ADD(x, x), G_SHL(x, 1, {@: [nsw]}))", "keep", "flags", "poison"),
         (
             "Combine(r, G_ADD(G_ADD(s8(x), y), z), G_ADD(x, G_ADD(y, z), {keep: [@]}))",
             "",

@@ -1,8 +1,11 @@
 //! The prover and the evaluator, on a small machine. These tests need z3.
 
+mod bundled;
 mod combines;
 mod declarations;
+mod division;
 mod evaluation;
+mod kinds;
 mod runs;
 mod selections;
 

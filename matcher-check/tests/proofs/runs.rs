@@ -52,3 +52,38 @@ fn a_missing_solver_is_explained() {
         error.to_string().contains("`no-such-solver`") && error.to_string().contains("GISEL_Z3")
     );
 }
+
+#[test]
+fn trust_covers_what_is_not_proved_but_not_what_is_wrong() {
+    let model = model(
+        r#"Rule(silent, G_ABS(a), MYSTERY(a), {trusted: "the manual says so"}),
+        Rule(right, G_ADD(s64(a), b), ADD(a, b), {trusted: "it is plain"}),
+        Rule(wrong, G_XOR(s64(a), b), ADD(a, b), {trusted: "it looks right"})"#,
+    );
+    let verdicts = verdicts(&model, &Options::default());
+    assert!(matches!(verdicts[..], [Verdict::Trusted(_), Verdict::Proved, Verdict::Refuted(_)]));
+}
+
+#[cfg(unix)]
+#[test]
+fn another_version_of_the_solver_is_asked_again() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = tempfile::tempdir().unwrap();
+    let [cache, newer] = ["proofs", "z3"].map(|name| folder.path().join(name));
+    let options = Options { cache: Some(cache.clone()), ..Options::default() };
+    let script = format!(
+        "#!/bin/sh\nsed -u 's/(get-info :version)/(echo \"99\")/' | '{}' -in\n",
+        options.solver.display()
+    );
+    std::fs::write(&newer, script).unwrap();
+    std::fs::set_permissions(&newer, PermissionsExt::from_mode(0o755)).unwrap();
+    let model = model("Rule(r, G_MUL(s64(a), 2), SLLI(a, 1))");
+    let answers = [&options.solver, &options.solver, &newer].map(|solver| {
+        assert_eq!(
+            verdicts(&model, &Options { solver: solver.clone(), ..options.clone() }),
+            [Verdict::Proved]
+        );
+        std::fs::read_to_string(&cache).unwrap().lines().count()
+    });
+    assert_eq!(answers, [1, 1, 2]);
+}

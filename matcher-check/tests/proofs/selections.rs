@@ -116,13 +116,13 @@ fn memory_and_control() {
             "whether the branch",
         ),
         (
-            "Rule(r, G_GLOBAL_VALUE(g), ADDI(LUI(Sym(g, hi)), Sym(g, @)))",
+            "Rule(r, G_GLOBAL_VALUE(g), ADDI(LUI(Sym(g, hi)), Sym(g, @)), {if: \"!thread_local(g)\"})",
             "lo",
             "hi",
             "the result is",
         ),
         (
-            "Rule(r, G_GLOBAL_VALUE(g), LOAD_ABSOLUTE(Sym(g, @), {constant: got}))",
+            "Rule(r, G_GLOBAL_VALUE(g), LOAD_ABSOLUTE(Sym(g, @), {constant: got}), {if: \"tls_model(g) | offset(g) == 0\"})",
             "slot",
             "lo",
             "the result is",

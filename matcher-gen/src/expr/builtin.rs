@@ -1,9 +1,9 @@
 //! The operators and built-in functions on integers.
 
-use super::Id;
 use super::Operator::{self, *};
 use super::compile::{Compiler, Typed};
 use super::value::Value;
+use super::{Id, MAX_BITS, WORD_BITS};
 
 #[derive(Clone, Copy)]
 enum Builtin {
@@ -102,8 +102,13 @@ impl Compiler<'_> {
         in_range.ok_or_else(|| format!("{what} must be {low} to {high}, not {number}"))
     }
 
+    /// Only semantics can be wider than what a table computes.
+    pub(super) fn max_bits(&self) -> u32 {
+        if self.calls.is_some() { MAX_BITS } else { WORD_BITS }
+    }
+
     pub(super) fn leading_width(&self, value: &Value) -> Typed<u32> {
-        self.bounded(value, "the width, which comes first,", 1, 128)
+        self.bounded(value, "the width, which comes first,", 1, self.max_bits())
     }
 
     /// Joins one part or more, the first highest.
@@ -115,8 +120,8 @@ impl Compiler<'_> {
         let mut result = part(&parts[0])?;
         for next in &parts[1..] {
             let next = part(next)?;
-            if self.graph.width(result) + self.graph.width(next) > 128 {
-                return Err("the result is wider than 128 bits".into());
+            if self.graph.width(result) + self.graph.width(next) > self.max_bits() {
+                return Err(format!("the result is wider than {} bits", self.max_bits()));
             }
             result = self.graph.binary(Concat, result, next);
         }
@@ -148,7 +153,7 @@ impl Compiler<'_> {
                 let width = self.leading_width(first)?;
                 let value = match arguments[1] {
                     Value::Literal(number) if operator == Extract => {
-                        self.graph.constant(number as u128, width)
+                        self.graph.number(number, width)
                     }
                     Value::Bits(id) => id,
                     _ if operator == Extract => self.sized(&arguments[1], width.max(64))?,

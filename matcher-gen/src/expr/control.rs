@@ -1,6 +1,6 @@
 //! The forms that decide what is evaluated: conditions, searches and calls that take a closure.
 
-use super::compile::{Compiler, Located};
+use super::compile::{Compiler, Located, Typed};
 use super::primitive::Primitive;
 use super::syntax::{Ast, Kind, Pattern};
 use super::value::Value;
@@ -154,12 +154,34 @@ impl Compiler<'_> {
             return self.locate(ast, Err("expected `lanes(count, |i| value)`".into()));
         };
         let count = self.value(count)?;
-        let count = self.locate(ast, self.bounded(&count, "the number of lanes", 1, 128))?;
-        let lanes = (0..count).map(|at| self.with_local(index, Value::Literal(at.into()), lane));
+        let count = self.bounded(&count, "the number of lanes", 1, self.max_bits());
+        let (count, never) = (self.locate(ast, count)?, self.graph.boolean(false));
+        let lanes = (0..count).map(|at| {
+            let earlier = self.calls.as_ref().map_or(0, Vec::len);
+            let value = self.with_local(index, Value::Literal(at.into()), lane)?;
+            let value = self.confine_poison(value, earlier, never);
+            self.locate(lane, value)
+        });
         let mut lanes = lanes.collect::<Located<Vec<_>>>()?;
         lanes.reverse();
         let vector = self.concatenate(&lanes).map(Value::Bits);
         self.locate(ast, vector)
+    }
+
+    /// Makes each `poison_if` after the `earlier` calls speak of `lane` alone.
+    fn confine_poison(&mut self, lane: Value, earlier: usize, never: Id) -> Typed<Value> {
+        let mut spoilt = never;
+        for call in self.calls.iter_mut().flat_map(|calls| &mut calls[earlier..]) {
+            if call.primitive == Primitive::Poison {
+                spoilt = self.graph.or(spoilt, std::mem::replace(&mut call.condition, never));
+            }
+        }
+        match lane {
+            Value::Bits(id) if spoilt != never => {
+                self.record(Primitive::Spoil, vec![id, spoilt], Some(self.graph.width(id)))
+            }
+            _ => Ok(lane),
+        }
     }
 
     pub(super) fn atomic(&mut self, ast: &Ast, arguments: &[Ast]) -> Located<Value> {

@@ -1,6 +1,6 @@
 //! A store of bit-vector terms in which equal terms have equal ids.
 
-use super::{Expr, Operator};
+use super::{Expr, Operator, WORD_BITS};
 use matcher_runtime::expr::{apply, mask};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
@@ -21,7 +21,7 @@ impl Id {
 pub enum Definition {
     /// A numbered input.
     Input(u32),
-    /// A constant.
+    /// A constant, with zeros above it if it is wider than that.
     Constant(u128),
     /// The bits of a term from a position up.
     Extract(Id, u32),
@@ -51,7 +51,7 @@ impl Definition {
         self
     }
 
-    /// The value at `width` bits, given each operand's value and width.
+    /// The value at `width` bits, given each operand's value and width. All fit [`WORD_BITS`].
     pub fn eval(
         &self,
         width: u32,
@@ -122,7 +122,16 @@ impl Graph {
 
     /// The low `width` bits of `value`.
     pub fn constant(&mut self, value: u128, width: u32) -> Id {
-        self.intern(width, Definition::Constant(value & mask(width)))
+        self.intern(width, Definition::Constant(value & mask(width.min(WORD_BITS))))
+    }
+
+    /// `value`, cut or sign-extended to `width` bits.
+    pub fn number(&mut self, value: i128, width: u32) -> Id {
+        if value >= 0 || width <= WORD_BITS {
+            return self.constant(value as u128, width);
+        }
+        let inverse = self.constant(!value as u128, width);
+        self.not(inverse)
     }
 
     /// Copies an expression in, with the term that `input` gives for each number and width.
@@ -171,7 +180,11 @@ impl Graph {
         let operands = definition.operands();
         if !operands.is_empty() && operands.iter().all(|&id| self.as_constant(id).is_some()) {
             let operand = |id| (self.as_constant(id).unwrap_or_default(), self.width(id));
-            definition = Definition::Constant(definition.eval(width, operand, |_| 0));
+            let value = match operands.iter().all(|&id| self.width(id).max(width) <= WORD_BITS) {
+                true => Some(definition.eval(width, operand, |_| 0)),
+                false => fold_wide(&definition, width, operand),
+            };
+            definition = value.map_or(definition, Definition::Constant);
         }
         if let Some(&id) = self.ids.get(&(width, definition)) {
             return id;
@@ -182,5 +195,40 @@ impl Graph {
         self.entries.push(Entry { width, definition, fingerprint });
         self.ids.insert((width, definition), id);
         id
+    }
+}
+
+/// The value of an operation on constants that is too wide for a word, if it is sure to fit one.
+fn fold_wide(
+    definition: &Definition,
+    width: u32,
+    operand: impl Fn(Id) -> (u128, u32),
+) -> Option<u128> {
+    use Operator::*;
+    let (operator, (a, source), b) = match *definition {
+        Definition::Extract(source, low) => {
+            return Some(operand(source).0.unbounded_shr(low) & mask(width.min(WORD_BITS)));
+        }
+        Definition::Apply(operator, [a, b, _]) => (operator, operand(a), b),
+        _ => return None,
+    };
+    let b = if operator.arity() > 1 { operand(b).0 } else { 0 };
+    let amount = u32::try_from(b).unwrap_or(u32::MAX);
+    match operator {
+        Zext => Some(a),
+        Sext => (a.unbounded_shr(source - 1) == 0).then_some(a),
+        Add => a.checked_add(b),
+        Sub => a.checked_sub(b),
+        Mul => a.checked_mul(b),
+        Udiv => a.checked_div(b),
+        Urem => a.checked_rem(b),
+        And => Some(a & b),
+        Or => Some(a | b),
+        Xor => Some(a ^ b),
+        Shl => (amount <= a.leading_zeros()).then(|| a.unbounded_shl(amount)),
+        Lshr | Ashr => Some(a.unbounded_shr(amount)),
+        Equal => Some((a == b).into()),
+        Ult | Slt => Some((a < b).into()),
+        _ => None,
     }
 }

@@ -29,6 +29,12 @@ use std::sync::Arc;
 /// The most operations in one expression, once its functions are inlined.
 pub const MAX_NODES: usize = 20_000;
 
+/// The widest term in semantics. It holds the full product of the widest operands.
+pub const MAX_BITS: u32 = 4096;
+
+/// The widest term that a table computes, and the widest whose every value is a constant.
+pub const WORD_BITS: u32 = u128::BITS;
+
 /// The names that an expression can use besides those of its [`Library`].
 ///
 /// Each method gives `None` for a name that is not the scope's, and an error message for one that

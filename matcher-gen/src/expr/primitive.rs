@@ -6,7 +6,7 @@
 use super::builtin::wrong_count;
 use super::compile::{Compiler, Typed};
 use super::value::Value;
-use super::{Definition, Graph, Id, Operator};
+use super::{Definition, Graph, Id, Operator, WORD_BITS};
 use crate::source::Name;
 use matcher_runtime::ir::Ordering;
 
@@ -33,6 +33,18 @@ pub enum Float {
     ToUnsigned,
 }
 
+impl Float {
+    /// Whether its operands are floats.
+    pub fn reads_floats(self) -> bool {
+        !matches!(self, Self::FromSigned | Self::FromUnsigned)
+    }
+
+    /// Whether its result is a float.
+    pub fn gives_float(self) -> bool {
+        !matches!(self, Self::ToSigned | Self::ToUnsigned)
+    }
+}
+
 /// An operation that is not one on integers. The arguments are listed in their order.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Primitive {
@@ -56,6 +68,8 @@ pub enum Primitive {
     Effect(Name),
     /// The results are poison.
     Poison,
+    /// A lane, which is poison if a condition holds: lane, condition.
+    Spoil,
     /// The behaviour is undefined.
     Unreachable,
 }
@@ -159,8 +173,8 @@ pub fn constant(name: &str) -> Option<i128> {
 
 fn check_format(width: u32) -> Typed<()> {
     match width {
-        16 | 32 | 64 | 128 => Ok(()),
-        _ => Err(format!("a float has 16, 32, 64 or 128 bits, not {width}")),
+        16 | 32 | 64 | 80 | 128 => Ok(()),
+        _ => Err(format!("a float has 16, 32, 64, 80 or 128 bits, not {width}")),
     }
 }
 
@@ -201,10 +215,13 @@ impl Compiler<'_> {
             }
             Form::Conversion(operation) => {
                 let (width, value) = (self.leading_width(first)?, self.bits(&values[1])?);
-                if !matches!(operation, Float::ToSigned | Float::ToUnsigned) {
+                if width.max(self.graph.width(value)) > WORD_BITS {
+                    return Err(format!("a conversion takes and gives at most {WORD_BITS} bits"));
+                }
+                if operation.gives_float() {
                     check_format(width)?;
                 }
-                if !matches!(operation, Float::FromSigned | Float::FromUnsigned) {
+                if operation.reads_floats() {
                     check_format(self.graph.width(value))?;
                 }
                 (Primitive::Float(operation), vec![value, mode], Some(width))

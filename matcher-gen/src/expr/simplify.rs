@@ -2,8 +2,8 @@
 
 use super::Definition::{self, Apply, Extract};
 use super::Operator::{self, *};
-use super::{Graph, Id};
-use matcher_runtime::expr::{mask, signed};
+use super::{Graph, Id, WORD_BITS};
+use matcher_runtime::expr::mask;
 
 impl Graph {
     /// Adds a term of `width` bits through the constructor that suits its definition.
@@ -69,28 +69,41 @@ impl Graph {
         {
             return narrowed;
         }
-        let right = self.as_constant(b);
-        let all_ones = right == Some(mask(width));
+        let (left, right) = (self.as_constant(a), self.as_constant(b));
+        let ones = (width <= WORD_BITS).then(|| mask(width));
+        let all_ones = ones.is_some() && right == ones;
         match (operator, right) {
             (Add | Sub | Or | Xor | Shl | Lshr | Ashr | Rotl | Rotr, Some(0)) => a,
             (Mul | Udiv, Some(1)) => a,
             (Mul | And, Some(0)) => b,
+            (Shl | Lshr | Ashr, _) if left == Some(0) => a,
             (And, _) if all_ones || a == b => a,
             (Or, _) if all_ones || a == b => b,
             (Xor, _) if all_ones => self.not(a),
             (Sub | Xor, _) if a == b => self.constant(0, width),
             (Equal | Ult | Slt, _) if a == b => self.boolean(operator == Equal),
-            (Ult, _) if right == Some(0) || self.as_constant(a) == Some(mask(width)) => {
-                self.boolean(false)
-            }
-            (Slt, Some(least)) if least == 1 << (width - 1) => self.boolean(false),
-            (Slt, _) if self.as_constant(a) == Some(mask(width) >> 1) => self.boolean(false),
+            (Ult, _) if right == Some(0) || ones.is_some() && left == ones => self.boolean(false),
+            (Slt, _) if ones.is_some_and(|ones| left == Some(ones >> 1)) => self.boolean(false),
+            (Slt, _) if ones.is_some_and(|ones| right == Some(ones / 2 + 1)) => self.boolean(false),
             (Equal, Some(1)) if width == 1 => a,
             (Equal, Some(0)) if width == 1 => self.not(a),
-            (Concat, _) if self.as_constant(a) == Some(0) => self.zext(b, width + self.width(b)),
-            (Concat, _) => self.intern(width + self.width(b), Apply(Concat, [a, b, Id::default()])),
+            (Concat, _) if left == Some(0) => self.zext(b, width + self.width(b)),
+            (Concat, _) => self.concat(a, b),
             (Equal | Ult | Slt, _) => self.intern(1, Apply(operator, [a, b, Id::default()])),
             _ => self.intern(width, Apply(operator, [a, b, Id::default()])),
+        }
+    }
+
+    /// Neighbouring fields of one term join up again.
+    fn concat(&mut self, high: Id, low: Id) -> Id {
+        let width = self.width(high) + self.width(low);
+        match (*self.definition(high), *self.definition(low)) {
+            (Extract(source, above), Extract(other, below))
+                if source == other && above == below + self.width(low) =>
+            {
+                self.extract(source, below, width)
+            }
+            _ => self.intern(width, Apply(Concat, [high, low, Id::default()])),
         }
     }
 
@@ -105,8 +118,8 @@ impl Graph {
             return None;
         };
         let width = self.width(narrow);
-        if value > mask(width) {
-            let is_below = operator == Slt && signed(value, self.width(term)) < 0;
+        if value.unbounded_shr(width) != 0 {
+            let is_below = operator == Slt && value.unbounded_shr(self.width(term) - 1) != 0;
             return Some(self.boolean(operator != Equal && is_below == constant_first));
         }
         let (constant, operator) =
@@ -162,6 +175,10 @@ impl Graph {
                 }
                 Apply(Concat, [_, b, _]) if low + width <= self.width(b) => (b, low),
                 Apply(Concat, [a, b, _]) if low >= self.width(b) => (a, low - self.width(b)),
+                Apply(Lshr, [a, amount, _]) => match self.as_constant(amount) {
+                    Some(by) if by <= (self.width(a) - low - width).into() => (a, low + by as u32),
+                    _ => return self.intern(width, Extract(source, low)),
+                },
                 _ => return self.intern(width, Extract(source, low)),
             };
         }

@@ -1,8 +1,8 @@
 //! Values during compilation, which may still be waiting for a width.
 
-use super::Id;
 use super::Operator::{self, *};
 use super::compile::{Compiler, Typed};
+use super::{Id, WORD_BITS};
 use matcher_runtime::expr::signed;
 use std::rc::Rc;
 
@@ -64,7 +64,10 @@ impl Compiler<'_> {
     pub(super) fn number(&self, value: &Value) -> Option<i128> {
         match *value {
             Value::Literal(number) => Some(number),
-            Value::Bits(id) => Some(signed(self.graph.as_constant(id)?, self.graph.width(id))),
+            Value::Bits(id) => match (self.graph.as_constant(id)?, self.graph.width(id)) {
+                (value, width @ ..=WORD_BITS) => Some(signed(value, width)),
+                (value, _) => value.try_into().ok(),
+            },
             _ => None,
         }
     }
@@ -87,8 +90,8 @@ impl Compiler<'_> {
                     "expected {width} bits, found {found}; convert with `trunc`, `sext` or `zext`"
                 ),
             }),
-            Value::Literal(number) if (-1..=1).contains(&(number >> (width - 1))) => {
-                Ok(self.graph.constant(number as u128, width))
+            Value::Literal(number) if (-1..=1).contains(&number.unbounded_shr(width - 1)) => {
+                Ok(self.graph.number(number, width))
             }
             Value::Literal(number) => Err(format!("{number} does not fit {width} bits")),
             Value::Nothing => Err("expected a value, found nothing".into()),

@@ -6,7 +6,7 @@ use crate::graph::{by_root, flatten::Rule, flatten::flatten_all, tree};
 use crate::model::{Model, Setting};
 use crate::source::Diagnostic;
 use indexmap::IndexMap;
-use matcher_runtime::ir::{Bank, Kind, Opcode, Predicate, opcode};
+use matcher_runtime::ir::{Bank, Bounds, Kind, Opcode, Predicate, opcode};
 use matcher_runtime::table::KindRow;
 use std::cmp::Reverse;
 
@@ -62,7 +62,9 @@ fn is_of_root(places: &Places, place: PlaceId) -> bool {
 fn general_case<'r>(coverer: &Coverer<'r>, rule: &'r Rule, root: Opcode) -> Space<'r> {
     let (model, of_root) = (coverer.model, |place| is_of_root(coverer.places, place));
     let mut space = coverer.space_of(rule);
-    let keeps_number = |place| of_root(place) && root != opcode::G_CONSTANT;
+    let bounded = bounded_numbers(model, rule);
+    let is_bounded = |place| bounded.iter().any(|number| number.0 == place);
+    let keeps_number = |place| of_root(place) && root != opcode::G_CONSTANT && !is_bounded(place);
     space.facts.retain(|fact| match **fact {
         Test::Count { inst: place, .. } | Test::SymbolFlag(place, _) => of_root(place),
         Test::Number(place, ..) => keeps_number(place),
@@ -70,7 +72,8 @@ fn general_case<'r>(coverer: &Coverer<'r>, rule: &'r Rule, root: Opcode) -> Spac
     });
     space.accesses.retain(|access| of_root(access.0));
     space.registers.retain(|register| of_root(register.place));
-    space.numbers.retain(|number| of_root(number.0));
+    space.numbers.retain(|number| of_root(number.0) && !is_bounded(number.0));
+    space.numbers.extend(&bounded);
     // Of an operand that may be in several banks, only the likeliest kind is asked about: the
     // widest scalar that fits a pointer, in its default bank.
     for register in space.registers.iter_mut().filter(|own| !in_one_bank(model, own.kinds)) {
@@ -89,6 +92,18 @@ fn general_case<'r>(coverer: &Coverer<'r>, rule: &'r Rule, root: Opcode) -> Spac
         space.numbers.iter_mut().for_each(|number| *number = (number.0, i64::MIN, i64::MAX));
     }
     space
+}
+
+/// The root's immediates for which its opcode lists the values, such as a fence's scope.
+fn bounded_numbers(model: &Model, rule: &Rule) -> Vec<(PlaceId, i64, i64)> {
+    let Some(root) = model.cases[rule.case].root() else { return Vec::new() };
+    let bounded = root.inputs.iter().enumerate().filter_map(|(index, input)| {
+        let Bounds::Between(least, greatest) = root.opcode.shared()?.bounds(index)? else {
+            return None;
+        };
+        Some((rule.places[input.var.0 as usize]?, least.into(), greatest.into()))
+    });
+    bounded.collect()
 }
 
 /// A space in one piece for each kind of its first register.
@@ -121,7 +136,14 @@ fn describe(model: &Model, places: &Places, root: Opcode, missed: &Space) -> Str
     if let (opcode::G_ICMP | opcode::G_FCMP, [(_, predicate, _)]) = (root, &missed.numbers[..]) {
         text = format!("{text} {}", Predicate(*predicate as u8).name());
     }
-    text = format!("{text} of {}", registers.iter().map(kind).collect::<Vec<_>>().join(", "));
+    let mut operands: Vec<_> = registers.iter().map(kind).collect();
+    if operands.is_empty() {
+        let range = |&(_, low, high): &(_, i64, i64)| {
+            if low == high { low.to_string() } else { format!("{low}..={high}") }
+        };
+        operands.extend(missed.numbers.iter().map(range));
+    }
+    text = format!("{text} of {}", operands.join(", "));
     let example = model.satisfy(&missed.condition(), &missed.features, &!missed.features.off);
     let Setting { on, off } = example.unwrap_or(missed.features);
     for (mask, word) in [(on, "with"), (off, "without")] {

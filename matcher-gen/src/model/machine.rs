@@ -60,6 +60,11 @@ pub struct RegisterDecl {
 }
 
 impl RegisterDecl {
+    /// Whether a rule must leave it as it found it.
+    pub fn is_kept(&self) -> bool {
+        self.reserved && !self.scratch
+    }
+
     /// Whether the two share storage.
     pub fn overlaps(&self, other: &RegisterDecl) -> bool {
         self.whole == other.whole

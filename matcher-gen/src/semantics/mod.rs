@@ -4,13 +4,16 @@ mod check;
 mod names;
 
 pub use check::check;
-pub use names::{Port, Signature, Slot};
+pub use names::{Facet, Port, Signature, Slot};
 
-use crate::expr::{Call, Id, Library, Primitive, Program};
+use crate::expr::{Call, Definition, Id, Library, MAX_BITS, Primitive, Program};
 use crate::model::{GenericDecl, InstDecl, Model, OperandKind, Param, Sub};
 use crate::source::{Diagnostic, Name, Term, TermKind};
 use matcher_runtime::ir::PhysReg;
 use names::Names;
+
+/// The widest operand that semantics can describe.
+pub const MAX_OPERAND_BITS: u32 = MAX_BITS / 2;
 
 /// What one instruction, contract or symbol flag computes from its [`Port`]s.
 #[derive(Clone, Debug)]
@@ -19,6 +22,8 @@ pub struct Behaviour {
     pub program: Program,
     /// Its results. One that is `None` is left undefined.
     pub results: Vec<Option<Id>>,
+    /// For each result, a bit for each lane that is poison. Empty until that has been worked out.
+    pub poisons: Vec<Id>,
     /// The terms that the results and effects need, in the order they are computed.
     pub order: Vec<Id>,
     /// The results and then operands, numbered together, whose way of holding booleans matters.
@@ -30,15 +35,26 @@ pub struct Behaviour {
 impl Behaviour {
     /// The behaviour that computes `results` and has all of `program`'s effects.
     pub fn new(program: Program, results: Vec<Option<Id>>) -> Self {
-        let is_effect = |call: &&Call| {
-            !matches!(
-                call.primitive,
-                Primitive::Float(_) | Primitive::Opaque(_) | Primitive::Undefined
-            )
-        };
+        Self::with_poisons(program, results, Vec::new())
+    }
+
+    /// The same, with the lanes of each result that are poison.
+    pub fn with_poisons(program: Program, results: Vec<Option<Id>>, poisons: Vec<Id>) -> Self {
+        use Primitive::{Float, Opaque, Spoil, Undefined};
+        let is_effect =
+            |call: &&Call| !matches!(call.primitive, Float(_) | Opaque(_) | Undefined | Spoil);
         let calls = program.calls.iter().filter(is_effect).map(|call| call.result);
-        let order = program.needed(results.iter().flatten().copied().chain(calls));
-        Self { program, results, order, reads_booleans: Vec::new(), handles_poison: Vec::new() }
+        let order = program.needed(results.iter().flatten().chain(&poisons).copied().chain(calls));
+        let (reads_booleans, handles_poison) = Default::default();
+        Self { program, results, poisons, order, reads_booleans, handles_poison }
+    }
+
+    /// The ports that it reads.
+    pub fn ports(&self) -> impl Iterator<Item = Port> {
+        self.order.iter().filter_map(|&id| match *self.program.graph.definition(id) {
+            Definition::Input(port) if port < Program::FIRST_CALL => Some(Port::from_id(port)),
+            _ => None,
+        })
     }
 }
 
@@ -60,9 +76,9 @@ fn slots(model: &Model, params: &[Param], registers: &[PhysReg]) -> Vec<(Name, S
 pub fn of_inst(model: &Model, inst: &InstDecl, sem: &Term) -> Result<Behaviour, Diagnostic> {
     let results = slots(model, &inst.results, &inst.implicit_defs);
     let inputs = slots(model, &inst.inputs, &inst.implicit_uses);
-    let mut scope = Names::new(results, inputs);
+    let mut scope = Names::new(&model.library, results, inputs);
     scope.params = &inst.inputs;
-    compile(&model.library, sem, scope, inst.results.len())
+    compile(sem, scope, inst.results.len())
 }
 
 /// The behaviour of a generic instruction whose results and inputs are called `names`.
@@ -72,13 +88,17 @@ pub fn of_generic(
     sem: &Term,
     signature: &Signature,
 ) -> Result<Behaviour, Diagnostic> {
+    compile(sem, generic_scope(library, names, signature), signature.results.len())
+}
+
+fn generic_scope<'a>(library: &'a Library, names: &[Name], signature: &Signature) -> Names<'a> {
     let mut names = names.iter().cloned();
     let mut named =
         |slots: &[Slot]| slots.iter().zip(&mut names).map(|(slot, name)| (name, *slot)).collect();
-    let mut scope = Names::new(named(&signature.results), named(&signature.inputs));
+    let mut scope = Names::new(library, named(&signature.results), named(&signature.inputs));
     scope.is_generic = true;
     scope.literals.push(("MEMORY_BITS", signature.memory_bits));
-    compile(library, sem, scope, signature.results.len())
+    scope
 }
 
 /// The behaviour of one of the target's generic opcodes or intrinsics, if it declares one.
@@ -87,7 +107,9 @@ pub fn of_declared(
     declared: &GenericDecl,
     signature: &Signature,
 ) -> Option<Result<Behaviour, Diagnostic>> {
-    Some(of_generic(&model.library, &declared.operand_names, declared.sem.as_ref()?, signature))
+    let mut scope = generic_scope(&model.library, &declared.operand_names, signature);
+    scope.registers = &model.registers;
+    Some(compile(declared.sem.as_ref()?, scope, signature.results.len()))
 }
 
 /// The value that a fragment of `bits` bits matches or a macro builds, at the contract's own width.
@@ -99,8 +121,8 @@ pub fn of_contract(
     contract: &Term,
     bits: u32,
 ) -> Result<Behaviour, Diagnostic> {
-    let mut scope = Names::new(Vec::new(), slots(model, &sub.params, &sub.sets));
-    scope.params = &sub.params;
+    let mut scope = Names::new(&model.library, Vec::new(), slots(model, &sub.params, &sub.sets));
+    (scope.params, scope.registers) = (&sub.params, &model.registers);
     scope.literals.push(("WIDTH", bits));
     scope.check_widths(contract)?;
     let (program, results) =
@@ -111,16 +133,13 @@ pub fn of_contract(
 /// The value of a symbol operand that has a target flag. Its one operand is the symbol's address.
 pub fn of_symbol_flag(model: &Model, sem: &Term) -> Result<Behaviour, Diagnostic> {
     let wide = |name: &str| vec![(Name::from(name), Slot::plain(64))];
-    compile(&model.library, sem, Names::new(wide("value"), wide("address")), 1)
+    let mut scope = Names::new(&model.library, wide("value"), wide("address"));
+    scope.registers = &model.registers;
+    compile(sem, scope, 1)
 }
 
 /// Compiles a `sem` option that must give the first `required` of the scope's results.
-fn compile(
-    library: &Library,
-    sem: &Term,
-    mut scope: Names,
-    required: usize,
-) -> Result<Behaviour, Diagnostic> {
+fn compile(sem: &Term, mut scope: Names, required: usize) -> Result<Behaviour, Diagnostic> {
     scope.check_widths(sem)?;
     let (mut statements, mut given) = (None, vec![None; scope.results.len()]);
     match &sem.kind {
@@ -155,7 +174,7 @@ fn compile(
     let sized = given.iter().zip(&scope.results);
     let terms: Vec<_> =
         sized.filter_map(|(term, result)| Some(((*term)?, Some(result.1.total_bits())))).collect();
-    let (program, values) = library.compile_program(statements, &terms, &mut scope)?;
+    let (program, values) = scope.library.compile_program(statements, &terms, &mut scope)?;
     let mut values = values.into_iter();
     let results = given.iter().map(|term| term.and_then(|_| values.next())).collect();
     let Names { reads_booleans, handles_poison, .. } = scope;

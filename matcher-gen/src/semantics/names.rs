@@ -1,9 +1,10 @@
 //! The names that semantics can read.
 
-use crate::expr::{Expr, MODE_BITS, Scope};
-use crate::model::Param;
+use super::MAX_OPERAND_BITS;
+use crate::expr::{Expr, Library, MODE_BITS, Scope};
+use crate::model::{Param, RegisterDecl};
 use crate::source::{Diagnostic, Name, Term};
-use matcher_runtime::ir::Flags;
+use matcher_runtime::ir::{Extent, Flags, PhysReg};
 use matcher_runtime::table::Upper;
 
 /// An input of a [`Behaviour`](super::Behaviour).
@@ -11,40 +12,72 @@ use matcher_runtime::table::Upper;
 pub enum Port {
     /// The value of an operand, counted after the results.
     Operand(usize),
-    /// Whether that operand is poison.
+    /// Which lanes of that operand are poison, a bit for each. A single bit says whether any is.
     Poison(usize),
     /// Whether that operand is a symbol.
     IsSymbol(usize),
-    /// The address of that operand's symbol, whatever its target flag.
-    Address(usize),
+    /// Something of that operand's symbol, whatever its target flag.
+    Symbol(usize, Facet),
     /// Whether the instruction has a flag.
     Flag(Flags),
     /// The ordering of the instruction's access.
     Ordering,
+    /// A register that belongs to the machine.
+    Register(PhysReg),
+    /// Whether arithmetic must quiet a signalling NaN.
+    Quiets,
+}
+
+/// What an instruction can learn of a symbol. Each address includes the offset, and is undefined
+/// for a kind of symbol that cannot be reached in that way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Facet {
+    /// The address that the linker fills in.
+    Address,
+    /// The address in its entry of the GOT.
+    InGot,
+    /// The address of this thread's copy.
+    OfThread,
+    /// Its model, as `tls_model` gives it.
+    TlsModel,
+    /// The offset.
+    Offset,
+}
+
+impl Facet {
+    /// Every facet, in the order of their numbers.
+    pub const ALL: [Self; 5] =
+        [Self::Address, Self::InGot, Self::OfThread, Self::TlsModel, Self::Offset];
 }
 
 impl Port {
     /// Its input number in the behaviour's graph.
     pub fn id(self) -> u32 {
-        match self {
-            Self::Operand(index) => (index as u32) << 3,
-            Self::Poison(index) => (index as u32) << 3 | 1,
-            Self::Flag(flag) => flag.0.trailing_zeros() << 3 | 2,
-            Self::IsSymbol(index) => (index as u32) << 3 | 4,
-            Self::Address(index) => (index as u32) << 3 | 5,
-            Self::Ordering => 3,
-        }
+        let (number, sort) = match self {
+            Self::Operand(index) => (index as u32, 0),
+            Self::Poison(index) => (index as u32, 1),
+            Self::Flag(flag) => (flag.0.trailing_zeros(), 2),
+            Self::Ordering => (0, 3),
+            Self::IsSymbol(index) => (index as u32, 4),
+            Self::Register(reg) => (reg.0.into(), 5),
+            Self::Quiets => (0, 6),
+            Self::Symbol(index, facet) => (index as u32, 7 + facet as u32),
+        };
+        number << 4 | sort
     }
 
     /// The port with an input number.
     pub fn from_id(id: u32) -> Self {
-        match id & 7 {
-            0 => Self::Operand(id as usize >> 3),
-            1 => Self::Poison(id as usize >> 3),
-            2 => Self::Flag(Flags(1 << (id >> 3))),
-            4 => Self::IsSymbol(id as usize >> 3),
-            5 => Self::Address(id as usize >> 3),
-            _ => Self::Ordering,
+        let index = id as usize >> 4;
+        match id & 15 {
+            0 => Self::Operand(index),
+            1 => Self::Poison(index),
+            2 => Self::Flag(Flags(1 << index)),
+            3 => Self::Ordering,
+            4 => Self::IsSymbol(index),
+            5 => Self::Register(PhysReg(index as u16)),
+            6 => Self::Quiets,
+            sort => Self::Symbol(index, Facet::ALL[sort as usize - 7]),
         }
     }
 }
@@ -70,6 +103,11 @@ impl Slot {
     pub fn total_bits(self) -> u32 {
         self.lanes.saturating_mul(self.bits)
     }
+
+    /// The shape as an opcode's demands see it.
+    pub fn extent(self) -> Extent {
+        Extent { is_vector: self.lanes > 1, lanes: self.lanes, lane_bits: self.bits }
+    }
 }
 
 /// What a generic instruction's behaviour depends on besides its opcode.
@@ -83,34 +121,74 @@ pub struct Signature {
     pub memory_bits: u32,
 }
 
-#[derive(Default)]
 pub struct Names<'a> {
+    pub library: &'a Library,
     pub results: Vec<(Name, Slot)>,
     inputs: Vec<(Name, Slot)>,
     /// The operands that travel in groups, as they are declared.
     pub params: &'a [Param],
     pub literals: Vec<(&'static str, u32)>,
-    /// Whether flags, the ordering and poison can be read.
+    /// The target's registers, if those that belong to the machine can be read without `uses`.
+    pub registers: &'a [RegisterDecl],
+    /// Whether the ordering and poison can be read.
     pub is_generic: bool,
     pub reads_booleans: Vec<usize>,
     pub handles_poison: Vec<usize>,
 }
 
-impl Names<'_> {
-    pub fn new(results: Vec<(Name, Slot)>, inputs: Vec<(Name, Slot)>) -> Self {
-        Self { results, inputs, ..Self::default() }
+impl<'a> Names<'a> {
+    pub fn new(
+        library: &'a Library,
+        results: Vec<(Name, Slot)>,
+        inputs: Vec<(Name, Slot)>,
+    ) -> Self {
+        let (params, literals, registers, reads_booleans, handles_poison) = Default::default();
+        let is_generic = false;
+        Self {
+            library,
+            results,
+            inputs,
+            params,
+            literals,
+            registers,
+            is_generic,
+            reads_booleans,
+            handles_poison,
+        }
     }
 
     pub fn check_widths(&self, sem: &Term) -> Result<(), Diagnostic> {
-        let mut all = self.results.iter().chain(&self.inputs);
-        all.find(|(_, slot)| !(1..=128).contains(&slot.total_bits())).map_or(
-            Ok(()),
-            |(name, slot)| {
+        let widths =
+            self.results.iter().chain(&self.inputs).map(|(name, slot)| (name, slot.total_bits()));
+        match widths.into_iter().find(|(_, bits)| !(1..=MAX_OPERAND_BITS).contains(bits)) {
+            Some((name, bits)) => {
                 let message =
-                    format!("`{name}` has {} bits, and semantics hold 1 to 128", slot.total_bits());
+                    format!("`{name}` has {bits} bits, and semantics hold 1 to {MAX_OPERAND_BITS}");
                 Err(Diagnostic::new(sem.span, message))
-            },
-        )
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// A register whose value no rule changes before it is read.
+    fn register(&self, name: &str) -> Option<(Port, u32)> {
+        let mut registers = (0..).map(PhysReg).zip(self.registers);
+        let (reg, declared) = registers.find(|(_, declared)| &*declared.name == name)?;
+        let is_kept = declared.is_kept() || declared.live_in;
+        (is_kept && declared.bits <= MAX_OPERAND_BITS)
+            .then_some((Port::Register(reg), declared.bits))
+    }
+
+    fn facet(&self, function: &str, variable: &str) -> Option<Expr> {
+        let facet = match function {
+            "address_of" => Facet::Address,
+            _ if self.library.contains(function) => return None,
+            "thread_address_of" => Facet::OfThread,
+            "tls_model_of" => Facet::TlsModel,
+            "offset_of" => Facet::Offset,
+            _ => return None,
+        };
+        Some(Expr::input(Port::Symbol(self.input(variable)?, facet).id(), 64))
     }
 
     fn input(&self, name: &str) -> Option<usize> {
@@ -127,9 +205,12 @@ impl Scope for Names<'_> {
                     "`{name}` is written, not read; share a value with `let` in `do`"
                 )));
             }
-            None if !self.is_generic => return None,
-            None if name == "ordering" => (Port::Ordering, MODE_BITS),
-            None => (Port::Flag(Flags::from_mir(name)?), 1),
+            None if self.is_generic && name == "ordering" => (Port::Ordering, MODE_BITS),
+            None if self.library.constant(name).is_some() => return None,
+            None if self.is_generic && name == "quiets" => (Port::Quiets, 1),
+            None => {
+                self.register(name).or(Flags::from_mir(name).map(|flag| (Port::Flag(flag), 1)))?
+            }
         };
         Some(Ok(Expr::input(port.id(), bits)))
     }
@@ -149,15 +230,12 @@ impl Scope for Names<'_> {
             "is_symbol" => {
                 return Some(Ok(Expr::input(Port::IsSymbol(self.input(variable)?).id(), 1)));
             }
-            "address_of" => {
-                return Some(Ok(Expr::input(Port::Address(self.input(variable)?).id(), 64)));
-            }
             "is_poison" if self.is_generic => {
                 let index = self.input(variable)?;
                 self.handles_poison.push(index);
                 return Some(Ok(Expr::input(Port::Poison(index).id(), 1)));
             }
-            _ => return None,
+            _ => return self.facet(function, variable).map(Ok),
         };
         Some(Ok(Expr::constant(number.into(), 64)))
     }

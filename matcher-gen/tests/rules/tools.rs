@@ -41,6 +41,18 @@ fn a_special_case_without_its_general_one_is_a_hole() {
 }
 
 #[test]
+fn a_fence_of_another_scope_is_a_hole() {
+    let own_thread = "Rule(own, G_FENCE(4..=7, 0), MEMBARRIER()),";
+    assert_eq!(holes(own_thread), ["no rule takes every G_FENCE of 4..=7, 1..=255"]);
+    let weak = "Rule(weak, G_FENCE(4..=6, _), MEMBARRIER()),";
+    assert_eq!(
+        holes(&format!("{own_thread} {weak}")),
+        ["no rule takes every G_FENCE of 7, 1..=255"]
+    );
+    assert!(holes("Rule(all, G_FENCE(_, _), MEMBARRIER()),").is_empty());
+}
+
+#[test]
 fn the_table_as_text() {
     let (model, compiled) = compile(RULES).unwrap();
     insta::assert_snapshot!(dump::text(&model, &compiled, None));

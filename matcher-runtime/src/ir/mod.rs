@@ -13,6 +13,7 @@ mod register;
 mod shape;
 mod symbol;
 mod types;
+mod validity;
 
 pub use function::{Block, BlockData, Function, LiveIn, Note, Properties, Text};
 pub(crate) use function::{MemoryRun, OperandPool, Run};
@@ -26,6 +27,7 @@ pub use register::{Bank, Class, Kind, PhysReg, Reg, RegData};
 pub use shape::{Effects, Relation, Role, Shape, Variadic};
 pub use symbol::{Symbol, SymbolFacts, SymbolKind};
 pub use types::Type;
+pub use validity::{Bounds, Demand, Extent, Typing};
 
 /// Ids of opcodes, physical registers, intrinsics and symbol flags from here up name something
 /// that the target does not declare. The rest of the id indexes [`Function::name`].

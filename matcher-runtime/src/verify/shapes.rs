@@ -3,8 +3,8 @@
 use super::{Fault, Verdict};
 use crate::Target;
 use crate::ir::{
-    Effects, Function, Inst, MemFlags, Opcode, Operand, OperandValue, RegFlags, Relation, Role,
-    Shape, Type, Variadic, opcode::*,
+    Demand, Effects, Extent, Function, Inst, MemFlags, Opcode, Operand, OperandValue, RegFlags,
+    Relation, Role, Shape, Type, Typing, Variadic, opcode::*,
 };
 use alloc::{format, string::String};
 
@@ -134,10 +134,10 @@ impl Site<'_> {
         if shape.relation != Relation::Unrelated {
             self.relation(shape.relation, types)?;
         }
-        if self.target.effects(self.opcode).intersects(Effects::LOAD | Effects::STORE) {
-            self.memory(types)?;
+        match self.opcode.shared() {
+            Some(shared) if !shared.demands.is_empty() => self.demands(shared, types),
+            _ => Ok(()),
         }
-        self.particulars(types)
     }
 
     #[cold]
@@ -200,9 +200,36 @@ impl Site<'_> {
         self.fault(format_args!("must give a type {must} `{from}`, not `{to}`"))
     }
 
-    /// Intrinsics and the target's own opcodes may have any memory operands.
-    fn memory(self, [first, second, ..]: Types) -> Verdict {
-        let Some(shared) = self.opcode.shared() else { return Ok(()) };
+    #[inline(always)]
+    fn demands(self, shared: &Shared, types: Types) -> Verdict {
+        let (function, target) = (self.function, self.target);
+        let (defs, inputs) = (function.defs(self.inst).len(), function.inputs(self.inst));
+        let extents = [0, 1, 2].map(|at| Extent::of(types[at], target.lane_bits(types[at])));
+        let typing = Typing { types: extents, defs, inputs: inputs.len() };
+        for &demand in shared.demands {
+            let holds = match demand {
+                Demand::Number(at, bounds) => {
+                    let (least, greatest) = bounds.range(&typing);
+                    let number = function.number(inputs[usize::from(at)]);
+                    number.is_some_and(|number| (least..=greatest).contains(&number))
+                }
+                Demand::Accesses(at) => {
+                    self.memory(shared, &typing, types[usize::from(at)]).map(|()| true)?
+                }
+                _ => demand.admits(&typing),
+            };
+            if !holds {
+                return self.fault(demand);
+            }
+        }
+        let float = || function.constant_of(inputs[0]).map(|constant| constant.format.bits());
+        if shared.shape.inputs == [Role::Float] && float() != Some(extents[0].bits()) {
+            return self.fault("needs a constant as wide as its result");
+        }
+        Ok(())
+    }
+
+    fn memory(self, shared: &Shared, typing: &Typing, value: Type) -> Verdict {
         let [operand] = self.function.memory(self.inst) else {
             return self.fault("needs exactly one memory operand, such as `:: (load (s32))`");
         };
@@ -213,67 +240,12 @@ impl Site<'_> {
                 return self.fault(format_args!("needs a memory operand that says `{word}`"));
             }
         }
-        let value = if self.opcode == G_INDEXED_STORE { second } else { first };
-        let (bits, width) = (operand.bits, self.target.bits(value));
-        let extends = matches!(self.opcode, G_SEXTLOAD | G_ZEXTLOAD);
-        if bits.div_ceil(8) > width.div_ceil(8) || extends && bits >= width {
-            return self.fault(format_args!("of `{value}` cannot access {bits} bits"));
+        if !shared.admits_access(typing, operand.bits) {
+            return self.fault(format_args!("of `{value}` cannot access {} bits", operand.bits));
+        }
+        if !shared.effects.admits_ordering(operand.ordering) {
+            return self.fault(format_args!("cannot be `{}`", operand.ordering.name()));
         }
         Ok(())
-    }
-
-    /// What a shape cannot say.
-    #[inline(always)]
-    fn particulars(self, [first, second, ..]: Types) -> Verdict {
-        let (function, target) = (self.function, self.target);
-        let (defs, inputs) = (function.defs(self.inst), function.inputs(self.inst));
-        let last_number = || inputs.last().and_then(|&last| function.number(last)).unwrap_or(0);
-        let bits = |ty| i128::from(target.bits(ty));
-        let (holds, what) = match self.opcode {
-            G_CONSTANT => {
-                let (value, spare) = (last_number(), 128u32.saturating_sub(target.bits(first)));
-                let fits = value.unbounded_shl(spare).unbounded_shr(spare) == value;
-                (
-                    fits && !first.is_vector(),
-                    "needs a scalar or pointer, sign-extended from its width",
-                )
-            }
-            G_FCONSTANT => {
-                let width = function.constant_of(inputs[0]).map(|constant| constant.format.bits());
-                (width == Some(target.bits(first)), "needs a constant as wide as its result")
-            }
-            G_SEXT_INREG | G_ASSERT_SEXT | G_ASSERT_ZEXT => (
-                (1..target.lane_bits(first).into()).contains(&last_number()),
-                "needs a width of at least 1 and below that of its type",
-            ),
-            G_ANYEXT | G_SEXT | G_ZEXT | G_TRUNC | G_FPEXT | G_FPTRUNC | G_ICMP | G_FCMP
-            | G_PTR_ADD | G_PTRTOINT | G_INTTOPTR | G_FPTOSI | G_FPTOUI | G_SITOFP | G_UITOFP
-            | G_FPTOSI_SAT | G_FPTOUI_SAT | G_LROUND | G_LLROUND | G_INTRINSIC_LRINT
-            | G_INTRINSIC_LLRINT | G_PTRMASK | G_ADDRSPACE_CAST | G_SHL | G_LSHR | G_ASHR
-            | G_ROTL | G_ROTR | G_USHLSAT | G_SSHLSAT | G_FSHL | G_FSHR | G_CTLZ | G_CTTZ
-            | G_CTLZ_ZERO_UNDEF | G_CTTZ_ZERO_UNDEF | G_CTPOP | G_SCMP | G_UCMP | G_UADDO
-            | G_SADDO | G_USUBO | G_SSUBO | G_UMULO | G_SMULO | G_UADDE | G_SADDE | G_USUBE
-            | G_SSUBE | G_TRUNC_SSAT_S | G_TRUNC_SSAT_U | G_TRUNC_USAT_U | G_IS_FPCLASS => {
-                (first.lanes() == second.lanes(), "needs as many lanes in each operand")
-            }
-            G_SELECT => (
-                !second.is_vector() || first.lanes() == second.lanes(),
-                "needs a scalar condition, or one with as many lanes as its result",
-            ),
-            G_MERGE_VALUES | G_BUILD_VECTOR | G_CONCAT_VECTORS => (
-                bits(second) * inputs.len() as i128 == bits(first),
-                "needs inputs that add up to its result",
-            ),
-            G_UNMERGE_VALUES => (
-                bits(first) * defs.len() as i128 == bits(second),
-                "needs results that add up to its input",
-            ),
-            G_EXTRACT | G_INSERT => (
-                (0..=(bits(first) - bits(second)).abs()).contains(&last_number()),
-                "needs a part that lies within the whole",
-            ),
-            _ => return Ok(()),
-        };
-        if holds { Ok(()) } else { self.fault(what) }
     }
 }

@@ -1,0 +1,86 @@
+//! Physical registers, and the rule that those of the machine are left as they were found.
+
+use super::instance::{Built, Instance, Stop};
+use matcher_gen::expr::Id;
+use matcher_runtime::ir::PhysReg;
+
+/// A register that is part of no other.
+#[derive(Clone, Copy)]
+pub struct Whole {
+    now: Id,
+    /// What its reserved parts must hold in the end.
+    owed: Id,
+}
+
+impl Instance<'_, '_> {
+    fn whole(&mut self, reg: PhysReg) -> Built<Whole> {
+        let reg = self.model.register(reg).whole;
+        let declared = self.model.register(reg);
+        let bits = Stop::check_width(declared.bits)?;
+        Ok(*self.physical.entry(reg).or_insert_with(|| {
+            let value = match declared.value {
+                Some(value) => self.terms.number(value, bits),
+                None => self.terms.undefined(bits),
+            };
+            Whole { now: value, owed: value }
+        }))
+    }
+
+    pub(super) fn read_physical(&mut self, reg: PhysReg) -> Built<Id> {
+        let (declared, whole) = (self.model.register(reg), self.whole(reg)?);
+        Ok(match declared.value {
+            Some(value) => self.terms.number(value, declared.bits),
+            None => self.terms.extract(whole.now, declared.offset, declared.bits),
+        })
+    }
+
+    /// Writes a physical register, or makes it undefined.
+    pub(super) fn write_physical(&mut self, reg: PhysReg, value: Option<Id>) -> Built<()> {
+        let (declared, whole) = (self.model.register(reg), self.whole(reg)?);
+        let value = value.unwrap_or_else(|| self.terms.undefined(declared.bits));
+        let value = self.terms.resize(value, declared.bits);
+        let now = self.terms.insert(whole.now, value, declared.offset);
+        self.physical.insert(declared.whole, Whole { now, ..whole });
+        Ok(())
+    }
+
+    /// Accepts what a register now holds, as the outcome of an effect that the pattern has too.
+    pub(super) fn accept_write(&mut self, reg: PhysReg) -> Built<()> {
+        let (declared, whole, value) =
+            (self.model.register(reg), self.whole(reg)?, self.read_physical(reg)?);
+        let owed = self.terms.insert(whole.owed, value, declared.offset);
+        let now = self.terms.insert(whole.now, value, declared.offset);
+        self.physical.insert(declared.whole, Whole { now, owed });
+        Ok(())
+    }
+
+    /// Makes undefined what a fragment or macro may write. Its cases keep the reserved registers.
+    pub(super) fn clobber(&mut self, registers: &[PhysReg]) -> Built<()> {
+        let model = self.model;
+        let mut lost = registers.iter().filter(|&&reg| !model.register(reg).is_kept());
+        lost.try_for_each(|&reg| self.write_physical(reg, None))
+    }
+
+    pub(super) fn keep_reserved(&mut self) {
+        for declared in self.model.registers.iter().filter(|declared| declared.is_kept()) {
+            let Some(whole) =
+                self.physical.get(&declared.whole).filter(|whole| whole.now != whole.owed)
+            else {
+                continue;
+            };
+            let [now, owed] = [whole.now, whole.owed]
+                .map(|id| self.terms.extract(id, declared.offset, declared.bits));
+            let (same, name) = (self.terms.equal(now, owed), &declared.name);
+            let changed = self.terms.not(same);
+            self.effects
+                .faults
+                .push((format!("it changes the reserved register `{name}`"), changed));
+            self.notes.push((
+                format!(
+                    "if `{name}` holds nothing between instructions, declare it `scratch: true`"
+                ),
+                changed,
+            ));
+        }
+    }
+}

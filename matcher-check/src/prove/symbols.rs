@@ -1,0 +1,151 @@
+//! Symbols, and which ways of reaching one work for which kind.
+//!
+//! A pattern means the variable's true address. An output has only what the linker or the loader
+//! gives it, which for the wrong kind of symbol is some other address.
+
+use super::effects::Side;
+use super::instance::{Built, Held, Instance};
+use crate::semantics::{Facet, Port, Subject};
+use matcher_gen::expr::{Id, Operator};
+use matcher_gen::model::{Owner, Setting, Unmet, VarId};
+use matcher_runtime::{Features, table::Property};
+
+/// The value of each [`Facet`].
+pub type Facets = [Id; Facet::ALL.len()];
+
+/// A symbol of the pattern.
+#[derive(Clone, Copy)]
+pub struct Symbol {
+    pub address: Id,
+    /// Its target flag in the pattern.
+    pub flag: u16,
+    pub is_thread_local: Id,
+    /// Whether the loader may find it in another module.
+    pub is_foreign: Id,
+    pub offset: Id,
+    /// Where a way that does not suit it leads.
+    elsewhere: Id,
+}
+
+impl Instance<'_, '_> {
+    /// Gives a variable a symbol of any kind, or one that `is_local` to the function.
+    pub(super) fn declare_symbol(&mut self, var: VarId, flag: u16, is_local: bool) -> Built<Held> {
+        let [address, thread_local, dso_local, model, offset] = [
+            Property::Value,
+            Property::ThreadLocal,
+            Property::DsoLocal,
+            Property::TlsModel,
+            Property::Offset,
+        ]
+        .map(|property| self.unknown(var, property as u32, 64));
+        let [is_thread_local, dso_local] =
+            [thread_local, dso_local].map(|id| self.terms.zext(id, 1));
+        let has_model = self.terms.is_set(model);
+        self.assume_equal(is_thread_local, has_model);
+        self.assume_within(model, (0, 4));
+        let with_pic = Setting { on: Features::PIC, ..Setting::default() };
+        let is_ruled_out = self.model.satisfy(&self.case.needs, &with_pic, &Features::NONE).err()
+            == Some(Unmet::Never);
+        let may_be_pic = self.semantics.serves_pic() && !is_ruled_out;
+        let may_be_pic = self.terms.boolean(may_be_pic);
+        let (is_foreign, elsewhere) =
+            (self.terms.but_not(may_be_pic, dso_local), self.terms.undefined(64));
+        let mut symbol = Symbol { address, flag, is_thread_local, is_foreign, offset, elsewhere };
+
+        // Whoever put a target flag on it has checked that the flag suits it.
+        let mut ways = Vec::from_iter(is_local.then_some(Port::Operand(0)));
+        if flag != 0 {
+            ways.extend(self.semantics.behaviour(Subject::SymbolFlag(flag))?.ports());
+        }
+        let (yes, no) = (self.terms.boolean(true), self.terms.boolean(false));
+        for way in ways {
+            match way {
+                Port::Operand(_) | Port::Symbol(_, Facet::Address) => {
+                    (symbol.is_thread_local, symbol.is_foreign) = (no, no)
+                }
+                Port::Symbol(_, Facet::InGot) => {
+                    (symbol.is_thread_local, symbol.offset) = (no, self.terms.constant(0, 64))
+                }
+                Port::Symbol(_, Facet::OfThread) => symbol.is_thread_local = yes,
+                _ => {}
+            }
+        }
+        self.assume_equal(symbol.is_thread_local, is_thread_local);
+        self.assume_equal(symbol.offset, offset);
+        self.symbols.insert(var, symbol);
+        let held = self.symbol_operand(var, flag, None, true)?;
+        self.held.insert(var, held);
+        Ok(held)
+    }
+
+    /// The operand for the symbol in `var`, with a target flag unless that is 0, and more offset.
+    pub(super) fn symbol_operand(
+        &mut self,
+        var: VarId,
+        flag: u16,
+        more: Option<Id>,
+        is_generic: bool,
+    ) -> Built<Held> {
+        let more = more.unwrap_or_else(|| self.terms.constant(0, 64));
+        let Some(&symbol) = self.symbols.get(&var) else {
+            // A parameter, of which nothing is known but its facets.
+            let held = self.value_of(var)?;
+            let mut facets = held.facets.unwrap_or_else(|| self.unknown_facets());
+            for facet in [Facet::Address, Facet::OfThread, Facet::Offset] {
+                facets[facet as usize] =
+                    self.terms.binary(Operator::Add, facets[facet as usize], more);
+            }
+            if self.terms.as_constant(more) != Some(0) {
+                facets[Facet::InGot as usize] = self.terms.undefined(64);
+            }
+            return self.flagged(facets, flag);
+        };
+        let (model, terms) = (self.unknown(var, Property::TlsModel as u32, 64), &mut self.terms);
+        let [address, offset, elsewhere] = [symbol.address, symbol.offset, symbol.elsewhere]
+            .map(|id| terms.binary(Operator::Add, id, more));
+        let has_offset = terms.is_set(offset);
+        let facets = Facet::ALL.map(|facet| {
+            let misses = match facet {
+                Facet::Address
+                    if flag == 0 && (is_generic || self.case.owner == Owner::Combine) =>
+                {
+                    return address;
+                }
+                Facet::Address => terms.or(symbol.is_thread_local, symbol.is_foreign),
+                Facet::InGot => terms.or(symbol.is_thread_local, has_offset),
+                Facet::OfThread => terms.not(symbol.is_thread_local),
+                Facet::TlsModel => return model,
+                Facet::Offset => return offset,
+            };
+            terms.select(misses, elsewhere, address)
+        });
+        self.flagged(facets, flag)
+    }
+
+    /// The operand for a symbol that the output makes, and that every way reaches but a thread's.
+    pub(super) fn new_symbol(&mut self, base: Id, offset: Option<Id>, flag: u16) -> Built<Held> {
+        let zero = self.terms.constant(0, 64);
+        let (offset, elsewhere) = (offset.unwrap_or(zero), self.terms.undefined(64));
+        let (address, has_offset) =
+            (self.terms.binary(Operator::Add, base, offset), self.terms.is_set(offset));
+        let in_got = self.terms.select(has_offset, elsewhere, address);
+        self.flagged([address, in_got, elsewhere, zero, offset], flag)
+    }
+
+    pub(super) fn unknown_facets(&mut self) -> Facets {
+        Facet::ALL.map(|_| self.terms.undefined(64))
+    }
+
+    fn flagged(&mut self, mut facets: Facets, flag: u16) -> Built<Held> {
+        let plain = self.plain(facets[Facet::Address as usize]);
+        let mut held = Held { is_symbol: self.terms.boolean(true), facets: Some(facets), ..plain };
+        if flag != 0 {
+            held.value = self.value_by(Side::Given, Subject::SymbolFlag(flag), &[held])?.value;
+            // The flag has chosen the way, and an instruction cannot choose another.
+            facets[Facet::InGot as usize] = held.value;
+            facets[Facet::OfThread as usize] = self.terms.undefined(64);
+            held.facets = Some(facets);
+        }
+        Ok(held)
+    }
+}

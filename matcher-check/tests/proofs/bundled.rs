@@ -1,0 +1,63 @@
+//! Mistakes planted in the bundled targets, which both the prover and the fuzzer must find.
+
+use matcher_check::mutate::{self, Fate, Mistake, Mutant};
+use matcher_check::prove::{Options, Verdict};
+use matcher_gen::Model;
+
+fn target(name: &str) -> Model {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../tables").join(name);
+    matcher_gen::load_dir(&folder).unwrap_or_else(|faults| panic!("{}", faults.render(false)))
+}
+
+/// Whether the rule `planted` among `rules` is refuted. The fuzzer must agree.
+fn is_wrong(model: &Model, rules: &str) -> bool {
+    let mutant = Mutant::adding(Mistake::WrongOpcode, String::new(), rules.into());
+    match mutant.check(model, &Options::default()).unwrap() {
+        Fate::Checked { verdict: Verdict::Refuted(_), fuzz_fails: true, .. } => true,
+        Fate::Checked { verdict: Verdict::Proved, fuzz_fails: false, fuzz_lists: false } => false,
+        other => panic!("{rules}: {other:?}"),
+    }
+}
+
+#[test]
+fn aarch64_has_all_ones_for_true_in_a_lane() {
+    let rule = |extend| {
+        format!(
+            r#"Inst(ABOVE, {{d: fpr128}}, {{a: fpr128, b: fpr128}}, {{sem: "lanes(4, |i| {extend}(32, ugt(lane(a, 32, i), lane(b, 32, i))))"}}),
+            Rule(planted, v4s32(G_ICMP(ugt, v4s32(a), b)), ABOVE(a, b), {{priority: 9}})"#
+        )
+    };
+    let model = target("aarch64");
+    assert!(!is_wrong(&model, &rule("sext")) && is_wrong(&model, &rule("zext")));
+}
+
+#[test]
+fn x86_64_reaches_no_thread_local_variable_at_its_symbol() {
+    let rule = r#"Rule(planted, G_GLOBAL_VALUE(g), LEA64r(Reg(rip), 1, NoReg, g, NoReg), {if: "dso_local(g)", needs: Pic, priority: 9})"#;
+    assert!(is_wrong(&target("x86_64"), rule));
+}
+
+#[test]
+fn riscv64_quiets_no_nan_by_copying_its_sign() {
+    let rule = "Rule(planted, s64(G_FCANONICALIZE(a)), FSGNJ_D(a, a), {priority: 9})";
+    assert!(is_wrong(&target("riscv64"), rule));
+}
+
+/// `cargo bench --bench fuzz -- --mutate` checks them all.
+#[test]
+fn a_sample_of_each_kind_of_mistake_gets_past_neither_tool() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for name in ["riscv64", "aarch64", "x86_64"] {
+        let model = target(name);
+        let mutants = mutate::mutants(&model);
+        for mistake in Mistake::ALL {
+            let own: Vec<_> = mutants.iter().filter(|mutant| mutant.mistake == mistake).collect();
+            let Some(mutant) = random.choice(own) else { continue };
+            let fate = mutant.check(&model, &Options::default()).unwrap();
+            let Fate::Checked { verdict, fuzz_fails, fuzz_lists } = &fate else { continue };
+            let agree =
+                if *verdict == Verdict::Proved { !fuzz_fails } else { *fuzz_fails || *fuzz_lists };
+            assert!(agree, "{name}: {}: {fate:?}", mutant.description);
+        }
+    }
+}
