@@ -102,7 +102,7 @@ impl Varier<'_, '_> {
         }
         let first_symbol = self.sketch.symbols.len();
         self.sketch.symbols.extend(&other.symbols);
-        self.sketch.features = self.sketch.features | other.features;
+        self.sketch.features |= other.features;
         let end = if result.is_some() { other.root + 1 } else { other.lines.len() };
         for line in &other.lines[..end] {
             if let Some(own) = line.results().next().filter(|_| line.is_input()) {

@@ -46,7 +46,7 @@ pub enum Cover<'r> {
     /// Every input is accepted, by these rules.
     By(Vec<usize>),
     /// These inputs may not be.
-    Misses(Space<'r>),
+    Misses(Box<Space<'r>>),
     Unknown,
 }
 
@@ -248,7 +248,7 @@ impl<'r> Coverer<'r> {
                 }
                 Some((position, _)) => hiders.push(candidates[position]),
                 None if self.effort.get() == 0 => break,
-                None => return Cover::Misses(space),
+                None => return Cover::Misses(space.into()),
             }
         }
         Cover::Unknown

@@ -109,8 +109,8 @@ fn the_rules_are_proved_and_a_wrong_one_is_refuted() {
     let verdicts = prove::verify(&model, &all, &Default::default(), || ()).unwrap();
     for (rule, verdict) in model.rules.iter().zip(verdicts) {
         match &*rule.name {
-            "add199" => assert!(matches!(verdict, Verdict::Refuted { .. }), "{verdict:?}"),
-            name => assert!(matches!(verdict, Verdict::Proved { .. }), "{name}: {verdict:?}"),
+            "add199" => assert!(matches!(verdict, Verdict::Refuted(_)), "{verdict:?}"),
+            name => assert!(matches!(verdict, Verdict::Proved), "{name}: {verdict:?}"),
         }
     }
 }
