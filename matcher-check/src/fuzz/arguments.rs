@@ -74,7 +74,8 @@ impl Arguments {
         }
         let live = function.block_live_ins(Block(0)).iter().copied().filter(|reg| reg.0 < FOREIGN);
         self.physical.extend(live.chain(self.given.iter().copied()).map(|reg| {
-            (reg, Datum::UNDEFINED.part(0, model.register(reg).bits).filled(|| dice.bits()))
+            let bits = model.registers.get(usize::from(reg.0)).map_or(128, |own| own.bits);
+            (reg, Datum::UNDEFINED.part(0, bits).filled(|| dice.bits()))
         }));
     }
 

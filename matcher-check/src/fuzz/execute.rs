@@ -222,7 +222,9 @@ impl<'a> Machine<'a> {
                 OperandValue::Reg(reg) => {
                     (arguments::held(model, source.reg(reg), wanted), source.reg(reg).ty())
                 }
-                OperandValue::Phys(reg) if reg.0 < FOREIGN => (wanted.clone(), Type::NONE),
+                OperandValue::Phys(reg) if usize::from(reg.0) < model.registers.len() => {
+                    (wanted.clone(), Type::NONE)
+                }
                 _ => continue,
             };
             let name = || match observed {
