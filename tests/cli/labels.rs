@@ -72,6 +72,17 @@ fn a_marked_load_is_not_folded_by_either_pass() {
     }
 }
 
+#[test]
+#[cfg(feature = "riscv64")]
+fn the_plain_matcher_sees_the_stack_pointer_too() {
+    let text = document(
+        "%p:gprb(p0) = COPY $x10\n%n:gprb(s32) = G_LOAD %p :: (load (s32))
+         $x2 = COPY %p\n%x:gprb(s64) = G_SEXT %n\n$x10 = COPY %x",
+    );
+    let account = crate::folder::Folder::with(text).run("explain --target riscv64 in.mir --line 7");
+    assert!(account.succeeds().contains("a COPY lies between"));
+}
+
 /// The first call moves up by one, the second down by one, and the third is never reached.
 const CALLS: &str = "\
 body: |

@@ -161,6 +161,20 @@ fn features_come_from_the_function_then_the_overrides() {
 }
 
 #[test]
+fn a_flag_is_found_among_nodes_however_they_are_laid_out() {
+    let (flag, other) =
+        ("!{i32 8, !\"PIC Level\", i32 2}", "!DIFile(filename: \"=\", directory: \"\")");
+    for nodes in [
+        format!("!7 = !{{}}\n  !0 = {flag}\n  !1 = {other}\n  !2 = !{{}}"),
+        format!("!7 = !{{}} !0 = {flag}\n  !1 = !{{}}\n  !2 = !{{}}"),
+        format!("!7 = !{{!{{}}\n  }}\n  !0 = {flag} ; (x)\n  !1 = !{{}}"),
+    ] {
+        let module = format!("!llvm.module.flags = !{{!0}}\n  {nodes}");
+        assert_eq!(features(&module, Default::default()), ["Pic", "Base"], "{nodes}");
+    }
+}
+
+#[test]
 fn missing_successors_are_inferred() {
     let edges = |lines: &str| {
         let function = read(lines);

@@ -51,6 +51,7 @@ fn a_copy_keeps_its_size() {
         ("x86_64", "xmm0", "gpr(s8)", false),
         ("x86_64", "al", "gpr(s1)", true),
         ("x86_64", "xmm0", "vecr(s32)", true),
+        ("x86_64", "fp0", "psr(s32)", true),
         ("aarch64", "x20", "gpr(s32)", false),
         ("aarch64", "w0", "gpr(p0)", false),
         ("aarch64", "q9", "fpr(s64)", false),

@@ -33,7 +33,15 @@ pub(super) fn omit<'a>(
 fn omit_in<'a>(text: &'a str, syntax: Syntax, emit: &mut dyn FnMut(&'a str)) {
     let mut copied = 0;
     while let Some(comment) = find(text.as_bytes(), copied, syntax) {
-        let before = text[copied..comment.start].trim_end_matches([' ', '\t']);
+        let mut before = &text.as_bytes()[copied..comment.start];
+        // llc pads a block's label far out to its comment.
+        while let Some(shorter) = before.strip_suffix(b"        ") {
+            before = shorter;
+        }
+        while let [shorter @ .., b' ' | b'\t'] = before {
+            before = shorter;
+        }
+        let before = &text[copied..copied + before.len()];
         let kept = &text[..copied + before.len()];
         let starts_line = kept.is_empty() || kept.ends_with('\n');
         let after = &text[comment.end..];

@@ -75,7 +75,7 @@ impl<'a> File<'a> {
                 return Err(cursor.fault(span.start, "only the first document can be a module"));
             }
             cursor.line();
-            let lines = module_lines(cursor)?;
+            let lines = module_lines(cursor);
             self.module = Module::read(self.text, lines.clone())?;
             self.module_lines = lines;
         } else if !cursor.is_done() {
@@ -124,13 +124,12 @@ impl<'a> File<'a> {
     }
 }
 
-/// The bytes of a module's IR, given a cursor on its first line.
-fn module_lines(mut cursor: Cursor) -> Parsed<Range<usize>> {
-    let start = cursor.at;
-    // The search starts from the end of the line above.
-    cursor.at = cursor.text[..start].strip_suffix('\n').map_or(start, str::len);
-    yaml::skip_section(&mut cursor, 0);
-    let lines = start..start + yaml::without_filler(cursor.since(start)).len();
-    yaml::skip_between(&mut cursor);
-    if cursor.is_done() { Ok(lines) } else { Err(cursor.expected("`---` after the module")) }
+/// The bytes of a module's IR, given a cursor on its first line: all but the YAML at its end.
+fn module_lines(cursor: Cursor) -> Range<usize> {
+    let is_yaml = |line: &&str| {
+        ["...", "%YAML", "%TAG"].iter().any(|start| line.starts_with(start))
+            || matches!(line.trim_ascii().as_bytes(), [] | [b'#', ..])
+    };
+    let last_lines = cursor.text[cursor.at..].split_inclusive('\n').rev().take_while(is_yaml);
+    cursor.at..cursor.text.len() - last_lines.map(str::len).sum::<usize>()
 }

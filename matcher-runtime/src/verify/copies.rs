@@ -2,14 +2,14 @@
 
 use super::{Fault, Verdict};
 use crate::Target;
-use crate::ir::{Class, Function, Inst, Operand, Type};
+use crate::ir::{Bank, Class, Function, Inst, Operand, Type};
 use crate::table::{ClassRow, KindRow};
 use alloc::format;
 
 /// One side of a copy.
 #[derive(Clone, Copy)]
 enum Side<'a> {
-    Value(Type),
+    Value(Type, Bank),
     Register(Class, &'a ClassRow),
 }
 
@@ -18,7 +18,7 @@ enum Side<'a> {
 fn side<'a>(target: &'a Target, function: &Function, operand: Operand) -> Option<Side<'a>> {
     let class = match (function.reg_of(operand), operand.as_phys()) {
         _ if operand.subreg() != 0 => return None,
-        (Some(reg), _) if reg.ty() != Type::NONE => return Some(Side::Value(reg.ty())),
+        (Some(reg), _) if reg.ty() != Type::NONE => return Some(Side::Value(reg.ty(), reg.bank())),
         (Some(reg), _) => reg.class()?,
         (None, phys) => target.register(phys?)?.class,
     };
@@ -33,7 +33,7 @@ pub(super) fn check(target: &Target, function: &Function, copy: Inst) -> Verdict
         return Ok(());
     };
     let bits = |side| match side {
-        Side::Value(ty) => target.bits(ty),
+        Side::Value(ty, _) => target.bits(ty),
         Side::Register(_, row) => row.bits,
     };
     let (to_bits, from_bits) = (bits(to), bits(from));
@@ -54,20 +54,22 @@ fn fits(target: &Target, narrow: Side, wide: Side) -> bool {
         // Such a target only lends its names, and says nothing of what its classes hold.
         _ if target.table().kinds.is_empty() => true,
         // The target keeps such values in registers like this, or there is no part to name for them.
-        (Side::Value(ty), Side::Register(class, row)) => {
+        (Side::Value(ty, bank), Side::Register(class, row)) => {
             let holds = |kind: &KindRow| {
                 target.class(kind.class).is_some_and(|own| {
                     target.meet(kind.class, class) != Class::CLASH
                         || own.bank == row.bank && (own.bits == row.bits || !row.divided)
                 })
             };
-            target.table().kinds.iter().any(|kind| kind.ty == ty && holds(kind))
+            // A type that the bank lacks may be right for the machine. Selection will refuse it.
+            !row.divided && (bank == row.bank || bank == Bank::NONE)
+                || target.table().kinds.iter().any(|kind| kind.ty == ty && holds(kind))
         }
         (Side::Register(_, narrow), Side::Register(_, wide)) => {
             narrow.bank != wide.bank || !wide.divided
         }
-        (Side::Register(..), Side::Value(_)) => false,
+        (Side::Register(..), Side::Value(..)) => false,
         // Types are compared before selection; after it, their classes say how wide they are.
-        (Side::Value(_), Side::Value(_)) => true,
+        (Side::Value(..), Side::Value(..)) => true,
     }
 }

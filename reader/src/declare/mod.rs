@@ -49,6 +49,7 @@ impl Declarer<'_> {
         let syntax = &mut self.syntax;
         match (syntax.kind(), syntax.word()) {
             (Kind::MetadataNumber, _) => {
+                syntax.skip_node_lines(&mut self.module.nodes);
                 let number = syntax.marked_number()?;
                 syntax.expect(b'=')?;
                 self.module.nodes.push((number, syntax.skip_node()?));

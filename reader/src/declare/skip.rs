@@ -1,7 +1,8 @@
 //! Finds the end of what is read later, or never.
 
 use crate::syntax::{Kind, Syntax};
-use crate::{Deferred, Flags, Opcode, Result, Type};
+use crate::{Deferred, Flags, Opcode, Result, Span, Type};
+use alloc::vec::Vec;
 
 impl Syntax<'_> {
     /// Skips a constant whose type has been read.
@@ -58,6 +59,31 @@ impl Syntax<'_> {
         Ok(Deferred { span: self.since(start), ty: Type::METADATA })
     }
 
+    /// Skips numbered nodes for as long as each has a line to itself and another follows it.
+    ///
+    /// Debug information is most of a module, and this finds its lines without reading their tokens.
+    /// Any second definition on a line would bring an `=` or an `@`.
+    pub fn skip_node_lines(&mut self, nodes: &mut Vec<(u32, Deferred)>) {
+        let (bytes, mut line) = (self.text.as_bytes(), self.start() as usize);
+        let mut heading = node_heading(bytes, line);
+        while let Some((number, start)) = heading
+            && let Some(length) = memchr::memchr3(b'\n', b'=', b'@', &bytes[start..])
+            && let [b')' | b'}', b'\n', after @ ..] = &bytes[start + length - 1..]
+        {
+            let end = start + length;
+            let next = end + 1 + after.iter().take_while(|&&byte| byte == b' ').count();
+            heading = node_heading(bytes, next);
+            if heading.is_some() {
+                let span = Span { start: start as u32, end: end as u32 };
+                nodes.push((number, Deferred { span, ty: Type::METADATA }));
+                line = next;
+            }
+        }
+        if line != self.start() as usize {
+            self.seek(line as u32);
+        }
+    }
+
     /// Skips an entry of the summary for link-time optimisation.
     pub fn skip_summary(&mut self) -> Result {
         self.advance();
@@ -82,4 +108,18 @@ impl Syntax<'_> {
             }
         }
     }
+}
+
+/// The number in a `!7 = `, and where its node starts.
+#[inline]
+fn node_heading(bytes: &[u8], at: usize) -> Option<(u32, usize)> {
+    const MAX_DIGITS: usize = 9;
+    let (mut rest, mut number, mut digits) = (bytes[at..].strip_prefix(b"!")?, 0, 0);
+    while let [digit @ b'0'..=b'9', later @ ..] = rest
+        && digits < MAX_DIGITS
+    {
+        (rest, number, digits) = (later, number * 10 + u32::from(digit - b'0'), digits + 1);
+    }
+    let node = rest.strip_prefix(b" = ").filter(|_| digits != 0)?;
+    Some((number, bytes.len() - node.len()))
 }

@@ -38,6 +38,10 @@ impl<'a> Reader<'a> {
         let mut note = Note::default();
         // A comma may follow the last operand.
         while !self.sees_end_of_operands() {
+            if let Some(location) = self.numbered_location() {
+                note.location = function.add_text(location);
+                break;
+            }
             if self.sees_attribute() {
                 note = self.attributes(function)?;
                 break;
@@ -94,6 +98,20 @@ impl<'a> Reader<'a> {
 
     fn sees_register_flag(&self) -> bool {
         self.cursor.peek().is_ascii_lowercase() && flag_named({ self.cursor }.word()).is_some()
+    }
+
+    /// Takes a debug location as llc prints it, since with `-g` most instructions have one.
+    #[inline(always)]
+    fn numbered_location(&mut self) -> Option<&'a str> {
+        let mut ahead = self.cursor;
+        if ahead.peek() != b'd' || !ahead.eat("debug-location !") {
+            return None;
+        }
+        let start = ahead.at - 1;
+        ahead.skip_while(|byte| byte.is_ascii_digit());
+        let location = ahead.since(start);
+        let is_last = ahead.peek() == b'\n' || ahead.eat(" ") && ahead.peek() == b':';
+        is_last.then(|| self.cursor = ahead).map(|()| location)
     }
 
     #[inline(always)]

@@ -222,6 +222,15 @@ impl<'a> Reader<'a> {
                 return Ok(ty);
             }
         }
+        self.rarer_type()
+    }
+
+    fn rarer_type(&mut self) -> Parsed<Type> {
+        for (text, ty) in [("(s8)", Type::S8), ("(s1)", Type::S1), ("(s16)", Type::S16)] {
+            if self.cursor.eat(text) {
+                return Ok(ty);
+            }
+        }
         let start = self.cursor.at;
         let text = self.cursor.enclosed("(", ")")?;
         Type::parse(text).ok_or_else(|| {
