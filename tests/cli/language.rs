@@ -2,7 +2,7 @@
 
 use crate::{document, folder::Folder};
 use matcher_gen::rust::Build;
-use std::fs;
+use std::{collections::HashSet, fs};
 
 fn bundled_targets() -> impl Iterator<Item = &'static str> {
     gisel::RULES
@@ -100,4 +100,24 @@ fn an_old_file_whose_meaning_changes_is_warned_of_and_upgraded() {
     assert_eq!(folder.run("fmt --upgrade .").succeeds(), "upgraded target.ron\n");
     assert!(folder.run("select --rules . in.mir").succeeds().contains("LI 12"));
     folder.run("fmt --upgrade --check .").succeeds();
+}
+
+#[test]
+fn every_bundled_opcode_is_declared_under_its_whole_name() {
+    for target in bundled_targets() {
+        let model = matcher_gen::load_dir(
+            format!("{}/tables/{target}", env!("CARGO_MANIFEST_DIR")).as_ref(),
+        )
+        .unwrap();
+        let insts = model.insts.iter().map(|inst| (&inst.name, inst.span));
+        let generics =
+            model.generics.iter().chain(&model.intrinsics).map(|own| (&own.name, own.span));
+        // A name's place is where it came from: the declaration, a row of its table, or a call.
+        let pieced: HashSet<_> = insts
+            .chain(generics)
+            .filter(|(name, span)| ***name != *model.sources.snippet(*span))
+            .map(|(_, span)| model.sources.location(span))
+            .collect();
+        assert!(pieced.is_empty(), "these names are put together from pieces: {pieced:#?}");
+    }
 }
