@@ -64,7 +64,7 @@ enum Section {
     Generator,
     /// Blocks, functions and files ten times as large
     Scaling,
-    /// Selecting a small file with rules that are read at run time
+    /// Checking, and selecting a small file, with rules that are read at run time
     EditLoop,
     /// The combiner beside AArch64PreLegalizerCombiner
     Combine,

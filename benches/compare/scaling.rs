@@ -120,19 +120,24 @@ pub fn measure(bench: &Bench) -> Result<Table> {
 }
 
 pub fn edit_loop(bench: &Bench) -> Result<Table> {
-    let input = tempfile::NamedTempFile::new()?;
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut rows = Vec::new();
-    for (target, dialect) in Dialect::chosen(bench) {
-        fs::write(&input, dialect.file([1, 2, 4]))?;
-        let rules = Path::new(env!("CARGO_MANIFEST_DIR")).join("tables").join(target.name);
-        let time = |option: &str, value: &Path| {
-            let mut gisel = Command::new(&bench.selector.gisel);
-            Cost::wall_clock(gisel.args(["select", option]).arg(value).arg(input.path()))
+    // These need no LLVM, so every bundled target can take part.
+    for target in gisel::TARGETS.iter().map(|bundled| bundled.name) {
+        let rules = root.join("tables").join(target);
+        let input = root.join("tests/targets").join(target).join("addresses.mir");
+        let time = |arguments: &[&Path]| {
+            Cost::wall_clock(Command::new(&bench.selector.gisel).args(arguments))
         };
-        let [loaded, built_in] = bench
-            .race([&|| time("--rules", &rules), &|| time("--target", target.name.as_ref())])?
+        let word = Path::new;
+        let [checked, loaded, built_in] = bench
+            .race([
+                &|| time(&[word("check"), word("--rules"), &rules]),
+                &|| time(&[word("select"), word("--rules"), &rules, &input]),
+                &|| time(&[word("select"), word("--target"), word(target), &input]),
+            ])?
             .map(Cost::milliseconds);
-        rows.push(format!("{} | {loaded:.1} | {built_in:.1}", target.name));
+        rows.push(format!("{target} | {checked:.1} | {loaded:.1} | {built_in:.1}"));
     }
-    Ok(Table::new("Target | --rules ms | Built in ms", rows))
+    Ok(Table::new("Target | check --rules ms | select --rules ms | Built in ms", rows))
 }

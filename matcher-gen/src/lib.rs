@@ -33,6 +33,7 @@ pub mod lint;
 mod lower;
 #[doc(hidden)]
 pub mod model;
+mod parallel;
 pub mod rust;
 #[doc(hidden)]
 pub mod semantics;

@@ -10,6 +10,10 @@ use std::hash::BuildHasher;
 pub struct Id(u32);
 
 impl Id {
+    pub(super) fn at(index: usize) -> Id {
+        Id(index as u32)
+    }
+
     /// The term's position in its graph.
     pub fn index(self) -> usize {
         self.0 as usize
@@ -84,10 +88,14 @@ struct Entry {
     fingerprint: u64,
 }
 
+/// Most graphs hold only a few terms, and are searched sooner than hashed.
+const SEARCHED: usize = 24;
+
 /// Terms, simplified as they are built. The caller sees to it that widths agree.
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     entries: Vec<Entry>,
+    /// The terms past the first [`SEARCHED`].
     ids: FxHashMap<(u32, Definition), Id>,
 }
 
@@ -148,22 +156,26 @@ impl Graph {
 
     /// The expression that computes `root`.
     pub fn export(&self, root: Id) -> Expr {
-        let mut renamed = FxHashMap::default();
-        let steps = self.reachable(&[root]).into_iter().zip(0..).map(|(id, index)| {
-            renamed.insert(id, Id(index));
-            (self.width(id), self.definition(id).map_operands(|operand| renamed[&operand]))
+        if self.definition(root).operands().is_empty() {
+            return Expr { steps: [(self.width(root), *self.definition(root))].into() };
+        }
+        let mut renamed = vec![Id(0); root.index() + 1];
+        let steps = self.reachable(&[root]).into_iter().enumerate().map(|(index, id)| {
+            renamed[id.index()] = Id(index as u32);
+            (self.width(id), self.definition(id).map_operands(|operand| renamed[operand.index()]))
         });
         Expr { steps: steps.collect() }
     }
 
     /// The terms that `roots` need, operands first, in an order that depends only on their shape.
     pub fn reachable(&self, roots: &[Id]) -> Vec<Id> {
-        let (mut order, mut seen) = (Vec::new(), rustc_hash::FxHashSet::default());
-        let mut pending: Vec<_> = roots.iter().rev().map(|&root| (root, false)).collect();
+        let mut seen = vec![false; roots.iter().max().map_or(0, |last| last.index() + 1)];
+        let (mut order, mut pending) = (Vec::with_capacity(SEARCHED), Vec::with_capacity(SEARCHED));
+        pending.extend(roots.iter().rev().map(|&root| (root, false)));
         while let Some((id, expanded)) = pending.pop() {
             if expanded {
                 order.push(id);
-            } else if seen.insert(id) {
+            } else if !std::mem::replace(&mut seen[id.index()], true) {
                 pending.push((id, true));
                 pending.extend(self.definition(id).operands().iter().rev().map(|&id| (id, false)));
             }
@@ -186,14 +198,24 @@ impl Graph {
             };
             definition = value.map_or(definition, Definition::Constant);
         }
-        if let Some(&id) = self.ids.get(&(width, definition)) {
-            return id;
-        }
         let shape = definition.map_operands(|id| Id(self.fingerprint(id) as u32));
         let fingerprint = FxBuildHasher.hash_one((width, shape));
-        let id = Id(self.entries.len() as u32);
-        self.entries.push(Entry { width, definition, fingerprint });
-        self.ids.insert((width, definition), id);
+        let is_it = |own: &Entry| {
+            own.fingerprint == fingerprint && (own.width, own.definition) == (width, definition)
+        };
+        if let Some(early) = self.entries.iter().take(SEARCHED).position(is_it) {
+            return Id(early as u32);
+        }
+        let new = Id(self.entries.len() as u32);
+        let id = if new.index() < SEARCHED {
+            new
+        } else {
+            *self.ids.entry((width, definition)).or_insert(new)
+        };
+        if id == new {
+            self.entries.reserve(if new.index() == 0 { SEARCHED / 2 } else { 1 });
+            self.entries.push(Entry { width, definition, fingerprint });
+        }
         id
     }
 }

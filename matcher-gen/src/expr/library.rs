@@ -184,12 +184,12 @@ impl Library {
     }
 
     pub(super) fn parse_text(&self, text: &str) -> Result<Arc<Ast>, SyntaxError> {
-        let mut parsed = self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(ast) = parsed.get(text) {
+        let parsed = || self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(ast) = parsed().get(text) {
             return Ok(ast.clone());
         }
         let ast = Arc::new(syntax::parse(text)?);
-        parsed.insert(text.into(), ast.clone());
+        parsed().insert(text.into(), ast.clone());
         Ok(ast)
     }
 

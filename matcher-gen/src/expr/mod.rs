@@ -82,6 +82,16 @@ impl Expr {
         self.steps[self.steps.len() - 1].0
     }
 
+    /// The term that is the result.
+    pub(crate) fn root(&self) -> Id {
+        Id::at(self.steps.len() - 1)
+    }
+
+    /// The width and the definition of one of its terms.
+    pub(crate) fn term(&self, id: Id) -> &(u32, Definition) {
+        &self.steps[id.index()]
+    }
+
     /// The value, if it depends on no input.
     pub fn as_constant(&self) -> Option<u128> {
         match *self.steps {
@@ -104,12 +114,20 @@ impl Expr {
             Definition::Input(id) => Some(id),
             _ => None,
         });
-        inputs.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+        let mut inputs: Vec<_> = inputs.collect();
+        inputs.sort_unstable();
+        inputs.dedup();
+        inputs
     }
 
     /// The same expression with its inputs renumbered.
     #[must_use]
     pub fn map_inputs(&self, mut renumber: impl FnMut(u32) -> u32) -> Self {
+        match *self.steps {
+            [(width, Definition::Input(id))] => return Self::input(renumber(id), width),
+            [_] => return self.clone(),
+            _ => {}
+        }
         let mut graph = Graph::default();
         let root = graph.import(self, |graph, id, width| graph.input(renumber(id), width));
         graph.export(root)
@@ -128,6 +146,12 @@ impl Expr {
 
     /// The conditions that `&&` joins, from left to right. A constant `true` has none.
     pub fn conjuncts(&self) -> Vec<Self> {
+        if !matches!(
+            self.steps.last(),
+            Some((1, Definition::Apply(Operator::And, _) | Definition::Constant(_)))
+        ) {
+            return vec![self.clone()];
+        }
         let mut graph = Graph::default();
         let mut pending = vec![graph.import(self, Graph::input)];
         let (mut seen, mut conjuncts) = (rustc_hash::FxHashSet::default(), Vec::new());

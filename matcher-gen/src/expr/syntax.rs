@@ -16,9 +16,11 @@ const MAX_WEIGHT: usize = 768;
 const LEVEL: usize = 16;
 
 /// Rust's keywords that begin or continue an expression of a kind that the language lacks.
-const FOREIGN_KEYWORDS: &str = "as async await become box break const continue dyn enum extern \
-    fn for impl loop macro mod move mut pub ref return static struct trait try type unsafe use \
-    while yield";
+const FOREIGN_KEYWORDS: [&str; 31] = [
+    "as", "async", "await", "become", "box", "break", "const", "continue", "dyn", "enum", "extern",
+    "fn", "for", "impl", "loop", "macro", "mod", "move", "mut", "pub", "ref", "return", "static",
+    "struct", "trait", "try", "type", "unsafe", "use", "while", "yield",
+];
 
 /// Binary operators and the built-in functions that they stand for.
 pub const OPERATORS: [&str; 18] = [
@@ -86,10 +88,12 @@ fn weigh(tokens: TokenStream, outer: usize) -> Parsed<()> {
         if weight > MAX_WEIGHT {
             return refuse("the expression nests too deeply; name its parts with `let`".into());
         }
+        let word =
+            if let TokenTree::Ident(name) = &token { name.to_string() } else { String::new() };
         match &token {
             TokenTree::Group(group) => weigh(group.stream(), weight + LEVEL)?,
-            TokenTree::Ident(name) if name == "if" || name == "match" => weight += LEVEL,
-            TokenTree::Ident(name) if FOREIGN_KEYWORDS.split(' ').any(|word| name == word) => {
+            TokenTree::Ident(_) if word == "if" || word == "match" => weight += LEVEL,
+            TokenTree::Ident(name) if FOREIGN_KEYWORDS.contains(&&*word) => {
                 let advice = if name == "as" { "; use `trunc`, `sext` or `zext`" } else { "" };
                 return refuse(format!("`{name}` is not part of the expression language{advice}"));
             }
@@ -115,9 +119,7 @@ fn weigh(tokens: TokenStream, outer: usize) -> Parsed<()> {
             _ => {}
         }
         after_operand = match &token {
-            TokenTree::Ident(name) => {
-                !["if", "match", "else", "let"].iter().any(|word| name == word)
-            }
+            TokenTree::Ident(_) => !["if", "match", "else", "let"].contains(&&*word),
             other => !matches!(other, TokenTree::Punct(_)),
         };
     }

@@ -70,7 +70,7 @@ pub fn flatten(model: &Model, all_places: &mut Places, index: usize, variant: us
     let rule = Rule {
         case: index,
         variant,
-        tests: Vec::new(),
+        tests: Vec::with_capacity(2 * case.vars.len()),
         places: vec![None; case.vars.len()],
         computed: Vec::new(),
         continues,

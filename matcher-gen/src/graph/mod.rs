@@ -17,6 +17,7 @@ mod template;
 pub(crate) mod tree;
 
 use crate::model::{Form, Model, Pattern, Setting, Step, VarId};
+use crate::parallel;
 use crate::source::{Diagnostic, Span};
 use indexmap::IndexMap;
 use matcher_runtime::ir::Opcode;
@@ -66,17 +67,43 @@ struct Compiler<'m> {
     code: Vec<Op>,
     bindings: Vec<Binding>,
     faults: Vec<Diagnostic>,
-    /// The features that the cases of each fragment and macro test, with those that they call.
-    sub_features: Vec<Features>,
     /// The stretches of code that take the usual features for granted.
     usual_code: Vec<std::ops::Range<usize>>,
 }
 
 /// Where the code for some cases starts. See `table::Dispatch`.
+#[derive(Clone, Copy)]
 struct Entries {
     general: u32,
     usual: u32,
     features: u64,
+}
+
+/// The cases of one opcode, fragment or macro, as tests.
+struct Tests {
+    places: place::Places,
+    rules: Vec<flatten::Rule>,
+    /// The features for whose base setting there is a second graph, and the rules that are left then.
+    features: Features,
+    usual: Vec<flatten::Rule>,
+}
+
+impl Tests {
+    fn of(model: &Model, cases: &[usize], features: Features) -> Tests {
+        let (places, rules) = flatten::flatten_all(model, cases);
+        let base = model.base_features;
+        let setting = Setting { on: features & base, off: features - base };
+        let usual = rules
+            .iter()
+            .filter(|_| !features.is_empty())
+            .filter_map(|rule| rule.assuming(&setting))
+            .collect();
+        Tests { places, rules, features, usual }
+    }
+
+    fn trees(&self) -> [tree::Tree<'_>; 2] {
+        [&self.rules, &self.usual].map(|rules| tree::build(&self.places, rules))
+    }
 }
 
 /// Is shown each decision graph, with the rules that it was made from.
@@ -89,13 +116,27 @@ pub fn compile(model: &Model, study: &mut Study) -> Result<Compiled, Vec<Diagnos
         code: vec![Op::Fail],
         bindings: Vec::new(),
         faults: Vec::new(),
-        sub_features: sub_features(model),
         usual_code: Vec::new(),
     };
     let mut table = describe::describe(model, &mut compiler.pools);
-    let subs: Vec<_> =
-        model.subs.iter().map(|sub| compiler.entries(&sub.cases, true, study)).collect();
-    for (opcode, cases) in by_root(model, &model.select_order) {
+    let (selects, combines) =
+        (by_root(model, &model.select_order), by_root(model, &model.combine_order));
+    let of_subs = sub_features(model);
+    let specialised = model.subs.iter().map(|sub| &sub.cases).chain(selects.values());
+    let specialised = specialised.map(|cases| (&**cases, features_of(model, cases, &of_subs)));
+    let groups: Vec<_> =
+        specialised.chain(combines.values().map(|cases| (&**cases, Features::NONE))).collect();
+    let size = model.cases.len();
+    let tests =
+        parallel::map(&groups, size, |&(cases, features)| Tests::of(model, cases, features));
+    let trees = parallel::map(&tests, size, Tests::trees);
+    let entries: Vec<_> = tests
+        .iter()
+        .zip(trees)
+        .map(|(tests, trees)| compiler.entries(tests, trees, study))
+        .collect();
+    let (subs, roots) = entries.split_at(model.subs.len());
+    for ((opcode, cases), &entries) in selects.iter().zip(roots) {
         let dispatch = &mut table.dispatch.to_mut()[opcode.0 as usize];
         let is_physical = |input: &Pattern| matches!(input.form, Form::Physical(_));
         dispatch.reads_physical = cases
@@ -103,13 +144,12 @@ pub fn compile(model: &Model, study: &mut Study) -> Result<Compiled, Vec<Diagnos
             .filter_map(|&case| model.cases[case].root())
             .any(|root| root.inputs.iter().any(is_physical));
         Entries { general: dispatch.select, usual: dispatch.usual, features: dispatch.features } =
-            compiler.entries(&cases, true, study);
+            entries;
     }
-    for (opcode, cases) in by_root(model, &model.combine_order) {
-        table.dispatch.to_mut()[opcode.0 as usize].combine =
-            compiler.entries(&cases, false, study).general;
+    for (opcode, entries) in combines.keys().zip(&roots[selects.len()..]) {
+        table.dispatch.to_mut()[opcode.0 as usize].combine = entries.general;
     }
-    compiler.link_calls(&subs);
+    compiler.link_calls(subs);
     let Compiler { pools, code, bindings, mut faults, .. } = compiler;
     table.code = code.into();
     table.origins =
@@ -165,27 +205,23 @@ fn sub_features(model: &Model) -> Vec<Features> {
 }
 
 impl Compiler<'_> {
-    /// Adds the code that tries these cases in order. With `specialise` it adds a second copy for
+    /// Adds the code that tries some cases in order. If they test features, it adds a second copy for
     /// the base features, where rules that they rule out cost nothing.
-    fn entries(&mut self, cases: &[usize], specialise: bool, study: &mut Study) -> Entries {
-        let (places, rules) = flatten::flatten_all(self.model, cases);
-        let tree = tree::build(&places, &rules);
-        study(&places, &rules, &tree);
+    fn entries(
+        &mut self,
+        tests: &Tests,
+        [tree, usual_tree]: [tree::Tree; 2],
+        study: &mut Study,
+    ) -> Entries {
+        let Tests { places, rules, features, usual: usual_rules } = tests;
+        study(places, rules, &tree);
         let general = self.code.len() as u32;
-        emit::Emitter::new(self, &places, &rules).emit(&tree);
-        let features = if specialise {
-            features_of(self.model, cases, &self.sub_features)
-        } else {
-            Features::NONE
-        };
+        emit::Emitter::new(self, places, rules).emit(&tree);
         if features.is_empty() {
             return Entries { general, usual: general, features: 0 };
         }
-        let base = self.model.base_features;
-        let setting = Setting { on: features & base, off: features - base };
-        let rules: Vec<_> = rules.iter().filter_map(|rule| rule.assuming(&setting)).collect();
         let usual = self.code.len();
-        emit::Emitter::new(self, &places, &rules).emit(&tree::build(&places, &rules));
+        emit::Emitter::new(self, places, usual_rules).emit(&usual_tree);
         self.usual_code.push(usual..self.code.len());
         Entries { general, usual: usual as u32, features: features.folded() }
     }

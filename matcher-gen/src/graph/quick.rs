@@ -2,33 +2,43 @@
 //! and give the same answer.
 
 use super::{place::PlaceId, pools::Pools};
-use crate::expr::{Definition, Expr, Graph, Id, Operator};
+use crate::expr::{Definition, Expr, Id, Operator};
 use matcher_runtime::table::{Input, Op, Property};
 
-pub struct Shape(Graph);
+pub struct Shape(Expr);
 
 impl Shape {
     fn of(expr: &Expr) -> (Shape, Id) {
-        let mut graph = Graph::default();
-        let root = graph.import(expr, Graph::input);
-        (Shape(graph), root)
+        (Shape(expr.clone()), expr.root())
+    }
+
+    fn definition(&self, id: Id) -> &Definition {
+        &self.0.term(id).1
+    }
+
+    fn width(&self, id: Id) -> u32 {
+        self.0.term(id).0
+    }
+
+    fn as_constant(&self, id: Id) -> Option<u128> {
+        if let Definition::Constant(value) = *self.definition(id) { Some(value) } else { None }
     }
 
     /// The place or slot whose 64-bit number this is.
     fn subject(&self, id: Id) -> Option<u32> {
-        let &Definition::Input(input) = self.0.definition(id) else { return None };
+        let &Definition::Input(input) = self.definition(id) else { return None };
         let Input { subject, property } = Input::from_id(input);
-        (property == Property::Value && self.0.width(id) == 64).then_some(subject)
+        (property == Property::Value && self.width(id) == 64).then_some(subject)
     }
 
     /// The place and the range that it must lie in, if that is all that a condition says.
     pub fn bounds(condition: &Expr) -> Option<(PlaceId, i64, i64)> {
         let (shape, root) = Shape::of(condition);
         let (holds, comparison) = shape.without_not(root);
-        let &Definition::Apply(operator, [left, right, _]) = shape.0.definition(comparison) else {
+        let &Definition::Apply(operator, [left, right, _]) = shape.definition(comparison) else {
             return None;
         };
-        let constant = |id| shape.0.as_constant(id).map(|value| value as i64);
+        let constant = |id| shape.as_constant(id).map(|value| value as i64);
         let (number, low, high) = match (operator, !holds, constant(left), constant(right)) {
             (Operator::Equal, false, _, Some(value)) => (left, value, value),
             (Operator::Equal, false, Some(value), _) => (right, value, value),
@@ -47,7 +57,7 @@ impl Shape {
     pub fn symbol_fact(condition: &Expr) -> Option<(PlaceId, u32, u32)> {
         let (shape, root) = Shape::of(condition);
         let (holds, fact) = shape.without_not(root);
-        let &Definition::Input(input) = shape.0.definition(fact) else { return None };
+        let &Definition::Input(input) = shape.definition(fact) else { return None };
         let Input { subject, property } = Input::from_id(input);
         let bit = Property::OF_SYMBOLS.contains(&property).then_some(1 << property as u32)?;
         Some(if holds { (PlaceId(subject), bit, 0) } else { (PlaceId(subject), 0, bit) })
@@ -81,7 +91,7 @@ impl Shape {
 
     /// Whether a condition is not a negation, and what it affirms or denies.
     fn without_not(&self, id: Id) -> (bool, Id) {
-        match *self.0.definition(id) {
+        match *self.definition(id) {
             Definition::Apply(Operator::Not, [inner, ..]) => (false, inner),
             _ => (true, id),
         }
@@ -89,11 +99,11 @@ impl Shape {
 
     /// The other operand of an operation on a constant, and that constant.
     fn with_constant(&self, id: Id, wanted: Operator) -> Option<(Id, i64)> {
-        let &Definition::Apply(operator, [left, right, _]) = self.0.definition(id) else {
+        let &Definition::Apply(operator, [left, right, _]) = self.definition(id) else {
             return None;
         };
         let commutes = matches!(operator, Operator::Add | Operator::And | Operator::Equal);
-        let constant = |id| self.0.as_constant(id).map(|value| value as i64);
+        let constant = |id| self.as_constant(id).map(|value| value as i64);
         let swapped = || constant(left).filter(|_| commutes).map(|value| (right, value));
         constant(right).map(|value| (left, value)).or_else(swapped).filter(|_| operator == wanted)
     }

@@ -177,7 +177,7 @@ impl<'r> Builder<'r> {
 
     /// Takes the next rules out of the queue, up to the last that has a form of a test.
     fn candidates(&self, test: &Test, queue: &mut VecDeque<Pending<'r>>) -> Vec<Candidate<'r>> {
-        let (mut positions, mut passed) = (Vec::new(), 0);
+        let (mut positions, mut passed) = (Vec::with_capacity(queue.len().min(CROWD)), 0);
         for rule in queue.iter() {
             positions.push(self.position_of(rule, test));
             passed += usize::from(positions[positions.len() - 1].is_none());
@@ -332,7 +332,8 @@ impl<'r> Candidate<'r> {
             self.rule.tests.iter().enumerate().filter(|&(position, test)| {
                 Some(position) != self.position && !outcome.implies(test)
             });
-        let tests: Vec<_> = left.map(|(_, &test)| test).collect();
+        let mut tests = Vec::with_capacity(self.rule.tests.len());
+        tests.extend(left.map(|(_, &test)| test));
         tests
             .iter()
             .all(|test| !test.excludes(outcome, places))

@@ -74,10 +74,16 @@ pub fn totals(model: &Model) -> Vec<Kinds> {
         [Test::Kind(_, kinds)] => kinds,
         _ => Kinds::NONE,
     };
+    // A case that matches an instruction tests more than a kind.
+    let is_bare = |&&case: &&usize| {
+        model.cases[case].variants.first().is_none_or(|pattern| pattern.inst().is_none())
+    };
     model
         .subs
         .iter()
-        .map(|sub| sub.cases.iter().map(total).fold(Kinds::NONE, |all, kinds| all | kinds))
+        .map(|sub| {
+            sub.cases.iter().filter(is_bare).map(total).fold(Kinds::NONE, |all, kinds| all | kinds)
+        })
         .collect()
 }
 

@@ -9,6 +9,7 @@ mod declare;
 mod family;
 mod files;
 mod link;
+mod members;
 mod names;
 mod rule;
 mod terms;
@@ -20,9 +21,8 @@ pub use files::{BUNDLED, MAX_INCLUDE_DEPTH, Read};
 pub use rule::{MAX_VARIABLES, MAX_VARIANTS};
 
 use crate::MAX_FAULTS;
-use crate::model::{Case, Model, Owner, Purpose, Rule};
+use crate::model::{Case, Model, Purpose};
 use crate::source::{Diagnostic, Name, Sources, Span, Term};
-use declarations::Identity;
 use family::{Families, Regrouped};
 use names::Names;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -200,18 +200,7 @@ impl Lowerer {
             }
         }
         self.refuse_hidden_names(families);
-        for (sub, item) in subs.into_iter().enumerate() {
-            let (cases, expanded) = declarations.cases(item, &self.model.sources);
-            self.report(families, item, expanded);
-            for (case, name) in &cases {
-                let result = self.lower_case(declarations, sub, case, name);
-                self.report(families, case, result);
-            }
-        }
-        for item in items.iter().filter(|item| matches!(item.head(), "Rule" | "Combine")) {
-            let result = self.lower_rule(declarations, item);
-            self.report(families, item, result);
-        }
+        self.lower_members(declarations, &subs);
         if !self.has_given_up() {
             link::link(&mut self.model, &mut self.faults);
         }
@@ -282,103 +271,5 @@ impl Lowerer {
 
     fn head_span(&self, term: &Term) -> Span {
         head_span(&self.model.sources, term)
-    }
-
-    /// The model's entry for a rule, made when its first expansion is seen.
-    fn written(
-        &mut self,
-        Identity { name, span, origin }: Identity,
-        purpose: Purpose,
-    ) -> Checked<usize> {
-        let rules = &mut self.model.rules;
-        let rule = *self.written.entry((origin, name.clone())).or_insert_with(|| {
-            rules.push(Rule { name, span, purpose, cases: Vec::new() });
-            rules.len() - 1
-        });
-        if rules[rule].purpose != purpose {
-            return Err(Diagnostic::new(span, "the members of a family must be of one sort")
-                .label(rules[rule].span, "the first member"));
-        }
-        Ok(rule)
-    }
-
-    fn lower_rule(&mut self, declarations: &Declarations, item: &Item) -> Checked<()> {
-        let (term, identity) = declarations.member(item, None)?;
-        let (usage, owner, purpose) = if item.head() == "Rule" {
-            ("Rule(name, pattern, output, {options})", Owner::Select, Purpose::Select)
-        } else {
-            ("Combine(name, pattern, output, {options})", Owner::Combine, Purpose::Combine)
-        };
-        let ([_, pattern, output], options) = term.expect_form(usage, &rule::RULE_OPTIONS)?;
-        let own = (identity.origin, identity.origin.unwrap_or(identity.span));
-        let first = *self.rule_names.entry(identity.name.clone()).or_insert(own);
-        if first.0 != own.0 {
-            self.faults.push(names::twice("rule", &identity.name, own.1, first.1));
-        }
-        let rule = self.written(identity, purpose)?;
-        self.add_case(&declarations.families, item, rule, owner, (Some(pattern), output, options))
-    }
-
-    fn lower_case(
-        &mut self,
-        declarations: &Declarations,
-        sub: usize,
-        item: &Item,
-        name: &Name,
-    ) -> Checked<()> {
-        if item.head() != "Case" {
-            return terms::fault(self.head_span(&item.term), "expected a `Case(..)`");
-        }
-        let (term, identity) = declarations.member(item, Some(name))?;
-        let (purpose, parts) = if self.model.subs[sub].result.is_some() {
-            let ([output], options) = term
-                .expect_form("Case(output, {options})", &["if", "needs", "without", "trusted"])?;
-            (Purpose::MacroCase, (None, output, options))
-        } else {
-            let ([pattern, output], options) =
-                term.expect_form("Case(pattern, output, {options})", &rule::RULE_OPTIONS)?;
-            (Purpose::FragmentCase, (Some(pattern), output, options))
-        };
-        let rule = self.written(identity, purpose)?;
-        self.add_case(&declarations.families, item, rule, Owner::Sub(sub), parts)
-    }
-
-    fn add_case(
-        &mut self,
-        families: &Families,
-        item: &Item,
-        rule: usize,
-        owner: Owner,
-        parts: rule::Parts,
-    ) -> Checked<()> {
-        if self.has_given_up() {
-            return Ok(());
-        }
-        let (mut case, faults) = rule::lower_case(self, rule, owner, parts)?;
-        if !faults.is_empty() {
-            for fault in faults {
-                self.report(families, item, Err(fault));
-            }
-            return Ok(());
-        }
-        self.matched += matched(&case);
-        if self.matched > MAX_MATCHED {
-            let message = format!(
-                "the rules' commuted forms have more than {MAX_MATCHED} operands and instructions"
-            );
-            self.faults.push(Diagnostic::new(self.head_span(&item.term), message));
-        }
-        // A rule that is written as a call shows its arguments itself.
-        let is_call = item.call() == Some(self.model.rules[rule].span);
-        case.label = families.label(item, !is_call, &self.model.sources);
-        let index = self.model.cases.len();
-        self.model.cases.push(case);
-        self.model.rules[rule].cases.push(index);
-        match owner {
-            Owner::Select => self.model.select_order.push(index),
-            Owner::Combine => self.model.combine_order.push(index),
-            Owner::Sub(sub) => self.model.subs[sub].cases.push(index),
-        }
-        Ok(())
     }
 }

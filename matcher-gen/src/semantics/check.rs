@@ -11,8 +11,8 @@ const MAX_TYPINGS: usize = 4096;
 
 /// Types every `sem` option and contract, and compares instructions' effects with those declared.
 pub fn check(model: &Model) -> Vec<Diagnostic> {
-    let insts =
-        model.insts.iter().filter_map(|inst| check_inst(model, inst, inst.sem.as_ref()?).err());
+    let check = |inst: &InstDecl| check_inst(model, inst, inst.sem.as_ref()?).err();
+    let insts = crate::parallel::map(&model.insts, model.insts.len(), check).into_iter().flatten();
     let generics = model.generics.iter().chain(&model.intrinsics);
     let generics = generics.filter_map(|generic| check_generic(model, generic));
     let flags = model.symbol_flags.iter();

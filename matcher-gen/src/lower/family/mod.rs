@@ -207,7 +207,7 @@ impl Families {
                 rest.with_options(rest.split_options().1.to_vec())
             };
             return self.rows(tables, scope)?.iter().try_for_each(|row| inner(&rest, row));
-        } else if !head.is_empty() && !is_built_in(head) {
+        } else if !head.is_empty() && !super::heads().any(|own| own == head) {
             let head = self.replace_in_name(&head.into(), scope, term.span)?;
             if let Some((body, scope)) = self.enter(&head, term, scope)? {
                 return inner(body, &scope);
@@ -228,9 +228,8 @@ impl Families {
                 ("Fragment" | "Macro", super::declare::CASES_AT) => {
                     Ok(Term::list(Vec::new(), term.span))
                 }
-                ("Target" | "Feature", _) | ("SymbolFlag" | "Intrinsic", 1) => {
-                    replaced(&item.scope, Reading::Plain)
-                }
+                ("Target" | "Feature" | "Serves" | "Harmless" | "Refuses", _)
+                | ("SymbolFlag" | "Intrinsic", 1) => replaced(&item.scope, Reading::Plain),
                 _ => replaced(&item.scope, Reading::Expression),
             }
         };

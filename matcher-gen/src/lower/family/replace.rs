@@ -47,6 +47,8 @@ impl Families {
         if let Some(binding) = scope.get(name) {
             return Some((&binding.term, &binding.scope));
         }
+        // The name of a definition starts with a capital letter.
+        name.starts_with(char::is_uppercase).then_some(())?;
         let definition =
             self.definitions.get(name, scope).filter(|own| own.parameters.is_none())?;
         Some((&definition.body, &definition.scope))
@@ -77,10 +79,10 @@ impl Families {
     }
 
     pub(super) fn replace_at(&self, term: &Term, scope: &Scope, place: Place) -> Checked<Term> {
-        let mut terms = Vec::with_capacity(1);
-        self.replace_into(term, scope, place, &mut terms)?;
-        match terms.pop() {
-            Some(term) if terms.is_empty() => Ok(term),
+        let (mut last, mut count) = (None, 0);
+        self.replace_into(term, scope, place, &mut |term| (last, count) = (Some(term), count + 1))?;
+        match last {
+            Some(term) if count == 1 => Ok(term),
             _ => fault(
                 term.span,
                 "one term is needed here; `For` belongs in a list, a pattern or an output",
@@ -88,22 +90,22 @@ impl Families {
         }
     }
 
-    /// Adds what a term becomes to `out`. That is one term, unless it is a `For`.
+    /// Gives `out` what a term becomes. That is one term, unless it is a `For`.
     fn replace_into(
         &self,
         term: &Term,
         scope: &Scope,
         place: Place,
-        out: &mut Vec<Term>,
+        out: &mut dyn FnMut(Term),
     ) -> Checked<()> {
         self.spend(1, term.span)?;
         let (term, scope) = self.follow(term, scope)?;
         let span = term.span;
         let all = |terms: &[Term], head: &str| {
             let (mut replaced, place) = (Vec::with_capacity(terms.len()), place.under(head, span)?);
-            terms
-                .iter()
-                .try_for_each(|term| self.replace_into(term, scope, place, &mut replaced))?;
+            terms.iter().try_for_each(|term| {
+                self.replace_into(term, scope, place, &mut |term| replaced.push(term))
+            })?;
             Ok(replaced.into())
         };
         let kind = match &term.kind {
@@ -139,12 +141,18 @@ impl Families {
             }
             other => other.clone(),
         };
-        out.push(Term { span, kind });
+        out(Term { span, kind });
         Ok(())
     }
 
     /// `For(table, terms..)`: the terms for each row. The copies of a map make one map.
-    fn repeat(&self, term: &Term, scope: &Scope, place: Place, out: &mut Vec<Term>) -> Checked<()> {
+    fn repeat(
+        &self,
+        term: &Term,
+        scope: &Scope,
+        place: Place,
+        out: &mut dyn FnMut(Term),
+    ) -> Checked<()> {
         let Some((_, [table, body @ ..])) = term.as_call().filter(|(_, parts)| parts.len() > 1)
         else {
             return fault(term.span, "expected `For(table, terms..)`");
@@ -152,7 +160,7 @@ impl Families {
         let rows = self.rows(table, scope)?;
         if let [Term { kind: TermKind::Map(entries), span }] = body {
             let copies = rows.iter().flat_map(|row| entries.iter().map(move |entry| (entry, row)));
-            out.push(Term { span: *span, kind: self.replace_entries(copies, place, *span)? });
+            out(Term { span: *span, kind: self.replace_entries(copies, place, *span)? });
             return Ok(());
         }
         rows.iter().try_for_each(|row| {

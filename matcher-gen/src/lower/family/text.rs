@@ -41,12 +41,20 @@ fn is_boundary(letter: char) -> bool {
     !(letter.is_alphanumeric() || letter == '_')
 }
 
+/// The parts of a word between double underscores. On words this short, `split` is far slower.
+fn pieces(word: &str) -> impl Iterator<Item = &str> {
+    let mut rest = Some(word);
+    std::iter::from_fn(move || {
+        let text = rest?;
+        let gap = text.as_bytes().windows(2).position(|pair| pair == b"__");
+        rest = gap.map(|at| &text[at + 2..]);
+        Some(&text[..gap.unwrap_or(text.len())])
+    })
+}
+
 impl Families {
     fn is_replaced(&self, word: &str, scope: &Scope) -> bool {
-        match word.contains("__") {
-            true => word.split("__").any(|piece| self.look_up(piece, scope).is_some()),
-            false => !word.is_empty() && self.look_up(word, scope).is_some(),
-        }
+        pieces(word).any(|piece| !piece.is_empty() && self.look_up(piece, scope).is_some())
     }
 
     /// Replaces a whole name, or its pieces between double underscores.
@@ -92,7 +100,7 @@ impl Families {
         for chunk in text.split_inclusive(is_boundary) {
             let word = chunk.trim_end_matches(is_boundary);
             if self.is_replaced(word, scope) {
-                self.write_word(word, scope, !word.contains("__"), at, draft)?;
+                self.write_word(word, scope, pieces(word).count() == 1, at, draft)?;
                 draft.text.push_str(&chunk[word.len()..]);
             } else {
                 draft.text.push_str(chunk);
@@ -110,7 +118,7 @@ impl Families {
         (span, depth): (Span, usize),
         draft: &mut Draft,
     ) -> Checked<()> {
-        for piece in word.split("__") {
+        for piece in pieces(word) {
             let Some((term, written)) = self.look_up(piece, scope) else {
                 draft.text.push_str(piece);
                 continue;
