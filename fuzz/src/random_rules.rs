@@ -416,9 +416,10 @@ impl Author<'_, '_> {
                 let name = self.name(SYMBOL);
                 self.guards.push(
                     self.dice
-                        .of(["dso_local(X)", "offset(X) == 0", "align(X) >= 4"])
+                        .of(["!extern_weak(X)", "offset(X) == 0", "align(X) >= 4"])
                         .replace('X', &name),
                 );
+                self.guards.push(format!("dso_local({name}) && !thread_local({name})"));
                 (format!("G_GLOBAL_VALUE({name})"), format!("LA({name}), 0"))
             }
             1 => {
