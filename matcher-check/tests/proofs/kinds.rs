@@ -26,9 +26,9 @@ fn a_poison_lane_excuses_no_other() {
         check_pairs(&[(&format!("{SHIFTS} Rule(r, {rule})"), "VSHL", "ALL_OR_NONE", reason)]);
     }
     check_pairs(&[(
-        "Combine(r, s32(G_EXTRACT_VECTOR_ELT(G_INSERT_VECTOR_ELT(v4s32(v), s32(x), s64(1)), s64(1))), @)",
+        "Combine(r, s32(G_EXTRACT_VECTOR_ELT(G_INSERT_VECTOR_ELT(v4s32(_v), s32(x), s64(1)), s64(1))), @)",
         "x",
-        "G_OR(x, G_AND(s32(G_EXTRACT_VECTOR_ELT(v, s64(0))), 0))",
+        "G_OR(x, G_AND(s32(G_EXTRACT_VECTOR_ELT(_v, s64(0))), 0))",
         "poison",
     )]);
 }
@@ -124,8 +124,8 @@ fn reserved_registers_are_kept() {
         (&with("[Set(@, a), ADD(a, b)]"), "at", "sp", reason),
         (&with("ADD_VIA@(a, b)"), "at", "sp", reason),
         (
-            &with("[Let(old, gpr(COPY(Reg(sp)))), Set(sp, a), Set(sp, @), ADD(a, b)]"),
-            "old",
+            &with("[Let(_old, gpr(COPY(Reg(sp)))), Set(sp, a), Set(sp, @), ADD(a, b)]"),
+            "_old",
             "b",
             reason,
         ),

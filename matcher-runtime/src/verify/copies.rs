@@ -41,6 +41,11 @@ pub(super) fn check(target: &Target, function: &Function, copy: Inst) -> Verdict
     if to_bits == from_bits || fits(target, narrow, wide) {
         return Ok(());
     }
+    // Selected registers may still have their types, but it is their classes that are copied.
+    let class_bits = |operand| Some(target.class(function.reg_of(operand)?.class()?)?.bits);
+    if class_bits(def).is_some_and(|bits| class_bits(source) == Some(bits)) {
+        return Ok(());
+    }
     Err(Fault::at(
         copy,
         format!("COPY cannot change a size, as from {from_bits} to {to_bits} bits"),
