@@ -57,6 +57,7 @@ fn a_copy_keeps_its_size() {
         ("aarch64", "q9", "fpr(s64)", false),
         ("aarch64", "s0", "fpr(s16)", false),
         ("aarch64", "w0", "gpr(s8)", true),
+        ("aarch64", "s0", "gpr32(s16)", true),
         ("riscv64", "f10_d", "fprb(s32)", false),
         ("riscv64", "f10_f", "fprb(s64)", false),
         ("riscv64", "x10", "gprb(s32)", true),

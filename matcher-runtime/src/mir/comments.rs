@@ -70,7 +70,7 @@ fn find(text: &[u8], mut from: usize, syntax: Syntax) -> Option<Range<usize>> {
         let line_end = || memchr(b'\n', &text[hit..]).map_or(text.len(), |length| hit + length);
         if syntax == Syntax::Ir {
             // Its strings have no escaped quotes, and may span lines.
-            if memchr_iter(b'"', &text[from..hit]).count() % 2 == 0 {
+            if memchr_iter(b'"', &text[from..hit]).count().is_multiple_of(2) {
                 return Some(hit..line_end());
             }
             from = hit + memchr(b'"', &text[hit..])? + 1;

@@ -5,6 +5,7 @@ use crate::Target;
 use crate::ir::{Bank, Class, Function, Inst, Operand, Type};
 use crate::table::{ClassRow, KindRow};
 use alloc::format;
+use core::cmp::Ordering;
 
 /// One side of a copy.
 #[derive(Clone, Copy)]
@@ -36,16 +37,20 @@ pub(super) fn check(target: &Target, function: &Function, copy: Inst) -> Verdict
         Side::Value(ty, _) => target.bits(ty),
         Side::Register(_, row) => row.bits,
     };
+    let agree = |to, from| match bits(to).cmp(&bits(from)) {
+        Ordering::Equal => true,
+        Ordering::Less => fits(target, to, from),
+        Ordering::Greater => fits(target, from, to),
+    };
+    // A value that has its class may be copied as the whole of its register.
+    let whole = |operand: Operand, side| {
+        let class = function.reg_of(operand).and_then(|reg| reg.class());
+        class.and_then(|class| Some(Side::Register(class, target.class(class)?))).unwrap_or(side)
+    };
+    if agree(to, from) || agree(whole(def, to), whole(source, from)) {
+        return Ok(());
+    }
     let (to_bits, from_bits) = (bits(to), bits(from));
-    let (narrow, wide) = if to_bits < from_bits { (to, from) } else { (from, to) };
-    if to_bits == from_bits || fits(target, narrow, wide) {
-        return Ok(());
-    }
-    // Selected registers may still have their types, but it is their classes that are copied.
-    let class_bits = |operand| Some(target.class(function.reg_of(operand)?.class()?)?.bits);
-    if class_bits(def).is_some_and(|bits| class_bits(source) == Some(bits)) {
-        return Ok(());
-    }
     Err(Fault::at(
         copy,
         format!("COPY cannot change a size, as from {from_bits} to {to_bits} bits"),
