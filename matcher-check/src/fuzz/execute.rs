@@ -36,6 +36,8 @@ struct Trace {
     undefined: bool,
     /// What each register that rules must keep holds in the end.
     kept: Vec<Datum>,
+    /// The registers that instructions with named effects wrote. Those effects stand for that.
+    affected: Vec<PhysReg>,
 }
 
 pub(super) struct Machine<'a> {
@@ -136,6 +138,7 @@ impl<'a> Machine<'a> {
         trace.outputs.clear();
         trace.loads.clear();
         trace.effects.clear();
+        trace.affected.clear();
         trace.undefined = false;
         for inst in function.all_insts() {
             let (opcode, operands) = (function.opcode(inst), function.operands(inst));
@@ -163,6 +166,11 @@ impl<'a> Machine<'a> {
                     }
                     let outcome = semantics.step(function, inst, state).ok()?;
                     trace.undefined |= outcome.undefined;
+                    if outcome.events.iter().any(|event| matches!(event, Event::Effect(..))) {
+                        trace
+                            .affected
+                            .extend(model.inst(opcode).iter().flat_map(|own| &own.implicit_defs));
+                    }
                     let is_part = model.inst(opcode).is_some_and(|declared| declared.partial);
                     if parts.has(opcode) || !is_part && !outcome.events.is_empty() {
                         parts.finish(&mut trace.loads, &mut trace.effects);
@@ -203,11 +211,12 @@ impl<'a> Machine<'a> {
         }
         same_effects(&before.effects, &after.effects)?;
         same_loads(&before.loads, &after.loads)?;
-        // A named effect stands for whatever it does to the machine's registers.
-        let changed = (0..self.kept.len()).find(|&at| before.kept[at] != after.kept[at]);
-        if let Some(at) =
-            changed.filter(|_| !before.effects.iter().any(|own| matches!(own, Event::Effect(..))))
-        {
+        let is_affected = |reg| {
+            after.affected.iter().any(|&own| model.register(own).overlaps(model.register(reg)))
+        };
+        let is_changed =
+            |&at: &usize| before.kept[at] != after.kept[at] && !is_affected(self.kept[at]);
+        if let Some(at) = (0..self.kept.len()).find(is_changed) {
             return Err(format!(
                 "the reserved register ${} has changed",
                 model.register(self.kept[at]).name

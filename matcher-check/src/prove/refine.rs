@@ -55,6 +55,7 @@ pub fn query(
         let holds = instance.expression(&guard.expr)?;
         instance.assume(holds);
     }
+    instance.leave_out_declined()?;
     if instance.effects.facts.iter().any(|&fact| instance.terms.as_constant(fact) == Some(0)) {
         return Err(Stop::Impossible);
     }

@@ -7,8 +7,14 @@ use super::effects::Side;
 use super::instance::{Built, Held, Instance};
 use crate::semantics::{Facet, Port, Subject};
 use matcher_gen::expr::{Id, Operator};
-use matcher_gen::model::{Owner, Setting, Unmet, VarId};
-use matcher_runtime::{Features, table::Property};
+use matcher_gen::model::{
+    Case, Condition, Form, InstPattern, Model, Owner, Pattern, Setting, Sort, Unmet, VarId,
+};
+use matcher_runtime::{
+    Features,
+    ir::Bank,
+    table::{Input, Kinds, Property},
+};
 
 /// The value of each [`Facet`].
 pub type Facets = [Id; Facet::ALL.len()];
@@ -25,6 +31,25 @@ pub struct Symbol {
     pub offset: Id,
     /// Where a way that does not suit it leads.
     elsewhere: Id,
+}
+
+/// The symbol and the root of a pattern that is only an instruction with one result and a symbol.
+fn bare_symbol(case: &Case) -> Option<(VarId, &InstPattern)> {
+    let root = case.root().filter(|root| root.results.len() == 1)?;
+    let [Pattern { var, form: Form::Symbol(_), .. }] = root.inputs[..] else { return None };
+    Some((var, root))
+}
+
+/// The kinds in a bank that the result of `root` may have, unless the pattern counts its uses.
+fn banked_kinds(model: &Model, case: &Case, root: &InstPattern) -> Option<Kinds> {
+    let Sort::Reg { types, kinds, uses: None, .. } = &case.var(root.results[0]).sort else {
+        return None;
+    };
+    let is_named = |ty| types.is_empty() || types.contains(&ty);
+    Some(
+        kinds.unwrap_or(Kinds::ALL)
+            & model.kinds_where(|kind| kind.bank != Bank::NONE && is_named(kind.ty)),
+    )
 }
 
 impl Instance<'_, '_> {
@@ -76,6 +101,37 @@ impl Instance<'_, '_> {
         let held = self.symbol_operand(var, flag, None, true)?;
         self.held.insert(var, held);
         Ok(held)
+    }
+
+    /// A rule for a bare symbol never sees the kinds that a better rule always declines.
+    pub(super) fn leave_out_declined(&mut self) -> Built<()> {
+        let (model, case) = (self.model, self.case);
+        let Some((var, own)) = bare_symbol(case).filter(|_| case.owner == Owner::Select) else {
+            return Ok(());
+        };
+        let ranked = model.select_order.iter().map(|&index| &model.cases[index]);
+        for better in ranked.take_while(|other| !std::ptr::eq(*other, case)) {
+            let declines = better.decline.is_some() && better.needs == Condition::ALWAYS;
+            let Some((its_var, its)) = bare_symbol(better).filter(|_| declines) else { continue };
+            let (ours, theirs) = (banked_kinds(model, case, own), banked_kinds(model, better, its));
+            let takes_type = ours.zip(theirs).is_some_and(|(ours, theirs)| theirs.contains(ours));
+            let mut inputs = better.guards.iter().flat_map(|guard| guard.expr.inputs());
+            if (its.opcode, &its.inputs[0].form) == (own.opcode, &own.inputs[0].form)
+                && takes_type
+                && (its.flags | its.not_flags).is_empty()
+                && better.hooks.is_empty()
+                && inputs.all(|id| Input::from_id(id).subject == its_var.0)
+            {
+                let renamed = |id| Input { subject: var.0, ..Input::from_id(id) }.id();
+                let guards = better.guards.iter().map(|guard| guard.expr.map_inputs(renamed));
+                let guards =
+                    guards.map(|guard| self.expression(&guard)).collect::<Built<Vec<_>>>()?;
+                let is_declined = self.terms.all(guards);
+                let is_left = self.terms.not(is_declined);
+                self.assume(is_left);
+            }
+        }
+        Ok(())
     }
 
     /// The operand for the symbol in `var`, with a target flag unless that is 0, and more offset.

@@ -223,14 +223,13 @@ fn every_entry_compiles_at_every_valid_typing() {
     for name in CATALOGUE.entries.keys() {
         let index = opcode::SHARED.iter().position(|shared| shared.name == &**name).expect(name);
         let (shared, opcode) = (&opcode::SHARED[index], Opcode(index as u16));
-        let typings =
-            slots.iter().flat_map(|&first| slots.iter().map(move |&other| [first, other]));
+        let typings = slots
+            .iter()
+            .flat_map(|&first| slots.iter().map(move |&other| [first, other, Slot::plain(1)]));
         let signatures = typings.map(|types| {
             let slot = |role: &matcher_runtime::ir::Role| match *role {
                 matcher_runtime::ir::Role::Pointer(_) => Slot::plain(64),
-                role => {
-                    role.type_index().map_or(Slot::plain(64), |ty| types[usize::from(ty.min(1))])
-                }
+                role => role.type_index().map_or(Slot::plain(64), |ty| types[usize::from(ty)]),
             };
             let results: Vec<_> = shared.shape.defs.iter().map(slot).collect();
             let inputs = shared.shape.inputs.iter().map(slot).collect();

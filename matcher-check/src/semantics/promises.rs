@@ -80,7 +80,17 @@ fn broken(terms: &mut Terms, value: Id, flags: Flags) -> Option<Id> {
         },
         _ => {
             let (opcode, operands) = operation(terms, value)?;
-            is_untrue(terms, opcode, &operands, width, flags)?
+            let mut untrue = is_untrue(terms, opcode, &operands, width, flags)?;
+            // A sum of several terms keeps its promise at each step.
+            for &term in operands.iter().filter(|_| matches!(opcode, G_ADD | G_SUB)) {
+                if let Definition::Apply(Add | Sub, _) = terms.definition(term)
+                    && let Some(mask) = broken(terms, term, flags)
+                {
+                    let is_broken = terms.is_set(mask);
+                    untrue = terms.or(untrue, is_broken);
+                }
+            }
+            untrue
         }
     };
     Some(terms.sext(untrue, width))

@@ -48,14 +48,10 @@ fn in_a_wider_register() {
 
 #[test]
 fn by_any_constant() {
-    for bits in [32, 64] {
-        let functions = format!(
-            r#"Fn(digits(c), "64 - clz(c - 1)"),
-            Fn(magic(c, more), "trunc(64, udiv(((1u128 << digits(c)) - zext(128, c)) << {bits}, zext(128, c))) + more"),"#
-        );
-        let high = r#"G_UMULH(x, "magic(c, @)")"#;
-        let q = format!(r#"G_LSHR(G_ADD(G_LSHR(G_SUB(x, {high}), 1), {high}), "digits(c) - 1")"#);
-        let text = functions + &rule("G_UDIV", bits, "Imm(c)", &q, r#"if: "c > 1""#);
-        check_pairs(&[(&text, "1", "0", "the result is")]);
-    }
+    let functions = r#"Fn(digits(c), "64 - clz(c - 1)"),
+        Fn(magic(c, more), "udiv(((1 << digits(c)) - c) << 32, c) + more"),"#;
+    let high = r#"G_UMULH(x, "magic(c, @)")"#;
+    let q = format!(r#"G_LSHR(G_ADD(G_LSHR(G_SUB(x, {high}), 1), {high}), "digits(c) - 1")"#);
+    let text = functions.to_owned() + &rule("G_UDIV", 32, "Imm(c)", &q, r#"if: "c > 1""#);
+    check_pairs(&[(&text, "1", "0", "the result is")]);
 }

@@ -42,9 +42,11 @@ fn values_wider_than_a_word() {
         (&format!("{machine} Rule(r, G_ADD(v16s64(a), b), @(a, b))"), "LADD", "HADD", "lane"),
         (&format!("{machine} Rule(r, G_ADD(s1024(a), b), @(b, a))"), "HADD", "LADD", "the result"),
         (
-            &format!("{machine} Combine(r, G_XOR(G_SUB(0, s1024(x)), -1), G_ADD(x, @))"),
-            "-1",
-            "1",
+            &format!(
+                "{machine} Combine(r, G_XOR(G_AND(s1024(x), 255), -1), G_OR(G_XOR(x, -1), @))"
+            ),
+            "-256",
+            "-255",
             "the result",
         ),
     ]);
@@ -157,6 +159,8 @@ fn each_kind_of_symbol_has_its_way() {
         r#"Rule(r, G_GLOBAL_VALUE(g), ADDI(LUI(Sym(g, hi)), Sym(g, lo)), {needs: Pic, if: "@"})"#;
     let by_got =
         r#"Rule(r, G_GLOBAL_VALUE(g), LOAD_ABSOLUTE(Sym(g, slot), {constant: got}), {if: "@"})"#;
+    let behind = r#"Rule(first, G_GLOBAL_VALUE(g), Decline("not this kind"), {if: "@"}),
+        Rule(r, G_GLOBAL_VALUE(g), ADDI(LUI(Sym(g, hi)), Sym(g, lo)))"#;
     let by_thread = r#"Register(tp, gpr, {reserved: true}), SymbolFlag(tprel, "tprel", {sem: "thread_address_of(address) - tp"}),
         Rule(r, G_GLOBAL_VALUE(g), ADDI(Reg(tp), Sym(g, tprel)), {if: "@"})"#;
     check_pairs(&[
@@ -165,6 +169,7 @@ fn each_kind_of_symbol_has_its_way() {
         (by_got, "!thread_local(g) && offset(g) == 0", "offset(g) == 0", "g is thread-local"),
         (by_got, "!thread_local(g) && offset(g) == 0", "!thread_local(g)", "offset(g) = "),
         (by_thread, "tls_model(g) == 4", "dso_local(g)", "the result is"),
+        (behind, "thread_local(g)", "extern_weak(g)", "g is thread-local"),
     ]);
 }
 

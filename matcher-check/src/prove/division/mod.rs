@@ -49,6 +49,7 @@ struct Magic {
     m_bits: u32,
     more: Option<(Operator, u32)>,
     is_negative: bool,
+    /// It is so wide that nothing which is said of the product wraps at its width.
     shift: Id,
 }
 
@@ -78,24 +79,20 @@ fn divisions(query: &Query) -> Vec<Division> {
 /// Inputs on which a wrong multiplier shows: the dividends round the outermost multiples.
 pub fn suspects(query: &Query) -> Vec<Assignment> {
     let (program, mut suspects) = (&query.terms.program, Vec::new());
-    for division in divisions(query).into_iter().filter(|own| is_free(program, own.dividend)) {
+    for division in divisions(query) {
+        // The dividend is most often one of these, or a copy or a part of one.
+        let mut sources = program.needed([division.dividend]);
+        sources.retain(|&id| is_free(program, id) && program.graph.width(id) > 1);
         let order = program.needed([division.divisor]);
         for inputs in samples(program, query.facts).take(SAMPLES) {
-            let divisor = division.read(
-                &evaluate(program, &order, &inputs)[division.divisor.index()],
-                division.width,
-            );
-            let (step, limit) =
-                (BigInt::from(divisor.into_parts().1.max(1u8.into())), division.limit());
+            let divisor = &evaluate(program, &order, &inputs)[division.divisor.index()];
+            let step = division.read(divisor, division.width).into_parts().1.max(1u8.into());
+            let (step, limit) = (BigInt::from(step), division.limit());
             let multiples = [&limit / &step * &step, (&limit - 1) / &step * &step, step];
-            for value in multiples
-                .iter()
-                .flat_map(|multiple| [multiple - 1, multiple.clone(), 1 - multiple, -multiple])
-            {
-                suspects.push(inputs.clone());
-                suspects.last_mut().map(|own| {
-                    own.insert(division.dividend, Bits::wrapping(&value, division.width))
-                });
+            let near = |own: &BigInt| [own - 1, own.clone(), 1 - own, -own];
+            for value in multiples.iter().flat_map(near) {
+                let set = |&id: &Id| (id, Bits::wrapping(&value, program.graph.width(id)));
+                suspects.push(inputs.clone().into_iter().chain(sources.iter().map(set)).collect());
             }
         }
     }
@@ -125,16 +122,20 @@ pub fn proofs(query: &mut Query) -> Vec<Vec<Id>> {
         divisions.iter().flat_map(|own| products.iter().map(move |product| (own, product)))
     {
         let varies = terms.program.needed([division.divisor, product.multiplier]);
-        let magic = match varies.iter().any(|&id| is_free(&terms.program, id)) {
-            false => division.by_constant(terms, product, &runs),
+        let magics = match varies.iter().any(|&id| is_free(&terms.program, id)) {
+            false => {
+                [false, true].map(|is_short| division.by_constant(terms, product, is_short, &runs))
+            }
             true => {
-                division.by_formula(terms, product, &order, &runs).map(|(magic, count, facts)| {
+                let found = division.by_formula(terms, product, &order, &runs);
+                let magic = found.map(|(magic, count, facts)| {
                     (root, counted) = (terms.and(root, facts), Some(count));
                     magic
-                })
+                });
+                [magic, None]
             }
         };
-        if let Some(magic) = magic {
+        for magic in magics.into_iter().flatten() {
             let (quotient, facts) = division.facts(terms, product, &magic);
             root = terms.and(root, facts);
             hidden.extend([division.id, quotient, product.id]);
@@ -216,7 +217,6 @@ impl Division {
         if self.signed { terms.sext(id, width) } else { terms.zext(id, width) }
     }
 
-    /// A width at which nothing that is said of `product` wraps.
     fn exact_width(&self, product: Product) -> u32 {
         product.width.max(self.width) + self.width + 4
     }
@@ -257,9 +257,8 @@ impl Division {
         if d < 2.into() || m.sign() == Sign::NoSign {
             return None;
         }
-        // A multiplier that is too wide for its register has its top bit added separately.
         let powers = (0..=product.width).flat_map(|power| [Some((Add, power)), Some((Sub, power))]);
-        let candidates = [None].into_iter().chain(powers).filter_map(|more| {
+        let candidates = [None].into_iter().chain(powers.filter(|_| is_short)).filter_map(|more| {
             let whole = match more {
                 Some((Add, power)) => &m + (BigInt::from(1) << power),
                 Some((_, power)) => &m - (BigInt::from(1) << power),
@@ -275,7 +274,7 @@ impl Division {
             Some(([reach(&d, &excess, &room), reach(&d, &excess, &(&room + 1))], more, sign, shift))
         });
         let (mut reaches, more, sign, shift) =
-            candidates.rev().max_by_key(|own| own.0[0].clone().min(self.limit()))?;
+            candidates.rev().max_by_key(|own| own.0[0].clone().min((self.limit() >> k) - 1))?;
         reaches.rotate_left(usize::from(sign == Sign::Minus));
         let fitting: BigInt = ((BigInt::from(1) << (product.width - u32::from(self.signed))) - 1)
             / BigInt::from(m.magnitude().clone());
@@ -338,10 +337,7 @@ impl Division {
         let (adds, ones, tops, total) =
             runs.iter().find_map(|run| guess(run, false).or(guess(run, true)))?;
 
-        let width = self.exact_width(product);
-        if terms.width(ratio) + 2 > width {
-            return None;
-        }
+        let width = self.exact_width(product).max(terms.width(ratio) + 4);
         let rest = terms.binary(Urem, numerator, denominator);
         let [k, t, r, by, counted] =
             [numerator, ratio, rest, denominator, count].map(|id| terms.zext(id, width));
@@ -407,7 +403,7 @@ impl Division {
 
     /// The quotient, and all that the solver needs to know of it and of the product.
     fn facts(&self, terms: &mut Terms, product: Product, magic: &Magic) -> (Id, Id) {
-        let width = self.exact_width(product);
+        let width = terms.width(magic.shift);
         let quotient =
             terms.binary(if self.signed { Sdiv } else { Udiv }, self.dividend, self.divisor);
         let [y, exact, wanted, divisor] =
