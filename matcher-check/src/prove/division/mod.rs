@@ -242,10 +242,12 @@ impl Division {
         (y, terms.equal(moved, product.factor))
     }
 
+    /// For a given multiplier, which `is_short` if its top bit is added separately.
     fn by_constant(
         &self,
         terms: &mut Terms,
         product: Product,
+        is_short: bool,
         runs: &[Vec<Bits>],
     ) -> Option<Magic> {
         let [divisor, multiplier] =
