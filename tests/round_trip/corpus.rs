@@ -60,8 +60,8 @@ fn programs_with_optional_features_and_absolute_addresses_run() {
     check_all_targets("extended", "O2-static-ext", "atomics bits memory csmith:10..12");
 }
 
-/// Does nothing if the target is not built in.
-fn check_narrow(name: &str, slices: &[(&str, &str)]) {
+/// Does nothing if the target is not built in. `handed_over` names functions of words.c.
+fn check_narrow(name: &str, slices: &[(&str, &str)], handed_over: &[&str]) {
     for target in bundled(|bundled| *bundled == name) {
         let selector = selector(name);
         for (configs, programs) in slices {
@@ -78,7 +78,10 @@ fn check_narrow(name: &str, slices: &[(&str, &str)]) {
             let mut gisel = Command::new(GISEL);
             gisel.arg("compile").arg(format!("-O{}", build.config.level())).arg(&build.ir.path);
             let warnings = process::run(gisel.arg("-o").arg(&object))?.stderr;
-            assert_eq!(String::from_utf8_lossy(&warnings), "", "a function was left to LLVM");
+            let warnings = String::from_utf8_lossy(&warnings);
+            let named: Vec<_> =
+                warnings.lines().map(|line| line.split('`').nth(1).unwrap_or(line)).collect();
+            assert_eq!(named, handed_over, "{warnings}");
             let executable = folder.path().join("words");
             build.link(&object, &executable)?;
             let printed = process::stdout(&mut build.command(&executable)?)?;
@@ -94,7 +97,7 @@ fn check_narrow(name: &str, slices: &[(&str, &str)]) {
 fn arm_programs_run() {
     let slices =
         [("O2", "lua zlib memory csmith:0..2"), ("O0-static O2-pic-ext", "control csmith:2..3")];
-    check_narrow("armv7", &slices);
+    check_narrow("armv7", &slices, &[]);
 }
 
 #[test]
@@ -103,5 +106,7 @@ fn mips_programs_run() {
     check_narrow(
         "mipsel",
         &[("O2", "lua zlib control floats frames csmith:0..2"), ("O0", "frames csmith:2..3")],
+        // These have a phi of 64 bits, or pass a double.
+        &["convert_double", "descend", "main", "try_float", "try_double"],
     );
 }

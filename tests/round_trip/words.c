@@ -1,5 +1,5 @@
-// For the 32-bit machines. Every function here must reach the selector, most of them only because
-// the IR is prepared, so ARM's take and give nothing of 64 bits but doubles.
+// For the 32-bit machines. Most functions here reach the selector only because the IR is prepared.
+// ARM's take and give nothing of 64 bits but doubles.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
