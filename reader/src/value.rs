@@ -39,6 +39,13 @@ pub enum Value {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ConstantId(pub(crate) u32);
 
+impl ConstantId {
+    /// Its place among the constants.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 /// A constant that needs more room than a [`Value`] has.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Constant<'a> {

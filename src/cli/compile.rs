@@ -178,7 +178,8 @@ impl Compilation<'_> {
     fn plain(&self, warning: &str) -> Result<(llc::Output, Stats), Failure> {
         let Compilation { input, module, plan, .. } = self;
         let unread = || module.check().err().map(|error| input.ir_error(&error));
-        let object = self.llc(&plan.plain(), &input.text, None);
+        let text = llc_bridge::with_named_blocks(module).unwrap_or(module.text.into());
+        let object = self.llc(&plan.plain(), &text, None);
         let object = object.map_err(|failure| unread().unwrap_or(failure))?.map_err(|said| {
             let unplaced =
                 || Failure::input(format!("{}: llc cannot compile this:\n{said}", input.name));

@@ -304,3 +304,14 @@ fn rules_for_another_machine_need_no_list_of_their_own() -> Result<()> {
     assert!(shop.disassemble("ours.o")?.contains("elf32-littleriscv"));
     Ok(())
 }
+
+#[test]
+#[ignore = "needs LLVM 22 and qemu: run scripts/test"]
+fn a_later_function_can_take_the_address_of_a_numbered_block() {
+    let text = format!(
+        "{PRINT}define i32 @f(ptr %to) {{ indirectbr ptr %to, [label %1, label %2]  1: ret i32 1  2: ret i32 2 }}
+         define i32 @main() {{ %r = call i32 @f(ptr blockaddress(@f, %2))
+           call i32 (ptr, ...) @printf(ptr @format, i32 %r) ret i32 0 }}"
+    );
+    Target::processors().for_each(|target| assert_prints(target.name, None, &text, NOTHING, "2\n"));
+}

@@ -1,10 +1,13 @@
 //! Makes the IR that the front half is given.
 
+mod blocks;
 mod conventions;
 mod edits;
 mod intrinsics;
 mod names;
 mod nulls;
+
+pub use blocks::with_named_blocks;
 
 use crate::profile::Rewrite;
 use crate::{Handover, Plan, screen::screen};
@@ -70,11 +73,9 @@ impl Plan {
                 None => self.rewrite(body, &mut edits),
             }
         }
-        let mut text = edits.apply();
-        if names::any_odd(module) {
-            let renamed = names::made_plain(&Module::read(&text)?);
-            text = renamed;
-        }
+        let edited = edits.apply();
+        let named = with_named_blocks(&Module::read(&edited)?)?;
+        let text = names::made_plain(&Module::read(&named)?);
         Ok(Prepared { text, handovers })
     }
 

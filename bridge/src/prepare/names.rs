@@ -17,10 +17,6 @@ fn is_odd(name: &Name, is_global: bool) -> bool {
     if is_global { name.bytes().is_none() } else { !name.is_plain() && name.bytes() != Some(b"") }
 }
 
-pub fn any_odd(module: &Module) -> bool {
-    module.mentions().any(|(name, _, is_global)| is_odd(&name, is_global))
-}
-
 pub fn made_plain(module: &Module) -> String {
     let (mut edits, mut numbers) = (Edits::new(module), HashMap::new());
     for (name, span, _) in module.mentions().filter(|(name, _, is_global)| is_odd(name, *is_global))
