@@ -92,6 +92,7 @@ pub fn run(
     // Those functions have had a warning of ours, which says why.
     let lines = messages.lines().filter(|line| !line.contains("selection used fallback path"));
     match status.code() {
+        Some(0) if bytes.is_empty() => Err(Failure::Complaint("it wrote nothing".into())),
         Some(0) => {
             let lines = lines.filter(|line| !line.is_empty());
             let warnings = lines.map(|line| line.trim_start_matches("warning: ").into()).collect();

@@ -315,3 +315,89 @@ fn a_later_function_can_take_the_address_of_a_numbered_block() {
     );
     Target::processors().for_each(|target| assert_prints(target.name, None, &text, NOTHING, "2\n"));
 }
+
+#[test]
+#[ignore = "needs LLVM 22 and qemu: run scripts/test"]
+fn values_that_are_spilled_before_setjmp_survive_it() {
+    let each = |item: fn(u32) -> String| (0..24).map(item).collect::<String>();
+    let text = format!(
+        "#include <setjmp.h>
+         jmp_buf place; volatile long cells[48]; void pause(void), leave(void);
+         void f(void) {{ {} if (setjmp(place)) {{ {} return; }} {} pause(); {} leave(); }}",
+        each(|n| format!("long a{n} = cells[{n}];")),
+        each(|n| format!("cells[{n}] = a{n};")),
+        each(|n| format!("long b{n} = cells[24 + {n}];")),
+        each(|n| format!("cells[24 + {n}] = b{n};")),
+    );
+    let main = "#include <setjmp.h>
+        extern jmp_buf place; extern volatile long cells[48]; int printf(const char *, ...); void f(void);
+        void pause(void) {} void leave(void) { longjmp(place, 1); }
+        int main() { long sum = 0; for (int i = 0; i < 48; i++) cells[i] = i;
+          f(); for (int i = 0; i < 24; i++) sum += cells[i]; printf(\"%ld\", sum); }";
+    for target in Target::processors() {
+        assert_prints(target.name, Some(""), &text, ("main.c", main), "276");
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and qemu: run scripts/test"]
+fn a_load_at_the_end_of_a_page_reads_no_further() {
+    let each = |item: fn(u32) -> String| (1..=8).map(|bytes| item(8 * bytes)).collect::<String>();
+    let text = each(|bits| {
+        let top = bits - 8;
+        format!("define i32 @top{bits}(ptr %p) {{ %v = load i{bits}, ptr %p, align 1  %t = lshr i{bits} %v, {top}
+                   %is = icmp eq i{bits} %t, 7  %r = zext i1 %is to i32  ret i32 %r }}\n")
+    });
+    let main = format!(
+        "#include <stdio.h>
+         #include <sys/mman.h>
+         int main() {{ char *end = (char *)mmap(0, 1 << 17, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + (1 << 16);
+           mprotect(end, 1 << 16, 0); end[-1] = 7; {} }}",
+        each(|bits| format!("int top{bits}(char *); printf(\"%d\", top{bits}(end - {bits} / 8));"))
+    );
+    Target::processors()
+        .for_each(|target| assert_prints(target.name, None, &text, ("main.c", &main), "11111111"));
+}
+
+#[test]
+#[ignore = "needs LLVM 22: run scripts/test"]
+fn calls_keep_the_small_print_of_their_abi() {
+    let far = "__attribute__((long_call)) int g(void); int f(void) { return g() + 1; }";
+    assert_code("mipsel", "-mno-abicalls", far, &["jalr"], &["R_MIPS_26"]);
+    assert_code("mipsel", "-pg", "int f(int a) { return a; }", &["move\t$1, $ra"], &[]);
+    let large =
+        "typedef struct { int a[5]; } Large; Large f(int a) { Large r; r.a[0] = a; return r; }";
+    assert_code("mipsel", "", large, &["move\t$2, $4"], &[]);
+    assert_code(
+        "x86_64",
+        "-std=gnu89",
+        "int g(); int f() { return g(1.5) + 1; }",
+        &["$0x1, %al"],
+        &[],
+    );
+}
+
+#[test]
+#[ignore = "needs LLVM 22: run scripts/test"]
+fn rules_that_list_nothing_do_not_serve_everything() -> Result<()> {
+    let shop = Workshop::new(GISEL, Target::named("riscv64")?, 2)?;
+    shop.write(
+        "target.ron",
+        "[Target(bare, {pointer: 64}), Bank(gprb), Class(gpr, gprb, 64), Values(gprb, [s64], gpr)]",
+    )?;
+    let source = shop.write("in.c", "long same(long a) { return a; }")?;
+    for (flags, fallbacks) in
+        [("", 0), ("-mcmodel=medany", 1), ("-march=rv64imac_zdinx -mabi=lp64", 1)]
+    {
+        shop.emit_ir(&source, flags, "in.ll")?;
+        assert_eq!(
+            shop.compile("in.ll", "ours.o", &["--rules=."])?.fallbacks,
+            fallbacks,
+            "{flags}"
+        );
+    }
+    shop.emit_ir(&source, "-fno-pic", "in.ll")?;
+    let error = shop.compile("in.ll", "ours.o", &["--features=+medany"]).unwrap_err();
+    assert!(format!("{error:#}").contains("llc has no feature `medany`"), "{error:#}");
+    Ok(())
+}

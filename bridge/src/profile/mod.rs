@@ -16,7 +16,7 @@ const COMMON: &str = include_str!("common.ron");
 /// The constructs that are no instruction's keyword.
 const OTHER_CONSTRUCTS: &str = "atomic_load atomic_store dynamic_alloca probed_alloca musttail \
     phi_of_invoke parameter stack_parameter argument stack_argument variadic_argument result \
-    large_result variadic_function assembly assembly_operand thread_local blockaddress";
+    large_result unaligned unprototyped_argument variadic_function assembly assembly_operand thread_local blockaddress";
 const PREFIXES: [&str; 4] = ["llvm.", "convention:", "attribute:", "bundle:"];
 
 /// Constructs, separated by spaces, and the types at which they are right.

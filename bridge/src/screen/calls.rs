@@ -9,6 +9,9 @@ type Places = [&'static str; 2];
 const PARAMETER: Places = ["parameter", "stack_parameter"];
 const ARGUMENT: Places = ["argument", "stack_argument"];
 
+/// Attributes that the rules can ignore, but that only SelectionDAG obeys when it makes a call.
+const CHANGES_A_CALL: [&str; 3] = ["returns_twice", "nocf_check", "trap-func-name"];
+
 /// The argument registers that may be taken so far. It errs on the high side.
 #[derive(Default)]
 struct Taken {
@@ -48,26 +51,26 @@ impl Screen<'_> {
         for (tag, _) in call.bundles.iter().filter(|_| intrinsic != Some("assume")) {
             self.require(&format!("bundle:{tag}"), [])?;
         }
-        // These mean little on a function, but change how a call is made.
-        let changes_call =
-            |attribute: &&Attribute| matches!(&*attribute.name, "nocf_check" | "trap-func-name");
-        for attribute in body.attributes(call.attributes).filter(changes_call) {
-            self.require(&format!("attribute:{}", attribute.name), [])?;
+        let callee = body.operands(inst)[0].value;
+        let global = if let Value::Global(id) = callee { Some(id) } else { None };
+        let declared = global.map(|id| body.module[id].attributes).unwrap_or_default();
+        for attribute in body.attributes(call.attributes).chain(body.module.attributes(declared)) {
+            if CHANGES_A_CALL.contains(&&*attribute.name) {
+                self.require(&format!("attribute:{}", attribute.name), [])?;
+            }
         }
         if let Some(name) = intrinsic {
             return self.intrinsic(name, inst);
         }
-        let callee = match body.operands(inst)[0].value {
-            Value::Constant(id) if matches!(body.constant(id), Constant::Assembly { .. }) => {
-                return self.assembly(inst, body.constant(id));
-            }
-            Value::Global(id) => Some(id),
-            _ => None,
-        };
+        if let Value::Constant(id) = callee
+            && let Constant::Assembly { constraints, flags, .. } = body.constant(id)
+        {
+            return self.assembly(inst, constraints, *flags);
+        }
         if inst.flags.contains(Flags::MUSTTAIL) {
             self.require("musttail", [])?;
         }
-        self.convention(call.convention, callee)?;
+        self.convention(call.convention, global)?;
         self.result(inst.ty)?;
         self.attributes(body.attributes(call.result))?;
         let mut taken = Taken::default();
@@ -77,6 +80,9 @@ impl Screen<'_> {
                 self.require("variadic_argument", [argument.ty])?;
                 // Some machines pass such a float as they would an integer.
                 taken.integer += u32::from(!self.is_integer(argument.ty));
+            }
+            if call.fixed_arguments == Some(body.arguments(inst).len() as u32) {
+                self.require("unprototyped_argument", [argument.ty])?;
             }
             self.passed(argument.ty, ARGUMENT, &mut taken)?;
         }
@@ -129,9 +135,10 @@ impl Screen<'_> {
         if fits { Ok(()) } else { self.require(on_stack, [ty]) }
     }
 
-    fn assembly(&self, inst: &Inst, assembly: &Constant) -> Verdict {
-        if matches!(assembly, Constant::Assembly { flags, .. } if flags.contains(Flags::UNWIND)) {
-            return self.doubt("assembly that unwinds".into());
+    fn assembly(&self, inst: &Inst, constraints: &[u8], flags: Flags) -> Verdict {
+        // Only SelectionDAG tells the frame's layout of a changed stack pointer.
+        if flags.contains(Flags::UNWIND) || constraints.windows(3).any(|end| end == b"sp}") {
+            return self.doubt("assembly that unwinds or moves the stack".into());
         }
         self.require("assembly", [])?;
         let arguments = self.body.arguments(inst).map(|(argument, _)| argument.ty);

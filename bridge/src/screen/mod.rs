@@ -97,6 +97,9 @@ impl Screen<'_> {
         let (name, is_atomic) = (inst.opcode.name(), inst.flags.contains(Flags::ATOMIC));
         let types =
             |operands: &'_ [Operand]| operands.iter().map(|operand| operand.ty).collect::<Vec<_>>();
+        if matches!(inst.opcode, Load | Store) {
+            self.alignment(inst, if inst.opcode == Load { inst.ty } else { operands[0].ty })?;
+        }
         match inst.opcode {
             Call | Invoke | CallBr => self.call(inst),
             Load => self
@@ -115,6 +118,21 @@ impl Screen<'_> {
                 self.require(name, [inst.ty])
             }
             _ => self.require(name, operands.iter().map(|operand| operand.ty).chain([inst.ty])),
+        }
+    }
+
+    /// The members of an array or a structure are not looked into, and count as unaligned.
+    fn alignment(&self, inst: &Inst, ty: Type) -> Verdict {
+        let Detail::Access(access) = inst.detail else { return Ok(()) };
+        let bits = match self.body.types[self.body.types.scalar(ty)] {
+            TypeData::Int(bits) => bits,
+            TypeData::Float(kind) => kind.bits(),
+            TypeData::Pointer { .. } => self.plan.profile.written.registers.bits,
+            _ => return self.require("unaligned", [ty]),
+        };
+        match access.align_log2 {
+            Some(log2) if 8u64 << log2 < bits.into() => self.require("unaligned", [ty]),
+            _ => Ok(()),
         }
     }
 

@@ -82,7 +82,7 @@ impl<'a> Acceptor<'a> {
         Ok(self.of_convention(convention).map(drop)?)
     }
 
-    /// Whether the rules serve an attribute of a call.
+    /// Whether the rules serve an attribute of a call, or of the function that is called.
     pub fn call_attribute(&self, attribute: &Attribute) -> Result<(), Error> {
         let (name, span) = (&*attribute.name, attribute.span.range());
         if matches!(name, "target-cpu" | "target-features" | "optsize" | "minsize") {

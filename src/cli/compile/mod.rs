@@ -1,5 +1,8 @@
 //! `gisel compile`: `llc`, then selection, then `llc` again.
 
+mod served;
+
+use crate::claims::{Use, claim};
 use crate::failure::{Failure, warn};
 use crate::options::{JobsArgs, MachineArgs, OutputArgs};
 use crate::pipeline::{self, Job, Settings, Stats};
@@ -7,9 +10,9 @@ use crate::{input::Input, output, rules::Rules};
 use indicatif::ProgressBar;
 use llc_bridge::llc::{self, Limits};
 use llc_bridge::{Handover, LLC, Overrides, Plan, Prepared};
-use llvm_reader::{Body, Module};
-use matcher_runtime::Selector;
-use matcher_runtime::mir::{self, Acceptor};
+use llvm_reader::Module;
+use matcher_runtime::{Features, Selector, Target, mir};
+use served::Served;
 use std::collections::{HashMap, HashSet};
 use std::io::{IsTerminal, stdout};
 use std::{fs, path::PathBuf, time::Duration};
@@ -68,6 +71,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
     if args.output.output.is_none() && stdout().is_terminal() {
         return Err(Failure::usage("an object file is not for a terminal: give -o FILE"));
     }
+    if args.llc.components().count() > 1 {
+        claim(&args.llc, Use::Read)?;
+    }
     let input = Input::read(&args.input)?;
     let module = Module::read(&input.text).map_err(|error| input.ir_error(&error))?;
     let no_triple =
@@ -109,17 +115,12 @@ impl Compilation<'_> {
         }
         let features = args.machine.features.as_deref().unwrap_or_default();
         let overrides = mir::Overrides { features, pic: args.machine.pic() };
-        let mut acceptor = Acceptor::new(rules.target(), module, overrides);
         let stop_at = |offset, reason: &str| {
             Stop::Trip(format!("{}: {}", input.location(offset), left_whole(reason)))
         };
-        acceptor.module().map_err(|error| stop_at(error.span.start, &error.message))?;
-        let objection = |body: Body| {
-            let own = acceptor.function(&module[body.function]).err();
-            own.or_else(|| calls_refusal(&acceptor, body))
-                .map(|error| (error.message.into(), error.span))
-        };
-        plan.prepare(module, objection)
+        let mut served = Served::new(rules.target(), module, plan.triple(), overrides)
+            .map_err(|(reason, span)| stop_at(span.start, &reason))?;
+        plan.prepare(module, |body| served.objection(body))
             .map_err(|error| stop_at(error.span().start as usize, &error.to_string()))
     }
 
@@ -133,6 +134,7 @@ impl Compilation<'_> {
         let before = self.llc(&plan.before_selection(), &prepared.text, limits)?;
         let before = before
             .map_err(|said| stop(&format!("llc failed before selection: {}", gist(&said))))?;
+        args.refuse_own_features(rules.target(), &before.warnings)?;
         let mut mended = plan
             .mend(&String::from_utf8_lossy(&before.bytes))
             .map_err(|fault| stop(&format!("llc's output cannot be read: {fault}")))?;
@@ -214,15 +216,6 @@ impl Compilation<'_> {
     }
 }
 
-/// The selector does not see the convention or the attributes of a call, so they are judged here.
-fn calls_refusal(acceptor: &Acceptor, body: Body) -> Option<mir::Error> {
-    body.calls.iter().find_map(|call| {
-        let mut attributes = body.attributes(call.attributes);
-        let verdict = attributes.try_for_each(|attribute| acceptor.call_attribute(attribute));
-        verdict.and_then(|()| acceptor.convention(call.convention)).err()
-    })
-}
-
 fn left_whole(reason: &str) -> String {
     format!("the whole module is left to LLVM: {reason}")
 }
@@ -244,6 +237,23 @@ fn located(complaint: &str, input: &Input) -> Option<Failure> {
 }
 
 impl Args {
+    /// A feature that only the rules know, such as a code model, would set the two halves at odds.
+    fn refuse_own_features(&self, target: &Target, warnings: &[String]) -> Result<(), Failure> {
+        for item in self.machine.features.iter().flat_map(|list| list.split(',')).map(str::trim) {
+            let name = item.trim_start_matches(['+', '-']);
+            let is_unknown =
+                |said: &String| said.contains(&format!("{name}' is not a recognized feature"));
+            if target.with_feature(Features::default(), name, true).is_some()
+                && warnings.iter().any(is_unknown)
+            {
+                return Err(Failure::usage(format!(
+                    "llc has no feature `{name}`, so `compile` takes it from the module alone: ask your front end for it"
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// Saves a stage if `--keep` asks for it, and gives the name that messages should call it by.
     fn keep(&self, name: &str, content: &str) -> Result<String, Failure> {
         let Some(folder) = &self.keep else { return Ok(format!("<{name}>")) };
