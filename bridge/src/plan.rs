@@ -23,7 +23,7 @@ pub struct Plan {
     /// What `llc` adds to the features of every function.
     added_features: String,
     triple: String,
-    pic: bool,
+    obstacle: Option<String>,
 }
 
 impl Plan {
@@ -53,7 +53,11 @@ impl Plan {
         features.extend(overrides.features.split(',').map(str::trim).filter(|f| !f.is_empty()));
         let added_features = features.join(",");
         flags.extend((!features.is_empty()).then(|| format!("-mattr={added_features}")));
-        Some(Plan { profile, flags, added_features, triple, pic })
+        let mut symbols = written.plain_for_symbol.iter();
+        let by_symbol = symbols.find(|(symbol, _)| module.find(symbol.as_str()).is_some());
+        let obstacle =
+            written.static_only.as_ref().filter(|_| pic).or(by_symbol.map(|(_, why)| why)).cloned();
+        Some(Plan { profile, flags, added_features, triple, obstacle })
     }
 
     /// The triple that the code is for.
@@ -63,7 +67,7 @@ impl Plan {
 
     /// Why no function of the module can make the trip, if that is so.
     pub fn obstacle(&self) -> Option<&str> {
-        self.profile.written.static_only.as_deref().filter(|_| self.pic)
+        self.obstacle.as_deref()
     }
 
     /// Whether a function names a feature, and nothing later turns it off.

@@ -1,6 +1,7 @@
 //! Programs that go through gisel and LLVM and are then run. The tests that need LLVM are ignored
 //! by default; scripts/test installs it and runs them.
 
+mod calls;
 mod compile;
 mod constructs;
 mod corpus;

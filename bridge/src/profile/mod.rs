@@ -30,6 +30,8 @@ pub(crate) struct Written {
     pub processor: Option<String>,
     pub front_flags: Option<Vec<String>>,
     pub flags_for_symbol: IndexMap<String, Vec<String>>,
+    /// Symbols that send the whole module to plain `llc`, and why.
+    pub plain_for_symbol: IndexMap<String, String>,
     pub static_only: Option<String>,
     pub translated: bool,
     /// Flags that the last run needs if some text stands in the selected code.
