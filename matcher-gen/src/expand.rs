@@ -1,10 +1,13 @@
 //! The declarations with every family, definition and include written out.
 
-use crate::lower::{Declarations, Item};
-use crate::source::{Diagnostic, Name, Sources, Term, TermKind};
+use crate::lower::{Declarations, Item, fence_for_any_edition};
+use crate::source::{Diagnostic, Name, Sources, Span, Term, TermKind, is_writable};
 use crate::{Faults, Model};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use std::fmt::Write;
+
+/// How the names of the definitions start that spell what RON cannot.
+const SPELT: &str = "SpeltName";
 
 /// Why there is no text.
 #[derive(Debug)]
@@ -28,12 +31,16 @@ pub fn expand(root: &str, read: &mut crate::Read, names: &[String]) -> Result<St
         return Err(Error::Rules(Faults::new(&model, faults)));
     };
     let wanted = names.iter().map(|name| (&**name, false)).collect();
+    let is_current = declarations.families.current_files.len() == model.sources.paths().count();
     let mut writer = Writer {
         declarations: &declarations,
         sources: &model.sources,
         wanted,
         known: Vec::new(),
-        out: "[\n".into(),
+        is_current,
+        sorts: IndexMap::new(),
+        unwritable: IndexSet::new(),
+        out: if is_current && names.is_empty() { "[\n  Edition(2),\n" } else { "[\n" }.into(),
     };
     writer.all().map_err(|fault| Error::Rules(Faults::new(&model, vec![fault])))?;
     match writer.wanted.iter().find(|(_, found)| !**found) {
@@ -51,6 +58,12 @@ struct Writer<'a> {
     /// The names asked for, and whether each has been found.
     wanted: IndexMap<&'a str, bool>,
     known: Vec<Name>,
+    /// Whether every file is in the second edition. If not, the text is in the first.
+    is_current: bool,
+    /// For each name of a rule or case, the sorts of declaration that it is found in.
+    sorts: IndexMap<Name, IndexSet<String>>,
+    /// The names that RON cannot spell. Each is written with the help of a definition.
+    unwritable: IndexSet<Name>,
     out: String,
 }
 
@@ -72,18 +85,52 @@ impl Writer<'_> {
             match item.head() {
                 "Fragment" | "Macro" => self.with_cases(item, is_wanted)?,
                 "Rule" | "Combine" => {
-                    let (text, family) = self.member(item, None)?;
+                    let (text, family) = self.member(item, item.head(), None)?;
                     if is_wanted | self.is_wanted([family]) {
                         self.out += &text;
                     }
                 }
                 _ if is_wanted => {
-                    self.out += &self.line(item, "  ", &families.instance(item)?.to_string())
+                    let term = self.writable(&families.instance(item)?);
+                    self.out += &self.line(item, "  ", &term.to_string())
                 }
                 _ => {}
             }
         }
+        for (number, name) in self.unwritable.iter().enumerate() {
+            if self.wanted.is_empty() || self.out.contains(&format!("{SPELT}{number}__")) {
+                let text = Term { span: Span::default(), kind: TermKind::Str(name.clone()) };
+                _ = writeln!(self.out, "  Define({SPELT}{number}, {text}),");
+            }
+        }
         Ok(())
+    }
+
+    /// The term with names that RON can spell.
+    fn writable(&mut self, term: &Term) -> Term {
+        let mut spelt = |name: &Name| -> Name {
+            if is_writable(name) {
+                return name.clone();
+            }
+            format!("{SPELT}{}__", self.unwritable.insert_full(name.clone()).0).into()
+        };
+        let kind = match &term.kind {
+            TermKind::Name(name) => TermKind::Name(spelt(name)),
+            TermKind::Call(head, parts) => {
+                TermKind::Call(spelt(head), parts.iter().map(|part| self.writable(part)).collect())
+            }
+            TermKind::List(parts) => {
+                TermKind::List(parts.iter().map(|part| self.writable(part)).collect())
+            }
+            TermKind::Map(entries) => TermKind::Map(
+                entries
+                    .iter()
+                    .map(|(key, value)| (self.writable(key), self.writable(value)))
+                    .collect(),
+            ),
+            other => other.clone(),
+        };
+        Term { span: term.span, kind }
     }
 
     /// An item's name, that name as it is written, and those of the definitions that it comes from.
@@ -134,13 +181,30 @@ impl Writer<'_> {
     }
 
     /// The lines of a rule's or case's member, and the name of its family.
-    fn member(&self, item: &Item, case_name: Option<&Name>) -> Result<(String, Name), Diagnostic> {
-        let (term, identity) = self.declarations.member(item, case_name)?;
+    fn member(
+        &mut self,
+        item: &Item,
+        sort: &str,
+        case_name: Option<&Name>,
+    ) -> Result<(String, Name), Diagnostic> {
+        let (mut term, identity) = self.declarations.member(item, case_name)?;
+        if let Some((_, parts)) = term.as_call().filter(|_| !self.is_current) {
+            let current = &self.declarations.families.current_files;
+            let spelt =
+                |part| fence_for_any_edition(part, |word| current.contains(&word.span.file));
+            term = term.with_arguments(parts.iter().map(spelt).collect());
+        }
+        let term = self.writable(&term);
+        // A fragment's case and a macro's can have one name, but cannot be one family.
+        let sorts = self.sorts.entry(identity.name.clone()).or_default();
+        let family = match sorts.insert_full(sort.into()).0 {
+            1.. if case_name.is_some() => format!("{sort} {}", identity.name).into(),
+            _ => identity.name.clone(),
+        };
         let mut options = term.split_options().1.to_vec();
         if identity.origin.is_none() || case_name.is_some() || !item.scope.is_empty() {
             let word = |kind| Term { span: term.span, kind };
-            let (key, name) =
-                (TermKind::Name("family".into()), TermKind::Str(identity.name.clone()));
+            let (key, name) = (TermKind::Name("family".into()), TermKind::Str(family));
             options.push((word(key), word(name)));
         }
         let indent = if case_name.is_some() { "    " } else { "  " };
@@ -152,13 +216,13 @@ impl Writer<'_> {
         expanded?;
         let mut list = String::new();
         for (case, name) in &cases {
-            let (text, family) = self.member(case, Some(name))?;
+            let (text, family) = self.member(case, item.head(), Some(name))?;
             if is_wanted | self.is_wanted(self.names(case).into_iter().chain([family])) {
                 list += &text;
             }
         }
         if is_wanted || !list.is_empty() {
-            let term = self.declarations.families.instance(item)?;
+            let term = self.writable(&self.declarations.families.instance(item)?);
             let mut parts: Vec<_> =
                 term.as_call().iter().flat_map(|call| call.1).map(Term::to_string).collect();
             if let Some(cases) = parts.get_mut(crate::lower::CASES_AT) {

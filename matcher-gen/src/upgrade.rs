@@ -3,6 +3,7 @@
 //! In that edition a cell's text went into an expression with no brackets. Where brackets make a
 //! difference, the cell becomes `Text("..")`, which still goes in so.
 
+use crate::lower::Declarations;
 use crate::source::{Diagnostic, Sources, Span};
 use crate::{Faults, Read};
 use indexmap::IndexMap;
@@ -11,12 +12,25 @@ use indexmap::IndexMap;
 /// new files have been checked.
 pub fn upgrade(root: &str, read: &mut Read) -> Result<IndexMap<String, String>, Faults> {
     let (model, _) = crate::lower::lower(root, read);
-    let mut cells: Vec<_> = model.warnings.iter().map(|warning| warning.span).collect();
-    cells.sort_unstable();
-    cells.dedup();
+    if let Some(&cell) = model.regrouped.first()
+        && Declarations::read(
+            root,
+            read,
+            &mut Sources::default(),
+            Default::default(),
+            &mut Vec::new(),
+        )
+        .is_some_and(|all| all.families.is_own_word("Text"))
+    {
+        let message = "this cell needs `Text(..)`, but the rules have a `Text` of their own";
+        return Err(Faults::new(
+            &model,
+            vec![Diagnostic::new(cell, message).help("rename that first")],
+        ));
+    }
     let mut changed = IndexMap::new();
     // From the back, so that an edit moves none of those to come.
-    for cell in cells.into_iter().rev() {
+    for &cell in model.regrouped.iter().rev() {
         let whole = with_quotes(&model.sources, cell);
         let path = model.sources.path(cell.file).to_owned();
         let text: &mut String =
@@ -31,11 +45,10 @@ pub fn upgrade(root: &str, read: &mut Read) -> Result<IndexMap<String, String>, 
     }
     let mut read_new = |path: &str| changed.get(path).cloned().map_or_else(|| read(path), Ok);
     let upgraded = crate::load(root, &mut read_new)?;
-    match upgraded.warnings.first() {
-        Some(left) => Err(Faults::new(
-            &upgraded,
-            vec![Diagnostic::new(left.span, "this cell cannot be upgraded")],
-        )),
+    match upgraded.regrouped.first() {
+        Some(&left) => {
+            Err(Faults::new(&upgraded, vec![Diagnostic::new(left, "this cell cannot be upgraded")]))
+        }
         None => Ok(changed),
     }
 }

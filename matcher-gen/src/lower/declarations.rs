@@ -128,7 +128,8 @@ impl Declarations {
                     .first()
                     .map_or(Ok(()), |(key, _)| fault(key.span, "expected a rule's name"))?;
                 term.split_options().0.iter().try_for_each(|name| {
-                    omitted.insert(name.expect_name()?.clone(), (name.span, false));
+                    let text = name.expect_string().or_else(|_| name.expect_name())?;
+                    omitted.insert(text.clone(), (name.span, false));
                     Ok(())
                 })
             });
@@ -140,10 +141,19 @@ impl Declarations {
         let is_rule = |head: &str| matches!(head, "Rule" | "Combine");
         let known = self.names_of(is_rule);
         self.items.retain(|item| {
-            let name = self.families.name(item).filter(|_| is_rule(item.head()));
-            let omit = name.and_then(|name| omitted.get_mut(&name));
-            let file = item.call().unwrap_or(item.term.span).file;
-            omit.filter(|(span, _)| span.file != file).map(|(_, found)| *found = true).is_none()
+            if !is_rule(item.head()) {
+                return true;
+            }
+            let family = item.term.without_option("family").and_then(|(family, _)| {
+                self.families.plain(family, &item.scope).ok()?.expect_string().ok().cloned()
+            });
+            let (file, mut is_kept) = (item.call().unwrap_or(item.term.span).file, true);
+            for name in self.families.name(item).into_iter().chain(family) {
+                if let Some((_, found)) = omitted.get_mut(&name).filter(|own| own.0.file != file) {
+                    (*found, is_kept) = (true, false);
+                }
+            }
+            is_kept
         });
         faults.extend(omitted.into_iter().filter(|(_, (_, found))| !found).map(
             |(name, (span, _))| {
@@ -203,7 +213,7 @@ impl Declarations {
                 self.families.instance(&self.items[base_at])?.split_options().1.to_vec();
             for (key, value) in own.split_options().1 {
                 match options.iter_mut().find(|(other, _)| other.as_name() == key.as_name()) {
-                    Some((_, old)) => *old = joined(old, value),
+                    Some((_, old)) => *old = joined(key, old, value),
                     None => options.push((key.clone(), value.clone())),
                 }
             }
@@ -264,8 +274,9 @@ impl Declarations {
 }
 
 /// An option of a target that extends another.
-fn joined(base: &Term, own: &Term) -> Term {
+fn joined(key: &Term, base: &Term, own: &Term) -> Term {
     use crate::source::TermKind::{List, Map};
+    let both = || Term::list([base.items(), own.items()].concat(), own.span);
     match (&base.kind, &own.kind) {
         (Map(base), Map(added)) => {
             let is_kept = |(key, _): &&(Term, Term)| {
@@ -274,7 +285,9 @@ fn joined(base: &Term, own: &Term) -> Term {
             let entries = base.iter().filter(is_kept).chain(added.iter()).cloned().collect();
             Term { span: own.span, kind: Map(entries) }
         }
-        (List(_), _) | (_, List(_)) => Term::list([base.items(), own.items()].concat(), own.span),
+        (List(_), _) | (_, List(_)) => both(),
+        // A list may be written as its only item.
+        _ if ["triples", "features", "refuses"].iter().any(|list| key.is_word(list)) => both(),
         _ => own.clone(),
     }
 }

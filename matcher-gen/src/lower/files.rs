@@ -108,7 +108,7 @@ impl Files<'_, '_> {
         };
         let Some(file) = file else { return Ok(()) };
         let arguments = self.arguments(&path, &file.parameters, inclusion.as_ref())?;
-        let spelt = |own: &Binding| Ok(self.families.plain(&own.term, &own.scope)?.to_string());
+        let spelt = |own: &Binding| self.families.spelling(own);
         let spelt = arguments
             .iter()
             .map(|own| own.as_ref().map(spelt).transpose())
@@ -177,12 +177,16 @@ impl Files<'_, '_> {
                 scope: scope.clone(),
             })
         };
-        let default =
-            |(name, value): &(Term, Option<Term>)| bind(name, value.as_ref()?, &Scope::default());
-        let mut arguments: Vec<_> = parameters.0.iter().map(default).collect();
+        let mut arguments = vec![None; parameters.0.len()];
         if let Some(Inclusion { arguments: given, scope, .. }) = inclusion {
             for (name, value) in *given {
                 arguments[parameters.expect(name, path)?] = bind(name, value, scope);
+            }
+        }
+        for (position, (name, default)) in parameters.0.iter().enumerate() {
+            if let (None, Some(default)) = (&arguments[position], default) {
+                let earlier = arguments[..position].iter().flatten().cloned().collect();
+                arguments[position] = bind(name, default, &Scope::of_file(earlier));
             }
         }
         Ok(arguments)

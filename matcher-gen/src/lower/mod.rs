@@ -18,7 +18,7 @@ pub use declarations::Declarations;
 pub use declare::CASES_AT;
 pub use family::{Item, MAX_EXPANDED, MAX_FAMILY};
 pub use files::{BUNDLED, MAX_INCLUDE_DEPTH, Read};
-pub use rule::{MAX_VARIABLES, MAX_VARIANTS};
+pub use rule::{MAX_VARIABLES, MAX_VARIANTS, fence_for_any_edition};
 
 use crate::MAX_FAULTS;
 use crate::model::{Case, Model, Purpose};
@@ -26,6 +26,8 @@ use crate::source::{Diagnostic, Name, Sources, Span, Term};
 use family::{Families, Regrouped};
 use names::Names;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
 use terms::Checked;
 
 /// The most operands and instructions in all forms of all patterns. Each takes about 200 bytes.
@@ -41,6 +43,8 @@ struct Lowerer {
     rule_names: FxHashMap<Name, (Option<Span>, Span)>,
     /// The files that are written in the second edition of the language.
     current_files: FxHashSet<u32>,
+    /// The warnings about rules, which are lowered in parallel.
+    warnings: Mutex<BTreeMap<Span, Diagnostic>>,
     /// For each class, those that it is declared within.
     within: Vec<Vec<Term>>,
     /// The kinds of immediate that were written as bare ranges.
@@ -119,7 +123,10 @@ pub fn lower(root: &str, read: &mut Read) -> (Model, Vec<Diagnostic>) {
         let mut regrouped = declarations.families.regrouped();
         regrouped.sort_by_key(|own| own.cell);
         regrouped.dedup_by_key(|own| own.cell);
-        lowerer.model.warnings = regrouped.into_iter().map(Regrouped::warning).collect();
+        lowerer.model.regrouped = regrouped.iter().map(|own| own.cell).collect();
+        let others = lowerer.warnings.into_inner().unwrap_or_else(PoisonError::into_inner);
+        lowerer.model.warnings =
+            regrouped.into_iter().map(Regrouped::warning).chain(others.into_values()).collect();
     }
     (lowerer.model, lowerer.faults)
 }
@@ -158,6 +165,7 @@ impl Lowerer {
             written: FxHashMap::default(),
             rule_names: FxHashMap::default(),
             current_files: FxHashSet::default(),
+            warnings: Mutex::default(),
             within: Vec::new(),
             ranges: FxHashMap::default(),
             matched: 0,
@@ -204,6 +212,11 @@ impl Lowerer {
         if !self.has_given_up() {
             link::link(&mut self.model, &mut self.faults);
         }
+    }
+
+    fn warn(&self, warning: Diagnostic) {
+        let mut warnings = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
+        warnings.insert(warning.span, warning);
     }
 
     fn has_given_up(&self) -> bool {

@@ -95,6 +95,9 @@ pub struct Model {
     pub sources: Sources,
     /// What their author should know, though they load.
     pub warnings: Vec<crate::source::Diagnostic>,
+    /// The cells that are warned of because they now keep their grouping, in the order of the files.
+    #[doc(hidden)]
+    pub regrouped: Vec<crate::source::Span>,
     /// The target's name.
     pub name: String,
     /// The architectures of LLVM triples that it serves.

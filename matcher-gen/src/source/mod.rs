@@ -7,6 +7,8 @@ mod reader;
 mod tests;
 
 pub use diagnostic::Diagnostic;
+pub(crate) use print::is_writable;
+pub(crate) use reader::block_comment_length;
 pub use reader::{MAX_DEPTH, MAX_FILE_BYTES, read};
 
 use std::sync::Arc;

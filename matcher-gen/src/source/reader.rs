@@ -14,6 +14,10 @@ pub const MAX_DEPTH: usize = 64;
 /// The size of the largest rule file.
 pub const MAX_FILE_BYTES: usize = 64 << 20;
 
+/// The words that RON does not take for names.
+pub(super) const RESERVED: [&str; 10] =
+    ["true", "false", "inf", "NaN", "Some", "None", "inff32", "inff64", "NaNf32", "NaNf64"];
+
 /// Reads the list that makes up a file.
 pub fn read(sources: &Sources, file: u32) -> Result<Vec<Term>, Diagnostic> {
     let text = sources.text(file);
@@ -179,7 +183,7 @@ impl<'a> Cursor<'a> {
         match name {
             "true" | "false" => return bool::deserialize(ron).map(TermKind::Bool),
             "inf" | "NaN" => return f64::deserialize(ron).map(TermKind::Float),
-            "Some" | "None" | "inff32" | "inff64" | "NaNf32" | "NaNf64" => {
+            _ if RESERVED.contains(&name) => {
                 let message = format!("`{name}` is reserved in RON and cannot be a name");
                 return self.fail(Diagnostic::new(self.span(start, end), message));
             }
@@ -213,7 +217,8 @@ impl<'a> Cursor<'a> {
     }
 }
 
-fn block_comment_length(text: &[u8]) -> usize {
+/// The length of the comment that `text` starts with, those nested in it included.
+pub(crate) fn block_comment_length(text: &[u8]) -> usize {
     let (mut at, mut depth) = (2, 1);
     while depth > 0 && at < text.len() {
         (at, depth) = match &text[at..] {

@@ -28,6 +28,9 @@ fn an_expression_in_an_expression_keeps_its_grouping() {
         ("zext(64, X == true)", r#""a != b""#, 1),
         ("X + 1", r#"twice("a + b")"#, 17),
         ("X * 2", r#"Text("a + b")"#, 11),
+        ("2 * // twice X\n X", r#""a + b""#, 16),
+        ("X /* é /* b */ */ * 2", r#""a + b""#, 16),
+        ("X * X", r#""a + b // the sum""#, 64),
     ] {
         assert_eq!(
             value(expression, &format!("[(X: {cell})]")),
@@ -37,6 +40,31 @@ fn an_expression_in_an_expression_keeps_its_grouping() {
     }
     assert_eq!(value("Y * 2", r#"[[(X: "a - b")], [(Y: "X * 3 + 1")]]"#), 14);
     assert_eq!(value("a Y", r#"[[(X: "a - b")], [(Y: "+ X * 3")]]"#), 11);
+}
+
+#[test]
+fn a_part_that_takes_no_brackets_leaves_the_others_theirs() {
+    for (pattern, expected) in [("4 | 5", 16), ("2..=7", 16), ("-1", 0)] {
+        for cell in ["a + b", "let c = a; c + b"] {
+            let row = format!("[(P: {pattern:?}, X: {cell:?})]");
+            assert_eq!(value("match a { P | 9 => X * 2, _ => 0 }", &row), expected, "{row}");
+        }
+    }
+}
+
+#[test]
+fn a_plain_string_does_not_see_definitions() {
+    assert_eq!(
+        written_out(
+            r#"Define(PIC, Pic), Define(N, 8), Feature(F, "PIC X Y", {each: (X: N, Y: s__N)})"#
+        ),
+        r#"Feature(F, "PIC 8 s8", {}),"#
+    );
+}
+
+#[test]
+fn a_computed_number_is_signed() {
+    assert_eq!(written_out(r#"Const(C, Eval("255u8"))"#), "Const(C, -1),");
 }
 
 #[test]
@@ -162,6 +190,9 @@ fn definitions_that_never_end_are_refused() {
         (r#"Define(A, "A"), Fn(f(), "A")"#, "text nests more than"),
         (r#"Define(A, F("A")), Fn(f(), "A")"#, "te"),
         (r#"Define(A, Eval("A")), Const(C, A)"#, "computed cells nest more than"),
+        ("Define(Neg, Neg(a)), Rule(r, G_ADD(a, Neg), a)", "terms, tables and text nest"),
+        ("Define(T, For(In(N, T), N)), Const(C, T)", "terms, tables and text nest"),
+        ("Define(T, [For(T, (A: 1))]), Const(C__A, 1, {each: T})", "terms, tables and text nest"),
         ("Define(F(X), F(X)), F(1)", "calls nest more than"),
         ("Define(A, [A]), A", "declarations nest more than"),
         ("Define(F(X), F(X)), Const(C, 1, {each: F(1)})", "calls nest more than"),

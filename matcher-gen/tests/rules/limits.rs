@@ -45,7 +45,7 @@ fn families_are_bounded() {
     load(&family(MAX_FAMILY / 100)).unwrap();
     assert_eq!(
         only_fault(&family(MAX_FAMILY / 100 + 1)),
-        "this family has more than 10000 members"
+        "this family has more than 10000 members before filtering"
     );
 }
 

@@ -1,7 +1,9 @@
 //! The rule language, from text to selected code.
 
+mod bundled;
 mod conditions;
 mod docs;
+mod editions;
 mod families;
 mod limits;
 mod order;

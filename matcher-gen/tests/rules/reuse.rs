@@ -92,3 +92,53 @@ fn an_upgrade_keeps_the_old_meaning_and_all_other_text() {
     assert!(text.contains(r#""c + 1 * 2 - c | 1 & c * 3 + 1""#), "{text}");
     assert!(matcher_gen::upgrade("root.ron", &mut reader(&files)).unwrap().is_empty());
 }
+
+#[test]
+fn an_upgrade_asks_for_an_own_text_to_be_renamed() {
+    let old = r#"[Include("machine.ron"), Inst(Text, {d: r64}, {a: r64}),
+        Fn(f(a, b), "X * 2", {each: (X: "a + b")})]"#;
+    let faults = matcher_gen::upgrade("root.ron", &mut reader(&[("root.ron", old)])).unwrap_err();
+    assert!(faults.diagnostics[0].summary().ends_with("rename that first"), "{faults}");
+}
+
+#[test]
+fn arguments_compute_from_definitions_tables_and_earlier_arguments() {
+    let other = r#"[Needs(BITS, {BYTES: Eval("BITS / 8")}), Const(C__BITS, BYTES)]"#;
+    let root = r#"Include("other.ron", {BITS: Eval("XLEN * 2")}), Include("other.ron", {BITS: Eval("XLEN * 2")}),
+        Include("other.ron", {BITS: 16}), Define(XLEN, 32)"#;
+    let model = load(root, other).unwrap();
+    assert_eq!(["C64", "C16"].map(|name| model.library.constant(name)), [Some(8), Some(2)]);
+    let root = r#"Include("other.ron", {L: [For(Tab, s__A)]}), Table(Tab, [(A: 32), (A: 64)])"#;
+    let files = [("root.ron", &*format!("[{root}]")), ("other.ron", "[Needs(L), Types(Both, L)]")];
+    let text = matcher_gen::expand::expand("root.ron", &mut reader(&files), &[]).unwrap();
+    assert!(text.contains("Types(Both, [s32, s64])"), "{text}");
+}
+
+#[test]
+fn a_definition_that_is_read_twice_is_ambiguous_outside_its_file() {
+    let other = "[Needs(W), Define(K, W), Const(C__W, K)]";
+    let twice = r#"Include("other.ron", {W: 1}), Include("other.ron", {W: 2})"#;
+    assert_eq!(load(twice, other).unwrap().library.constant("C2"), Some(2));
+    for usage in ["K", r#""K + 1""#, r#"Eval("K")"#] {
+        assert_eq!(
+            messages(&format!("{twice}, Const(D, {usage})"), other),
+            ["`K` is ambiguous here"]
+        );
+    }
+}
+
+#[test]
+fn lists_of_one_item_are_joined_too() {
+    let base = r#"Feature(A, "a"), Feature(B, "b"), Target(base, {pointer: 32, features: A, triples: "x"})"#;
+    let own = r#"Target(mine, {extends: base, features: B, triples: "y"})"#;
+    let text = crate::written_out(&format!("{base}, {own}"));
+    assert!(text.contains(r#"features: [A, B], triples: ["x", "y"]"#), "{text}");
+}
+
+#[test]
+fn a_family_is_omitted_by_its_name() {
+    let other =
+        r#"[Rule(a, G_ADD(a, b), ADD(a, b), {family: "sums"}), Rule(sub, G_SUB(a, b), SUB(a, b))]"#;
+    let model = load(r#"Include("other.ron"), Omit(sums)"#, other).unwrap();
+    assert_eq!(model.rules.iter().map(|rule| &*rule.name).collect::<Vec<_>>(), ["sub"]);
+}

@@ -4,12 +4,13 @@ use super::scope::Scope;
 use super::{Families, MAX_CALL_DEPTH};
 use crate::expr::{self, Expr};
 use crate::lower::terms::{Checked, fault};
-use crate::source::{Diagnostic, Term, TermKind};
+use crate::source::{Diagnostic, Span, Term, TermKind};
 
 /// Gives an expression the numbers that names stand for.
 struct Numbers<'a> {
     families: &'a Families,
     scope: &'a Scope,
+    span: Span,
     depth: usize,
     /// What went wrong in a cell that is computed itself.
     fault: Option<Diagnostic>,
@@ -17,8 +18,9 @@ struct Numbers<'a> {
 
 impl Numbers<'_> {
     fn value(&mut self, name: &str) -> Option<TermKind> {
-        let (term, scope) = self.families.look_up(name, self.scope)?;
-        let value = self.families.evaluate(term, scope, self.depth + 1);
+        let found = self.families.look_up(name, self.scope, self.span).transpose()?;
+        let value =
+            found.and_then(|(term, scope)| self.families.evaluate(term, scope, self.depth + 1));
         value.map(|term| term.kind).map_err(|fault| self.fault = Some(fault)).ok()
     }
 }
@@ -71,7 +73,7 @@ impl Families {
             return fault(span, format!("computed cells nest more than {MAX_CALL_DEPTH} deep"));
         }
         let compute = |term: &Term| {
-            let mut numbers = Numbers { families: self, scope, depth, fault: None };
+            let mut numbers = Numbers { families: self, scope, span, depth, fault: None };
             let compiled = self.library.compile(term, &mut numbers, None);
             let expr = numbers.fault.map_or(compiled, Err)?;
             match (expr.as_constant(), 128 - expr.width()) {

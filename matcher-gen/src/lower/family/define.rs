@@ -91,7 +91,9 @@ impl Families {
         term: &Term,
         scope: &Scope,
     ) -> Checked<Option<(&Term, Scope)>> {
-        let Some(definition) = self.definitions.get(head, scope) else { return Ok(None) };
+        let Some(definition) = self.definitions.get(head, scope, term.span)? else {
+            return Ok(None);
+        };
         let (Some(parameters), Some((_, arguments))) = (&definition.parameters, term.as_call())
         else {
             return Ok(None);

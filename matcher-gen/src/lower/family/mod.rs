@@ -16,7 +16,7 @@ pub use text::Regrouped;
 
 use super::terms::{Checked, fault};
 use crate::expr::Library;
-use crate::source::{Name, Sources, Span, Term, TermKind};
+use crate::source::{Diagnostic, Name, Sources, Span, Term, TermKind};
 use define::Definition;
 use indexmap::{IndexMap, IndexSet};
 use replace::Place;
@@ -32,6 +32,8 @@ pub const MAX_EXPANDED: usize = 4_000_000;
 const MAX_NAMES: usize = 64;
 /// How deeply calls of definitions may nest, and tables within tables.
 const MAX_CALL_DEPTH: usize = 32;
+/// How deeply terms, tables and text may nest in each other, all counted together.
+const MAX_NESTING: usize = 256;
 /// The most characters of a cell that a message quotes.
 const MAX_QUOTED: usize = 200;
 
@@ -79,9 +81,14 @@ impl Declared {
         Ok(())
     }
 
-    fn get(&self, name: &str, scope: &Scope) -> Option<&Definition> {
-        let all = self.0.get(name)?;
-        all.iter().find(|own| own.scope.shares_file_with(scope)).or(all.first())
+    fn get(&self, name: &str, scope: &Scope, span: Span) -> Checked<Option<&Definition>> {
+        let Some(all) = self.0.get(name) else { return Ok(None) };
+        match (all.iter().find(|own| own.scope.shares_file_with(scope)), &all[..]) {
+            (Some(own), _) | (None, [own]) => Ok(Some(own)),
+            _ => Err(Diagnostic::new(span, format!("`{name}` is ambiguous here"))
+                .label(all[0].span, "declared once for each set of this file's arguments")
+                .help("declare it in a file that is included once")),
+        }
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {
@@ -101,11 +108,31 @@ pub struct Families {
     own_words: Vec<&'static str>,
     regrouped: RefCell<IndexSet<Regrouped, FxBuildHasher>>,
     spent: Cell<usize>,
+    /// How much of [`MAX_NESTING`] is taken.
+    nesting: Cell<usize>,
     /// What the files may spend on top of [`MAX_EXPANDED`], just to be read.
     allowance: usize,
 }
 
+/// One level of nesting, which is given back when this is dropped.
+struct Level<'a>(&'a Cell<usize>);
+
+impl Drop for Level<'_> {
+    fn drop(&mut self) {
+        self.0.set(self.0.get() - 1);
+    }
+}
+
 impl Families {
+    fn descend(&self, span: Span) -> Checked<Level<'_>> {
+        if self.nesting.get() == MAX_NESTING {
+            let message = format!("terms, tables and text nest more than {MAX_NESTING} deep");
+            return Err(Diagnostic::new(span, message).help("a definition cannot refer to itself"));
+        }
+        self.nesting.set(self.nesting.get() + 1);
+        Ok(Level(&self.nesting))
+    }
+
     pub fn new(library: Library) -> Families {
         Families { library, ..Families::default() }
     }
@@ -114,18 +141,28 @@ impl Families {
     pub fn admit(&mut self, text: &str, terms: &[Term]) {
         self.allowance += 4 * text.len();
         let declares = |term: &Term, word: &str| {
-            let first = term.as_call().and_then(|(_, arguments)| arguments.first()?.as_call());
-            first.is_some_and(|(head, _)| &**head == word) || term.any(&|part| part.is_word(word))
+            term.any(&|part| match part.as_call() {
+                Some((head, [first, ..])) if !matches!(&**head, "Each" | "Case") => {
+                    first.as_call().is_some_and(|(name, _)| &**name == word)
+                        && super::heads().any(|own| own == &**head)
+                }
+                _ => part.is_word(word),
+            })
         };
         let is_own =
             |word: &&str| text.contains(word) && terms.iter().any(|term| declares(term, word));
         self.own_words.extend(FORMS.into_iter().filter(is_own));
     }
 
+    /// Whether the files use one of [`FORMS`] as a name of their own.
+    pub fn is_own_word(&self, word: &str) -> bool {
+        self.own_words.contains(&word)
+    }
+
     /// Whether a term is a call of one of [`FORMS`]. The first edition left those names free.
     fn is_form(&self, term: &Term, word: &str) -> bool {
         term.as_call().is_some_and(|(head, _)| &**head == word)
-            && (!self.own_words.contains(&word) || self.current_files.contains(&term.span.file))
+            && (!self.is_own_word(word) || self.current_files.contains(&term.span.file))
     }
 
     /// Declares a `Table` or a `Define`.
@@ -250,6 +287,21 @@ impl Families {
     /// A term whose strings are not expressions, with its names replaced.
     pub fn plain(&self, term: &Term, scope: &Scope) -> Checked<Term> {
         self.replace_at(term, scope, Place::top(Reading::Plain))
+    }
+
+    /// What tells one argument of an `Include` from another. Tables and definitions are not known
+    /// yet, so one that computes from them is told by its text and by the names in that.
+    pub fn spelling(&self, argument: &Binding) -> Checked<String> {
+        let Binding { term, scope, .. } = argument;
+        let _level = self.descend(term.span)?;
+        if let Ok(plain) = self.plain(term, scope) {
+            return Ok(plain.to_string());
+        }
+        let written = term.to_string();
+        self.spend(written.len(), term.span)?;
+        let used = scope.member(true).into_iter().filter(|own| written.contains(&*own.name));
+        let used = used.map(|own| self.spelling(own)).collect::<Checked<Vec<_>>>()?;
+        Ok(format!("{written} with [{}]", used.join(", ")))
     }
 
     /// A `Table` with its rows written out.

@@ -43,15 +43,17 @@ impl Families {
         &'a self,
         name: &str,
         scope: &'a Scope,
-    ) -> Option<(&'a Term, &'a Scope)> {
+        span: Span,
+    ) -> Checked<Option<(&'a Term, &'a Scope)>> {
         if let Some(binding) = scope.get(name) {
-            return Some((&binding.term, &binding.scope));
+            return Ok(Some((&binding.term, &binding.scope)));
         }
         // The name of a definition starts with a capital letter.
-        name.starts_with(char::is_uppercase).then_some(())?;
-        let definition =
-            self.definitions.get(name, scope).filter(|own| own.parameters.is_none())?;
-        Some((&definition.body, &definition.scope))
+        if !name.starts_with(char::is_uppercase) {
+            return Ok(None);
+        }
+        let definition = self.definitions.get(name, scope, span)?;
+        Ok(definition.filter(|own| own.parameters.is_none()).map(|own| (&own.body, &own.scope)))
     }
 
     /// The first term that is not a name for another.
@@ -61,7 +63,8 @@ impl Families {
         mut scope: &'a Scope,
     ) -> Checked<(&'a Term, &'a Scope)> {
         for _ in 0..super::MAX_NAMES * MAX_CALL_DEPTH {
-            match term.as_name().and_then(|name| self.look_up(name, scope)) {
+            let Some(name) = term.as_name() else { return Ok((term, scope)) };
+            match self.look_up(name, scope, term.span)? {
                 Some(next) => (term, scope) = next,
                 None => return Ok((term, scope)),
             }
@@ -99,6 +102,7 @@ impl Families {
         out: &mut dyn FnMut(Term),
     ) -> Checked<()> {
         self.spend(1, term.span)?;
+        let _level = self.descend(term.span)?;
         let (term, scope) = self.follow(term, scope)?;
         let span = term.span;
         let all = |terms: &[Term], head: &str| {

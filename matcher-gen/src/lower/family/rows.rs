@@ -6,7 +6,7 @@ use crate::lower::terms::{Checked, fault};
 use crate::source::{Diagnostic, Span, Term, TermKind};
 
 fn too_many<T>(span: Span) -> Checked<T> {
-    fault(span, format!("this family has more than {MAX_FAMILY} members"))
+    fault(span, format!("this family has more than {MAX_FAMILY} members before filtering"))
 }
 
 impl Families {
@@ -19,6 +19,7 @@ impl Families {
         if depth > MAX_CALL_DEPTH {
             return fault(table.span, format!("tables nest more than {MAX_CALL_DEPTH} deep"));
         }
+        let _level = self.descend(table.span)?;
         let is_row = |term: &Term| matches!(term.kind, TermKind::Map(_));
         let rows = match &table.kind {
             TermKind::Name(_) => self.named_rows(table, scope, depth + 1),
@@ -50,12 +51,14 @@ impl Families {
     }
 
     fn named_rows(&self, name: &Term, scope: &Scope, depth: usize) -> Checked<Vec<Scope>> {
-        let named = self.replace(name, scope)?;
+        let (named, (_, written)) = (self.replace(name, scope)?, self.follow(name, scope)?);
         let Some(name) = named.as_name() else { return self.nested_rows(&named, scope, depth) };
-        let table = self.tables.get(name, scope).ok_or_else(|| {
-            Diagnostic::new(named.span, format!("unknown table `{name}`"))
-                .suggest(name, self.tables.names())
-        })?;
+        let table = self.tables.get(name, written, named.span);
+        let table =
+            table.or_else(|_| self.tables.get(name, scope, named.span))?.ok_or_else(|| {
+                Diagnostic::new(named.span, format!("unknown table `{name}`"))
+                    .suggest(name, self.tables.names())
+            })?;
         let rows = self.nested_rows(&table.body, &scope.in_file_of(&table.scope), depth)?;
         Ok(rows.into_iter().map(|row| row.in_file_of(scope)).collect())
     }

@@ -31,6 +31,8 @@ pub struct Regrouped {
 #[derive(Default)]
 struct Draft {
     text: String,
+    /// Whether a plain string is being written.
+    is_plain: bool,
     /// Where each string that may need brackets has gone.
     parts: Vec<Range<usize>>,
     /// For each of those, its place in the files if it is a table's cell.
@@ -53,13 +55,29 @@ fn pieces(word: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Families {
-    fn is_replaced(&self, word: &str, scope: &Scope) -> bool {
-        pieces(word).any(|piece| !piece.is_empty() && self.look_up(piece, scope).is_some())
+    /// What a piece of a word stands for. A plain string does not see definitions, which may be
+    /// those of any file.
+    fn meaning<'a>(
+        &'a self,
+        piece: &str,
+        scope: &'a Scope,
+        is_plain: bool,
+        span: Span,
+    ) -> Checked<Option<(&'a Term, &'a Scope)>> {
+        if piece.is_empty() || is_plain && scope.get(piece).is_none() {
+            return Ok(None);
+        }
+        self.look_up(piece, scope, span)
+    }
+
+    fn is_replaced(&self, word: &str, scope: &Scope, is_plain: bool) -> bool {
+        pieces(word)
+            .any(|piece| !matches!(self.meaning(piece, scope, is_plain, Span::default()), Ok(None)))
     }
 
     /// Replaces a whole name, or its pieces between double underscores.
     pub(super) fn replace_in_name(&self, name: &Name, scope: &Scope, span: Span) -> Checked<Name> {
-        if !self.is_replaced(name, scope) {
+        if !self.is_replaced(name, scope, false) {
             return Ok(name.clone());
         }
         let mut draft = Draft::default();
@@ -75,10 +93,11 @@ impl Families {
         at @ (span, _): (Span, usize),
     ) -> Checked<Name> {
         self.spend(text.len() / 64, span)?;
-        if !text.split(is_boundary).any(|word| self.is_replaced(word, scope)) {
+        let is_plain = reading == Reading::Plain;
+        if !text.split(is_boundary).any(|word| self.is_replaced(word, scope, is_plain)) {
             return Ok(text.clone());
         }
-        let mut draft = Draft::default();
+        let mut draft = Draft { is_plain, ..Draft::default() };
         self.write_text(text, scope, at, &mut draft)?;
         let grouped =
             (reading == Reading::Expression).then(|| self.library.group(&draft.text, &draft.parts));
@@ -99,7 +118,7 @@ impl Families {
     ) -> Checked<()> {
         for chunk in text.split_inclusive(is_boundary) {
             let word = chunk.trim_end_matches(is_boundary);
-            if self.is_replaced(word, scope) {
+            if self.is_replaced(word, scope, draft.is_plain) {
                 self.write_word(word, scope, pieces(word).count() == 1, at, draft)?;
                 draft.text.push_str(&chunk[word.len()..]);
             } else {
@@ -119,7 +138,7 @@ impl Families {
         draft: &mut Draft,
     ) -> Checked<()> {
         for piece in pieces(word) {
-            let Some((term, written)) = self.look_up(piece, scope) else {
+            let Some((term, written)) = self.meaning(piece, scope, draft.is_plain, span)? else {
                 draft.text.push_str(piece);
                 continue;
             };
@@ -154,10 +173,14 @@ impl Families {
                 format!("text nests more than {MAX_DEPTH} deep once names are replaced"),
             );
         }
+        let _level = self.descend(span)?;
         match &term.kind {
             TermKind::Name(text) | TermKind::Str(text) => {
                 self.spend(1 + text.len(), span)?;
+                let outer = draft.is_plain;
+                draft.is_plain &= term.as_name().is_none();
                 self.write_text(text, scope, at, draft)?;
+                draft.is_plain = outer;
             }
             TermKind::Int(_) | TermKind::Bool(_) => _ = write!(draft.text, "{term}"),
             TermKind::Call(_, parts) if self.is_form(term, "Text") && parts.len() == 1 => {

@@ -5,7 +5,7 @@ use crate::expr::{Expr, Operator};
 use crate::lower::names::KindName;
 use crate::lower::terms::{Checked, fault};
 use crate::model::VarId;
-use crate::source::{Term, TermKind};
+use crate::source::{Diagnostic, Term, TermKind};
 use matcher_runtime::ir::Ordering;
 use matcher_runtime::table::Property;
 
@@ -35,7 +35,12 @@ impl Builder<'_> {
             _ => (None, term),
         };
         let numbers = match &which.kind {
-            TermKind::Name(word) if self.is_taken(word, which, name.is_some()) => Vec::new(),
+            TermKind::Name(word) if self.is_taken(word, which, name.is_some()) => {
+                if name.is_none() && is_named(word, position) {
+                    self.lower.warn(variable_warning(word, which));
+                }
+                Vec::new()
+            }
             TermKind::Name(word) if position == 1 => scope_number(word).into_iter().collect(),
             TermKind::Name(word) if !access::names_orderings(word) => Vec::new(),
             TermKind::Call(head, _) if !access::names_orderings(head) => Vec::new(),
@@ -69,15 +74,54 @@ impl Builder<'_> {
         if is_kind {
             return matches!(self.lower.names.kinds.get(word), Some(KindName::Kind(kind)) if kind.only_imm().is_some());
         }
-        let mentions = |part: &Term| match &part.kind {
-            TermKind::Str(text) => {
-                text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|own| own == word)
-            }
-            _ => part.is_word(word) && part.span != term.span,
-        };
         !self.lower.current_files.contains(&term.span.file)
-            && self.parts.iter().any(|part| part.any(&mentions))
+            && self.parts.iter().map(|part| occurrences(word, part)).sum::<usize>() > 1
     }
+}
+
+/// Whether a word names orderings or a scope, as that operand of a fence.
+fn is_named(word: &str, position: usize) -> bool {
+    if position == 0 { access::names_orderings(word) } else { scope_number(word).is_some() }
+}
+
+fn variable_warning(word: &str, term: &Term) -> Diagnostic {
+    Diagnostic::new(term.span, format!("`{word}` is a variable here, so it matches every fence"))
+        .help("if that is meant, rename the variable")
+        .help("if not, add `Edition(2)` to target.ron")
+}
+
+/// How often a word occurs in a term, outside messages and the names of symbols.
+fn occurrences(word: &str, term: &Term) -> usize {
+    match &term.kind {
+        TermKind::Str(text) => text
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .filter(|own| *own == word)
+            .count(),
+        TermKind::Call(head, _) if matches!(&**head, "Decline" | "External") => 0,
+        TermKind::Call(_, parts) | TermKind::List(parts) => {
+            parts.iter().map(|part| occurrences(word, part)).sum()
+        }
+        TermKind::Map(entries) => entries.iter().map(|(_, value)| occurrences(word, value)).sum(),
+        _ => term.is_word(word).into(),
+    }
+}
+
+/// A pattern with the names that `is_current` picks in a fence spelt so that the first edition
+/// cannot take them for variables.
+pub fn fence_for_any_edition(pattern: &Term, is_current: impl Fn(&Term) -> bool) -> Term {
+    let Some((_, operands)) = pattern.as_call().filter(|(head, _)| &***head == "G_FENCE") else {
+        return pattern.clone();
+    };
+    let spelt = |(position, term): (usize, &Term)| match term
+        .as_name()
+        .filter(|word| is_named(word, position) && is_current(term))
+        .map(|word| scope_number(word))
+    {
+        Some(Some(number)) => Term { span: term.span, kind: TermKind::Range(number, number) },
+        Some(None) => Term::list(vec![term.clone()], term.span),
+        None => term.clone(),
+    };
+    pattern.with_arguments(operands.iter().enumerate().map(spelt).collect())
 }
 
 /// The numbers of those of some orderings that a fence can have, ascending.

@@ -21,6 +21,8 @@ pub use commute::MAX_VARIANTS;
 pub use memory::check_folds;
 pub use typing::kinds_of_types;
 
+pub use fence::fence_for_any_edition;
+
 use super::Lowerer;
 use super::names::Callable;
 use super::terms::{Checked, Options, count, fault};
