@@ -4,8 +4,8 @@
 //! a few likely choices are tried, and the rule is suspect only where all of them fail.
 
 use super::instance::Instance;
-use matcher_gen::expr::{Definition, Id, Operator::*};
-use rustc_hash::FxHashMap;
+use matcher_gen::expr::{Definition, Id, Operator::*, Primitive};
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
 /// The most choices that are tried for one group.
@@ -88,17 +88,20 @@ impl Instance<'_, '_> {
         for &(expected, found) in &group.compared {
             let in_place: Vec<_> =
                 choices.iter().map(|&id| self.in_place_of(id, expected, found)).collect();
+            let (floats, mut likely) = (self.float_arguments(expected), Vec::new());
             // The pattern may negate a NaN after it has chosen it.
-            if !self.terms.varied.is_empty() {
-                witnesses.push(
-                    choices
-                        .iter()
-                        .zip(&in_place)
-                        .map(|(&id, &value)| self.negated(id, value))
-                        .collect(),
-                );
+            if !floats.is_empty() || !self.terms.varied.is_empty() {
+                let pairs = choices.iter().zip(&in_place);
+                likely.push(pairs.map(|(&id, &value)| self.negated(id, value)).collect());
             }
-            witnesses.extend([in_place, vec![found; choices.len()]]);
+            likely.extend([in_place, vec![found; choices.len()]]);
+            // A NaN that only feeds more arithmetic is best left as the default one.
+            let (fed, shown) = (self.terms.program.needed(floats), self.shown_in(expected));
+            let is_inner = |id: &Id| fed.contains(id) && !shown.contains(id);
+            witnesses.extend(likely.into_iter().map(|values: Vec<Id>| {
+                let pairs = choices.iter().zip(values);
+                pairs.map(|(id, value)| if is_inner(id) { constants[0] } else { value }).collect()
+            }));
         }
         let first_register = |choice: &Id| {
             let index = self.effects.choices.iter().position(|other| other == choice);
@@ -118,6 +121,25 @@ impl Instance<'_, '_> {
         let sightings: Vec<_> =
             (0..count).map(|index| self.terms.constant(index.into(), 32)).collect();
         selectors.into_iter().fold(witnesses, |witnesses, at| crossed(witnesses, &[at], &sightings))
+    }
+
+    /// The arguments of the floating-point operations beneath `value`.
+    fn float_arguments(&self, value: Id) -> Vec<Id> {
+        let program = &self.terms.program;
+        let calls = program.needed([value]).into_iter().filter_map(|id| program.call_of(id));
+        let floats = calls.filter(|call| matches!(call.primitive, Primitive::Float(_)));
+        floats.flat_map(|call| call.arguments.iter().copied()).collect()
+    }
+
+    /// The terms whose bits reach `value` other than through a call or a condition.
+    fn shown_in(&self, value: Id) -> FxHashSet<Id> {
+        let (mut shown, mut open) = (FxHashSet::default(), vec![value]);
+        while let Some(id) = open.pop() {
+            if shown.insert(id) && self.terms.width(id) > 1 {
+                open.extend(self.terms.definition(id).operands().iter().copied());
+            }
+        }
+        shown
     }
 
     /// The bits of `found` that lie where `choice` does in `expected`.
@@ -158,7 +180,7 @@ impl Instance<'_, '_> {
 
 /// Each witness with each of `values` at all of `places`, and no witness twice.
 fn crossed(witnesses: Vec<Vec<Id>>, places: &[usize], values: &[Id]) -> Vec<Vec<Id>> {
-    let mut seen = rustc_hash::FxHashSet::default();
+    let mut seen = FxHashSet::default();
     let pairs =
         witnesses.iter().flat_map(|witness| values.iter().map(move |value| (witness, value)));
     let all = pairs.map(|(witness, &value)| {

@@ -195,3 +195,22 @@ fn contracts() {
         (condition, "1", "0", "`Cond.1`"),
     ]);
 }
+
+#[test]
+fn nans_are_chosen_through_a_chain_of_operations() {
+    crate::check_pairs(&[
+        (
+            r#"Inst(FMUL, {d: single}, {a: single, b: single}, {sem: "fmul(a, b)"}),
+               Rule(r, G_FADD(G_FMUL(fprb(s32(a)), b), c), FADD(FMUL(a, @), c, 0))"#,
+            "b",
+            "FADD(b, c, 0)",
+            "the result is",
+        ),
+        (
+            "Combine(r, G_FNEG(G_FMUL(s32(a), b)), @(G_FMUL(a, b)))",
+            "G_FNEG",
+            "G_FABS",
+            "the result is",
+        ),
+    ]);
+}
