@@ -34,10 +34,17 @@ struct Trace {
     /// All other events.
     effects: Vec<Event>,
     undefined: bool,
-    /// What each register that rules must keep holds in the end.
+    /// What each register that rules must keep holds: at the start, and then in the end.
     kept: Vec<Datum>,
-    /// The registers that instructions with named effects wrote. Those effects stand for that.
-    affected: Vec<PhysReg>,
+    /// What instructions with named effects left in those that were intact, by their place in `kept`.
+    /// The effects stand for these writes.
+    affected: Vec<(usize, Datum)>,
+}
+
+impl Trace {
+    fn left_by_effect(&self, at: usize) -> Option<&Datum> {
+        self.affected.iter().rfind(|write| write.0 == at).map(|write| &write.1)
+    }
 }
 
 pub(super) struct Machine<'a> {
@@ -132,13 +139,15 @@ impl<'a> Machine<'a> {
         parts: &mut Parts,
         dice: &mut Dice,
     ) -> Option<()> {
-        let Self { model, semantics, arguments, traces, .. } = self;
+        let Self { model, semantics, arguments, traces, kept } = self;
         let second = state.junk.is_some();
         let trace = &mut traces[usize::from(second)];
         trace.outputs.clear();
         trace.loads.clear();
         trace.effects.clear();
         trace.affected.clear();
+        trace.kept.clear();
+        trace.kept.extend(kept.iter().map(|&reg| state.physical(model, reg)));
         trace.undefined = false;
         for inst in function.all_insts() {
             let (opcode, operands) = (function.opcode(inst), function.operands(inst));
@@ -164,12 +173,19 @@ impl<'a> Machine<'a> {
                     if is_first_access && model.effects(opcode).contains(Effects::LOAD) {
                         arguments.plant(function, inst, state, dice);
                     }
+                    let defs = model.inst(opcode).map_or(&[][..], |own| &own.implicit_defs[..]);
+                    let is_excusable = |&at: &usize| {
+                        defs.iter()
+                            .any(|&def| model.register(def).overlaps(model.register(kept[at])))
+                            && state.physical(model, kept[at])
+                                == *trace.left_by_effect(at).unwrap_or(&trace.kept[at])
+                    };
+                    let excusable: Vec<_> = (0..kept.len()).filter(is_excusable).collect();
                     let outcome = semantics.step(function, inst, state).ok()?;
                     trace.undefined |= outcome.undefined;
                     if outcome.events.iter().any(|event| matches!(event, Event::Effect(..))) {
-                        trace
-                            .affected
-                            .extend(model.inst(opcode).iter().flat_map(|own| &own.implicit_defs));
+                        let left = |at: usize| (at, state.physical(model, kept[at]));
+                        trace.affected.extend(excusable.into_iter().map(left));
                     }
                     let is_part = model.inst(opcode).is_some_and(|declared| declared.partial);
                     if parts.has(opcode) || !is_part && !outcome.events.is_empty() {
@@ -211,11 +227,9 @@ impl<'a> Machine<'a> {
         }
         same_effects(&before.effects, &after.effects)?;
         same_loads(&before.loads, &after.loads)?;
-        let is_affected = |reg| {
-            after.affected.iter().any(|&own| model.register(own).overlaps(model.register(reg)))
+        let is_changed = |&at: &usize| {
+            before.kept[at] != after.kept[at] && after.left_by_effect(at) != Some(&after.kept[at])
         };
-        let is_changed =
-            |&at: &usize| before.kept[at] != after.kept[at] && !is_affected(self.kept[at]);
         if let Some(at) = (0..self.kept.len()).find(is_changed) {
             return Err(format!(
                 "the reserved register ${} has changed",

@@ -90,6 +90,14 @@ impl Effects {
         if side == Side::Target { &mut self.target } else { &mut self.source }
     }
 
+    /// When each named effect of the output so far happens.
+    pub fn named_in_output(&self) -> impl Iterator<Item = Id> {
+        let calls = self.target.others.iter().map(|other| &other.0);
+        calls
+            .filter(|call| matches!(call.primitive, Primitive::Effect(_)))
+            .map(|call| call.condition)
+    }
+
     /// Records a call that is not pure, and gives its result.
     pub fn perform(&mut self, side: Side, terms: &mut Terms, request: Request) -> Id {
         let Request { condition, width, .. } = request;

@@ -44,12 +44,26 @@ impl Instance<'_, '_> {
         Ok(())
     }
 
-    /// Accepts what a register now holds, as the outcome of an effect that the pattern has too.
-    pub(super) fn accept_write(&mut self, reg: PhysReg) -> Built<()> {
-        let (declared, whole, value) =
-            (self.model.register(reg), self.whole(reg)?, self.read_physical(reg)?);
-        let owed = self.terms.insert(whole.owed, value, declared.offset);
-        let now = self.terms.insert(whole.now, value, declared.offset);
+    /// Writes a register for an instruction that has an effect where `happens`. The pattern has that
+    /// effect too, which excuses this write, but no earlier one.
+    pub(super) fn write_by_effect(
+        &mut self,
+        reg: PhysReg,
+        value: Option<Id>,
+        happens: Id,
+    ) -> Built<()> {
+        let (declared, before) = (self.model.register(reg), self.whole(reg)?);
+        self.write_physical(reg, value)?;
+        if self.terms.as_constant(happens) == Some(0) {
+            return Ok(());
+        }
+        let now = self.whole(reg)?.now;
+        let [old, owed, new] = [before.now, before.owed, now]
+            .map(|id| self.terms.extract(id, declared.offset, declared.bits));
+        let was_intact = self.terms.equal(old, owed);
+        let is_excused = self.terms.and(happens, was_intact);
+        let owed = self.terms.select(is_excused, new, owed);
+        let owed = self.terms.insert(before.owed, owed, declared.offset);
         self.physical.insert(declared.whole, Whole { now, owed });
         Ok(())
     }

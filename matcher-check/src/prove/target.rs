@@ -204,6 +204,7 @@ impl Instance<'_, '_> {
         };
         self.effects.in_parts |= declared.partial;
         self.settle(&operands);
+        let earlier = self.effects.named_in_output().count();
         self.terms.varies_nans = true;
         let outputs = self.run(Side::Target, &behaviour, &operands, |_, port| match port {
             Port::Flag(flag) => value_of(&flags, flag),
@@ -217,16 +218,9 @@ impl Instance<'_, '_> {
             self.define(var, value.expect("explicit results are defined"))?;
         }
         // A named effect must be the pattern's too, and stands for what it does to the machine.
-        let has_effect = behaviour
-            .program
-            .calls
-            .iter()
-            .any(|call| matches!(call.primitive, Primitive::Effect(_)));
+        let happens = self.terms.any(self.effects.named_in_output().skip(earlier));
         for (&reg, value) in declared.implicit_defs.iter().zip(results) {
-            self.write_physical(reg, value)?;
-            if has_effect {
-                self.accept_write(reg)?;
-            }
+            self.write_by_effect(reg, value, happens)?;
         }
         Ok(())
     }

@@ -43,6 +43,18 @@ fn riscv64_quiets_no_nan_by_copying_its_sign() {
     assert!(is_wrong(&target("riscv64"), rule));
 }
 
+#[test]
+fn riscv64_keeps_its_stack_pointer_up_to_an_effect() {
+    let rule = |before| {
+        format!(
+            r#"Inst(DEBUG, {{}}, {{}}, {{uses: [x2], defs: [x2], effects: side_effect, sem: {{do: "effect(debugtrap)", x2: "x2 - 8"}}}}),
+            Rule(planted, G_DEBUGTRAP(), [{before} DEBUG()], {{priority: 9}})"#
+        )
+    };
+    let model = target("riscv64");
+    assert!(!is_wrong(&model, &rule("")) && is_wrong(&model, &rule("Set(x2, Reg(x0)),")));
+}
+
 /// `cargo bench --bench fuzz -- --mutate` checks them all.
 #[test]
 fn the_tools_agree_on_a_sample_of_each_kind_of_mistake() {

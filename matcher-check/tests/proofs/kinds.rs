@@ -115,6 +115,29 @@ fn flags_on_outputs() {
 }
 
 #[test]
+fn an_effect_excuses_only_its_own_write() {
+    let machine = r#"Register(sp, gpr, {reserved: true}),
+        Inst(DEBUG, {}, {}, {uses: [sp], defs: [sp], effects: side_effect, sem: {do: "effect(debugtrap)", sp: "sp - 8"}}),
+        Inst(ADD_OR_TRAP, {d: gpr}, {a: gpr, b: gpr, n: 0..=1},
+          {defs: [sp], effects: side_effect, sem: {do: "if n == 1 { effect(trap) }", d: "a + b", sp: "a"}}),"#;
+    let reason = "changes the reserved register `sp`";
+    check_pairs(&[
+        (
+            &format!("{machine} Rule(r, G_DEBUGTRAP(), [Set(@, Reg(zero)), DEBUG()])"),
+            "acc",
+            "sp",
+            reason,
+        ),
+        (
+            &format!("{machine} Rule(r, G_ADD(s64(a), b), @)"),
+            "ADD(a, b)",
+            "ADD_OR_TRAP(a, b, 0)",
+            reason,
+        ),
+    ]);
+}
+
+#[test]
 fn reserved_registers_are_kept() {
     let machine = r#"Register(sp, gpr, {reserved: true}), Register(at, gpr, {scratch: true}),
         Inst(ADD_VIA__R, {d: gpr}, {a: gpr, b: gpr}, {defs: R, sem: "a + b", each: [(R: sp), (R: at)]}),
