@@ -1,7 +1,7 @@
 //! What each side of a rule does besides computing results, and how the two are compared.
 
 use crate::semantics::terms::{GOT, GOT_ENTRY, JUMP_ENTRY, Request, Terms, is_opaque};
-use matcher_gen::expr::{Id, Primitive};
+use matcher_gen::expr::{Id, Operator, Primitive};
 use matcher_runtime::ir::{MemSource, Ordering};
 
 /// Whose behaviour is being run.
@@ -35,6 +35,8 @@ pub struct Trace {
     /// Fences, branches and named effects, each with the number of accesses before it.
     others: Vec<(Request, usize)>,
     accesses: usize,
+    /// The ordering and scope of each `G_FENCE` of a combine rule, as MIR numbers them.
+    pub generic_fences: Vec<[Id; 2]>,
     /// The conditions under which the behaviour is undefined.
     pub undefined: Vec<Id>,
 }
@@ -254,6 +256,7 @@ impl Effects {
         self.read_in_parts.into_iter().for_each(|read| self.require_all(terms, "load", read));
         self.compare_stores(terms);
         self.compare_fences(terms);
+        self.compare_generic_fences(terms);
         self.compare_branches(terms);
         self.compare_named(terms);
     }
@@ -320,6 +323,26 @@ impl Effects {
                 };
                 self.faults.push((fault, terms.but_not(needed, met)));
             }
+        }
+    }
+
+    /// Only the target knows what a scope means, so a combine rule may assume nothing of one.
+    fn compare_generic_fences(&mut self, terms: &mut Terms) {
+        const SYSTEM: u128 = 1;
+        let one = terms.constant(1, 64);
+        for &[order, scope] in &self.source.generic_fences {
+            let serves = self.target.generic_fences.iter().map(|&[built_order, built_scope]| {
+                let [found, expected] =
+                    [built_order, order].map(|id| terms.binary(Operator::Sub, id, one));
+                let scopes =
+                    [terms.equal(built_scope, scope), terms.is_among(built_scope, [SYSTEM])];
+                let (covers, weaker) = (terms.any(scopes), is_weaker(terms, found, expected));
+                terms.but_not(covers, weaker)
+            });
+            let serves: Vec<_> = serves.collect();
+            let is_served = terms.any(serves);
+            let fault = "it has no fence as strong, of the same scope or the system's";
+            self.faults.push((fault.into(), terms.not(is_served)));
         }
     }
 

@@ -6,7 +6,7 @@ use super::instance::{Access, Built, Held, Instance, Stop};
 use crate::semantics::generic::is_well_formed;
 use crate::semantics::{Behaviour, Port, Signature, Slot, Subject};
 use matcher_gen::expr::Operator::Slt;
-use matcher_gen::model::{Sort, VarId};
+use matcher_gen::model::{Owner, Sort, VarId};
 use matcher_runtime::ir::{Opcode, Typing, opcode};
 use std::sync::Arc;
 
@@ -64,6 +64,11 @@ impl Instance<'_, '_> {
             }
         }
         let behaviour = self.semantics.behaviour(subject(&slots))?;
+        let combines = self.case.owner == Owner::Combine;
+        if let (true, opcode::G_FENCE, &[order, scope]) = (combines, inst.opcode, &operands[..]) {
+            let fence = [order, scope].map(|held| self.terms.zext(held.value, 64));
+            self.effects.of(side).generic_fences.push(fence);
+        }
         if inst.opcode == opcode::G_FREEZE {
             self.settle(&operands);
         }

@@ -34,3 +34,13 @@ fn every_width_and_poison() {
         ),
     ]);
 }
+
+#[test]
+fn a_fence_keeps_its_strength_and_scope() {
+    let reason = "no fence as strong";
+    check_pairs(&[
+        ("Combine(r, G_FENCE(6, 0), G_FENCE(@, 0))", "7", "4", reason),
+        ("Combine(r, G_FENCE(order, _scope), G_FENCE(order, @))", "_scope", "2", reason),
+        ("Combine(r, G_FENCE(7, 3), G_FENCE(7, @))", "1", "2", reason),
+    ]);
+}
