@@ -18,6 +18,7 @@ mod cache;
 mod decide;
 mod division;
 mod effects;
+mod escapes;
 mod flags;
 mod generic;
 mod guard;

@@ -78,6 +78,7 @@ impl Instance<'_, '_> {
         let params =
             results.iter().zip(&sub.params).map(|(&var, param)| self.parameter(var, &param.kind));
         let mut operands = params.collect::<Built<Vec<_>>>()?;
+        self.check_fragment_results(index, results);
         for &reg in &sub.sets {
             let value = self.terms.undefined(Stop::check_width(self.model.register(reg).bits)?);
             self.left.entry(call).or_default().push(value);

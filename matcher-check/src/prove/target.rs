@@ -14,7 +14,12 @@ use matcher_runtime::ir::{Class, Flags, MemSource, Type, opcode};
 
 /// Whether a target instruction of the case gives `var`, or a macro all of whose cases end in one.
 /// Those in `assumed` are being asked about already.
-fn is_computed(model: &Model, case: &Case, var: VarId, assumed: &mut Vec<usize>) -> bool {
+pub(super) fn is_computed(
+    model: &Model,
+    case: &Case,
+    var: VarId,
+    assumed: &mut Vec<usize>,
+) -> bool {
     case.steps.iter().any(|step| match *step {
         Step::Inst(ref inst) => inst.results.contains(&var) && model.inst(inst.opcode).is_some(),
         Step::Macro { sub, result, .. } if result == var && !assumed.contains(&sub) => {
@@ -48,6 +53,7 @@ impl Instance<'_, '_> {
                 let sub = &self.model.subs[*index];
                 let (arguments, bits) =
                     (self.arguments(args, &sub.params)?, self.class_bits(sub.result)?);
+                self.check_macro_arguments(*index, &arguments);
                 let earlier = self.terms.program.calls.len();
                 let value =
                     self.value_by(Side::Target, Subject::Contract(*index, bits), &arguments)?.value;

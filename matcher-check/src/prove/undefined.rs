@@ -115,6 +115,10 @@ impl Instance<'_, '_> {
             .collect()
     }
 
+    pub(super) fn is_floating(&self, value: Id) -> bool {
+        self.terms.depends_on(value, &self.undefined.floating)
+    }
+
     /// Lets those unknowns float.
     pub(super) fn let_float(&mut self, earlier: usize) {
         self.undefined.floating.extend(self.made_since(earlier));

@@ -282,3 +282,37 @@ fn an_access_in_parts() {
         format!("{machine} Rule(r, G_STORE(s64(v), p), [PUT(v, p, 0), PUT(HIGH(v), p, @)])");
     check_pairs(&[(&load, "4", "5", "outside"), (&store, "4", "3", "leave out a byte")]);
 }
+
+#[test]
+fn undefined_registers_do_not_escape_through_contracts() {
+    let (undefined, reason) = ("gpr(IMPLICIT_DEF())", "more than once");
+    check_pairs(&[
+        (
+            r#"Fragment(F, s64, {x: gpr}, "x", [Case(G_IMPLICIT_DEF(), Yield(gpr(IMPLICIT_DEF())))]),
+               Macro(Settled, {a: gpr}, gpr, "a", [Case(ADDI(a, 0))]), Rule(r, G_FREEZE(F(x)), @)"#,
+            "Settled(x)",
+            "x",
+            reason,
+        ),
+        (
+            r#"Fragment(F, s64, {x: gpr}, "x - x", [Case(Imm(_, 0..=0), Yield(@))]),
+               Rule(r, G_ADD(a, F(x)), ADD(a, SUB(x, x)))"#,
+            "LUI(1)",
+            undefined,
+            reason,
+        ),
+        (
+            r#"Macro(Z, {a: gpr}, gpr, "0", [Case(@)]), Rule(r, s64(Imm(_, 0..=0)), Z(IMPLICIT_DEF()))"#,
+            "ANDI(a, 0)",
+            "SUB(a, a)",
+            reason,
+        ),
+        (
+            r#"Macro(Y, {a: gpr}, gpr, "0", [Case([Let(b, gpr(@)), SUB(b, b)])]),
+               Macro(Z, {a: gpr}, gpr, "0", [Case(Y(a))]), Rule(r, s64(Imm(_, 0..=0)), Z(IMPLICIT_DEF()))"#,
+            "ADDI(a, 0)",
+            "COPY(a)",
+            reason,
+        ),
+    ]);
+}
