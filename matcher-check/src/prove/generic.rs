@@ -77,12 +77,15 @@ impl Instance<'_, '_> {
             Port::Flag(flag) => value_of(&inst.flags, flag),
             _ => inst.access.map(|access| access.ordering),
         })?;
-        if inst.opcode == opcode::G_IMPLICIT_DEF {
+        if inst.opcode == opcode::G_IMPLICIT_DEF || combines && inst.opcode == opcode::G_ANYEXT {
             self.let_float(earlier);
         }
         let values = outputs.values.into_iter().flatten().zip(outputs.poisons);
         for (&var, (value, poison)) in inst.results.iter().zip(values) {
-            let held = Held { poison, ..self.plain(value) };
+            let mut held = Held { poison, ..self.plain(value) };
+            if combines && var == inst.results[0] && self.loads(inst.opcode) {
+                held = self.as_loaded(var, held, side)?;
+            }
             self.bind(var, held)?;
         }
         Ok(Some(behaviour))

@@ -8,7 +8,7 @@ use super::effects::Side;
 use super::instance::{Built, Held, Instance};
 use matcher_gen::expr::{Id, Primitive};
 use matcher_gen::model::{Form, Operand, Owner, Pattern, Sort, Step, Value, VarId};
-use matcher_runtime::ir::opcode::G_FREEZE;
+use matcher_runtime::ir::{Effects, Opcode, opcode::G_FREEZE};
 use rustc_hash::FxHashMap;
 
 #[derive(Default)]
@@ -20,10 +20,14 @@ pub struct Undefined {
     pub wavering: Option<(VarId, u32)>,
     /// The unknowns that say which of those values a use sees.
     pub selectors: Vec<Id>,
+    /// Whether what wavers is the result of a built load, and so all that is loaded.
+    memory_wavers: bool,
+    /// For the bits that each load of a combine rule reads: what a use sees, and which are poison.
+    loaded: FxHashMap<Id, (Id, Id)>,
 }
 
 impl Instance<'_, '_> {
-    /// Takes in turn each input that a combine rule's output uses twice or more to be undefined.
+    /// Takes in turn each input or load that a combine rule's output uses twice or more to be undefined.
     /// One use needs no such check: all the pattern's uses can choose to see what it sees.
     pub(super) fn choose_wavering(&mut self, root: &Pattern) -> Built<()> {
         if self.case.owner != Owner::Combine {
@@ -36,10 +40,50 @@ impl Instance<'_, '_> {
                 && patterns.iter().all(|pattern| pattern.var != *var || pattern.form == Form::Any)
         };
         let inputs = patterns.iter().map(|pattern| pattern.var).filter(is_input);
+        let loads = case.steps.iter().filter_map(|step| match step {
+            Step::Inst(inst) if self.loads(inst.opcode) => inst.results.first().copied(),
+            _ => None,
+        });
+        let loads: Vec<_> = loads.collect();
+        let inputs = inputs.chain(loads.iter().copied());
         let counts = inputs.map(|input| (input, self.uses_in_output(&patterns, input)));
         let shared: Vec<_> = counts.filter(|count| count.1 > 1).map(Some).collect();
         self.undefined.wavering = self.choices.choose([None].into_iter().chain(shared))?;
+        self.undefined.memory_wavers =
+            self.undefined.wavering.is_some_and(|(var, _)| loads.contains(&var));
         Ok(())
+    }
+
+    pub(super) fn loads(&self, opcode: Opcode) -> bool {
+        self.model.effects(opcode).contains(Effects::LOAD)
+    }
+
+    /// The result of a load in a combine rule, where memory may hold poison and undefined values.
+    pub(super) fn as_loaded(&mut self, var: VarId, mut held: Held, side: Side) -> Built<Held> {
+        let lanes = self.slot_of(var)?.lanes;
+        let mut read: Vec<_> = self.effects.source.loads.iter().map(|load| load.value).collect();
+        read.retain(|&bits| self.terms.depends_on(held.value, &[bits]));
+        for bits in read {
+            let width = self.terms.width(bits);
+            let (seen, mask) = match (self.undefined.loaded.get(&bits), self.undefined.wavering) {
+                (Some(&known), _) => known,
+                (None, Some((_, count))) if self.undefined.memory_wavers => {
+                    (self.wavering(bits, count), self.terms.undefined(width))
+                }
+                _ => (bits, self.terms.undefined(width)),
+            };
+            self.undefined.loaded.insert(bits, (seen, mask));
+            let step = width / lanes;
+            let spoilt = (0..lanes).map(|index| {
+                let lane = self.terms.extract(mask, index * step, step.max(1));
+                self.terms.is_set(lane)
+            });
+            let spoilt = spoilt.collect();
+            let (spoilt, already) = (self.terms.join(spoilt), self.terms.sext(held.poison, lanes));
+            held.poison = self.terms.or(already, spoilt);
+            held.value = self.terms.substitute(held.value, [(bits, seen)].into_iter().collect());
+        }
+        Ok(self.use_of(held, side))
     }
 
     /// How many paths lead from the output's results and effects to `input`.
@@ -70,7 +114,7 @@ impl Instance<'_, '_> {
             let count = sum(&paths, &mut inst.inputs.iter().filter_map(var_of));
             if inst.opcode == G_FREEZE || inst.results.is_empty() {
                 total = total.saturating_add(count);
-            } else {
+            } else if !inst.results.contains(&input) {
                 paths.extend(inst.results.iter().map(|&result| (result, count)));
             }
         }

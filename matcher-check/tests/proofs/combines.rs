@@ -44,3 +44,45 @@ fn a_fence_keeps_its_strength_and_scope() {
         ("Combine(r, G_FENCE(7, 3), G_FENCE(7, @))", "1", "2", reason),
     ]);
 }
+
+#[test]
+fn memory_may_hold_poison_and_undefined_values() {
+    check_pairs(&[
+        (
+            "Combine(r, G_FREEZE(OneUse(s64(G_LOAD(p)))), @)",
+            "G_FREEZE(s64(G_LOAD(p)))",
+            "G_LOAD(p)",
+            "poison",
+        ),
+        (
+            "Combine(r, G_MUL(OneUse(s64(G_LOAD(p))), 2), [Let(v, s64(@)), G_ADD(v, v)])",
+            "G_FREEZE(s64(G_LOAD(p)))",
+            "G_LOAD(p)",
+            "the result is",
+        ),
+        (
+            "Combine(r, G_SELECT(s8(c), OneUse(s8(G_LOAD(p))), 0), G_MUL(c, s8(@)))",
+            "G_FREEZE(s8(G_LOAD(p)))",
+            "G_LOAD(p)",
+            "poison",
+        ),
+    ]);
+}
+
+#[test]
+fn the_upper_bits_of_an_extension_are_not_frozen() {
+    check_pairs(&[
+        (
+            "Combine(r, G_FREEZE(s64(G_ANYEXT(As(f, G_FREEZE(s32))))), @(f))",
+            "G_ZEXT",
+            "G_ANYEXT",
+            "is frozen",
+        ),
+        (
+            "Combine(r, s64(G_ZEXT(s32(x))), [Let(y, s64(@(G_FREEZE(x)))), G_XOR(y, G_AND(y, -4294967296))])",
+            "G_SEXT",
+            "G_ANYEXT",
+            "the result is",
+        ),
+    ]);
+}
