@@ -44,6 +44,8 @@ fn attempt(case: &Case, semantics: &mut Semantics, solver: &mut Solver) -> Resul
     let rule = &semantics.model().rules[case.rule];
     let row = if case.label.is_empty() { String::new() } else { format!(" with {}", case.label) };
     let about = |span, what: &str| Diagnostic::new(span, format!("`{}`{row} {what}", rule.name));
+    let unmodelled =
+        |why: &str| Verdict::Unmodelled(about(rule.span, &format!("is not modelled: {why}")));
     if case.decline.is_some() {
         return Ok(Verdict::Proved);
     }
@@ -60,13 +62,11 @@ fn attempt(case: &Case, semantics: &mut Semantics, solver: &mut Solver) -> Resul
                     return Ok(Verdict::Unknown(why.help("name the types in its pattern")));
                 }
                 Err(Stop::Impossible) => {}
-                Err(Stop::Unmodelled(why)) => {
-                    verdict = verdict.worse(Verdict::Unmodelled(about(
-                        rule.span,
-                        &format!("is not modelled: {why}"),
-                    )));
-                }
+                Err(Stop::Unmodelled(why)) => verdict = verdict.worse(unmodelled(&why.0)),
                 Ok(mut query) => {
+                    if let Some(why) = &query.unmodelled {
+                        verdict = verdict.worse(unmodelled(why));
+                    }
                     match search(&mut query, solver)? {
                         Search::None => {}
                         Search::Found(inputs) => {

@@ -1,6 +1,6 @@
 //! The flags of matched instructions, and whether an output may have those that it is given.
 
-use super::instance::{Built, Instance, Stop};
+use super::instance::Instance;
 use crate::semantics::{Behaviour, Port};
 use matcher_gen::expr::Id;
 use matcher_gen::model::{InstPattern, InstStep, Owner, Step};
@@ -68,7 +68,7 @@ impl Instance<'_, '_> {
         step: &InstStep,
         flags: &Present,
         behaviour: &Behaviour,
-    ) -> Built<()> {
+    ) {
         let (opcode, no) = (self.model.opcode_name(step.opcode), self.terms.boolean(false));
         let mut unread = flags.clone();
         unread.retain(|flag| behaviour.ports().all(|port| port != Port::Flag(flag.0)));
@@ -87,13 +87,10 @@ impl Instance<'_, '_> {
                     .faults
                     .push((fault, self.terms.but_not(is_set, on_root.unwrap_or(no))));
             } else if !self.model.is_generic(step.opcode) {
-                return Err(Stop::unmodelled(format!(
-                    "the semantics of `{opcode}` give `{}` no meaning",
-                    name(flag)
-                )));
+                let why = format!("the semantics of `{opcode}` give `{}` no meaning", name(flag));
+                self.unmodelled.get_or_insert(why);
             }
         }
-        Ok(())
     }
 
     /// Tells a counterexample of the flags that may have spoilt a target instruction's result.

@@ -106,6 +106,8 @@ pub struct Instance<'a, 'm> {
     pub immediates: Vec<Id>,
     /// For each of the pattern's undefined values, the variables beneath its instruction.
     pub beneath: Vec<Vec<VarId>>,
+    /// What has no meaning, and so stands in the way of a proof but not of a counterexample.
+    pub unmodelled: Option<String>,
 }
 
 impl<'a, 'm> Instance<'a, 'm> {
@@ -134,6 +136,7 @@ impl<'a, 'm> Instance<'a, 'm> {
             left: FxHashMap::default(),
             immediates: Vec::new(),
             beneath: Vec::new(),
+            unmodelled: None,
         }
     }
 

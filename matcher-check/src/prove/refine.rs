@@ -27,6 +27,8 @@ pub struct Query {
     pub conventions: Vec<Convention>,
     pub immediates: Vec<Id>,
     pub report: Report,
+    /// Why the rule is not proved even if there is no violation.
+    pub unmodelled: Option<String>,
 }
 
 /// The query for one order of a case's operands, at the typing that `choices` gives.
@@ -231,7 +233,7 @@ impl Instance<'_, '_> {
             self.with_equalities(violation)
         });
         let (violations, report) = (violations.collect(), self.report());
-        let Self { terms, conventions, immediates, .. } = self;
+        let Self { terms, conventions, immediates, unmodelled, .. } = self;
         Query {
             terms,
             facts,
@@ -242,6 +244,7 @@ impl Instance<'_, '_> {
             conventions,
             immediates,
             report,
+            unmodelled,
         }
     }
 }
@@ -264,6 +267,7 @@ impl Query {
             conventions: Vec::new(),
             immediates,
             report: Report::default(),
+            unmodelled: None,
         }
     }
 }

@@ -197,7 +197,7 @@ impl Instance<'_, '_> {
         let flags = self.built_flags(inst);
         let all = flags.iter().fold(Flags::empty(), |all, flag| all | flag.0);
         let behaviour = self.semantics.behaviour(Subject::Flagged(inst.opcode, all))?;
-        self.check_licences(inst, &flags, &behaviour)?;
+        self.check_licences(inst, &flags, &behaviour);
         self.mention_flags(inst, &flags);
         let mut operands = self.arguments(&inst.inputs, &declared.inputs)?;
         for &reg in &declared.implicit_uses {
@@ -267,7 +267,7 @@ impl Instance<'_, '_> {
         };
         let behaviour = self.semantics.behaviour(Subject::Pseudo(pseudo))?;
         let (flags, earlier) = (self.built_flags(inst), self.terms.program.calls.len());
-        self.check_licences(inst, &flags, &behaviour)?;
+        self.check_licences(inst, &flags, &behaviour);
         let results = self.run(Side::Target, &behaviour, &operands, |_, _| None)?.values;
         if inst.opcode == opcode::IMPLICIT_DEF {
             self.let_float(earlier);
@@ -312,7 +312,10 @@ impl Instance<'_, '_> {
                 let nothing = self.terms.undefined(1);
                 inst.results.iter().try_for_each(|&var| self.define(var, nothing))
             }
-            Ok(Some(behaviour)) => self.check_licences(inst, &built.flags, &behaviour),
+            Ok(Some(behaviour)) => {
+                self.check_licences(inst, &built.flags, &behaviour);
+                Ok(())
+            }
             other => other.map(drop),
         }
     }

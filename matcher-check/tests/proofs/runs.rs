@@ -87,3 +87,15 @@ fn another_version_of_the_solver_is_asked_again() {
     });
     assert_eq!(answers, [1, 1, 2]);
 }
+
+#[test]
+fn a_flag_without_meaning_hides_no_wrong_value() {
+    let rule = |opcode| {
+        let rule = format!(
+            r#"Rule(r, {opcode}(s64(a), b), AND(a, b, {{flags: [nsw]}}), {{trusted: "why"}})"#
+        );
+        crate::verdicts(&crate::model(&rule), &Options::default())
+    };
+    assert!(matches!(rule("G_AND")[..], [Verdict::Trusted(_)]));
+    assert!(matches!(rule("G_ADD")[..], [Verdict::Refuted(_)]));
+}
