@@ -3,6 +3,7 @@
 use crate::failure::Failure;
 use crate::options::{JobsArgs, RulesArgs};
 use indicatif::{ProgressBar, ProgressStyle};
+use matcher_check::prove::with_callees;
 use matcher_gen::model::Model;
 use matcher_gen::source::{Diagnostic, Span};
 
@@ -10,7 +11,7 @@ use matcher_gen::source::{Diagnostic, Span};
 pub struct BatchArgs {
     #[command(flatten)]
     pub rules: RulesArgs,
-    /// Take only this rule, or the cases of this fragment or macro; may be repeated
+    /// Take only this rule, or the cases of this fragment or macro, with what it calls; may be repeated
     #[arg(long = "rule", value_name = "NAME")]
     names: Vec<String>,
     /// The number of threads, or 0 for one for each core; the result is the same
@@ -19,7 +20,7 @@ pub struct BatchArgs {
 }
 
 impl BatchArgs {
-    /// The rules that the call names; all of them if it names none.
+    /// The rules that the call names, with what they call; all of them if it names none.
     pub fn chosen(&self, model: &Model) -> Result<Vec<usize>, Failure> {
         let answers_to =
             |rule: &str, name: &str| rule == name || rule.split('.').next() == Some(name);
@@ -34,7 +35,7 @@ impl BatchArgs {
             let own = &model.rules[rule].name;
             self.names.is_empty() || self.names.iter().any(|name| answers_to(own, name))
         };
-        Ok((0..model.rules.len()).filter(is_chosen).collect())
+        Ok(with_callees(model, (0..model.rules.len()).filter(is_chosen)))
     }
 
     /// Runs `work` on the threads. Its bar shows only on a terminal, and goes when it ends.

@@ -46,10 +46,11 @@ pub use solver::Error;
 
 use crate::semantics::Semantics;
 use cache::Cache;
-use matcher_gen::model::Model;
+use matcher_gen::model::{Form, Model, Step};
 use matcher_gen::source::Diagnostic;
 use rayon::prelude::*;
 use solver::Solver;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -119,6 +120,39 @@ impl Verdict {
         };
         if rank(&other) > rank(&self) { other } else { self }
     }
+}
+
+/// `rules` and the cases of all the fragments and macros that they call, in the model's order.
+///
+/// A rule is proved from the contracts of what it calls, so it is right only if all these are.
+pub fn with_callees(model: &Model, rules: impl IntoIterator<Item = usize>) -> Vec<usize> {
+    let (mut all, mut open) = (BTreeSet::new(), Vec::from_iter(rules));
+    let mut called = BTreeSet::new();
+    while let Some(rule) = open.pop() {
+        if !all.insert(rule) {
+            continue;
+        }
+        let mut call = |sub: usize| {
+            if called.insert(sub) {
+                open.extend(model.subs[sub].cases.iter().map(|&case| model.cases[case].rule));
+            }
+        };
+        for case in model.rules[rule].cases.iter().map(|&case| &model.cases[case]) {
+            for step in &case.steps {
+                if let Step::Macro { sub, .. } = *step {
+                    call(sub);
+                }
+            }
+            for root in &case.variants {
+                root.walk(&mut |pattern| {
+                    if let Form::Fragment { sub, .. } = pattern.form {
+                        call(sub);
+                    }
+                });
+            }
+        }
+    }
+    all.into_iter().collect()
 }
 
 /// Gives a verdict on each of `rules`, which index [`Model::rules`].

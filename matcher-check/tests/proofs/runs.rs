@@ -99,3 +99,18 @@ fn a_flag_without_meaning_hides_no_wrong_value() {
     assert!(matches!(rule("G_AND")[..], [Verdict::Trusted(_)]));
     assert!(matches!(rule("G_ADD")[..], [Verdict::Refuted(_)]));
 }
+
+#[test]
+fn a_rule_brings_the_cases_of_what_it_calls() {
+    let model = crate::model(
+        r#"Macro(Inner, {a: gpr}, gpr, "a", [Case(ADDI(a, 0))]),
+           Macro(Outer, {a: gpr}, gpr, "a", [Case(Inner(a))]),
+           Fragment(Same, s64, {x: gpr}, "x", [Case(x, Yield(x))]),
+           Rule(r, G_ADD(Same(a), b), ADD(Outer(a), b)), Rule(other, G_SUB(s64(a), b), SUB(a, b))"#,
+    );
+    let named = |name: &str| model.rules.iter().position(|rule| &*rule.name == name);
+    let with_callees = |name| matcher_check::prove::with_callees(&model, named(name));
+    let rest = (0..model.rules.len()).filter(|&rule| Some(rule) != named("other"));
+    assert_eq!(with_callees("r"), Vec::from_iter(rest));
+    assert_eq!(with_callees("other"), Vec::from_iter(named("other")));
+}
