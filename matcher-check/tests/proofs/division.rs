@@ -55,3 +55,13 @@ fn by_any_constant() {
     let text = functions.to_owned() + &rule("G_UDIV", 32, "Imm(c)", &q, r#"if: "c > 1""#);
     check_pairs(&[(&text, "1", "0", "the result is")]);
 }
+
+#[test]
+fn the_dividend_may_be_frozen() {
+    crate::check_pairs(&[(
+        "Combine(r, G_SDIV(s32(x), 3), [Let(y, G_FREEZE(x)), Let(h, G_SMULH(y, @)), G_ADD(h, G_LSHR(h, 31))])",
+        "0x55555556",
+        "0x55555557",
+        "the result is",
+    )]);
+}

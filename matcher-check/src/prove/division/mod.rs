@@ -20,6 +20,9 @@ use rustc_hash::FxHashMap;
 /// How many inputs a guess must fit.
 const SAMPLES: usize = 6;
 
+/// An unknown of fewer bits than this and the dividend is taken for a poison bit or a selector.
+const SELECTOR_BITS: u32 = 4;
+
 /// A quotient or remainder whose divisor is known when the rule is applied.
 #[derive(Clone, Copy)]
 struct Division {
@@ -90,7 +93,7 @@ pub fn suspects(query: &Query) -> Vec<Assignment> {
             let (step, limit) = (BigInt::from(step), division.limit());
             let multiples = [&limit / &step * &step, (&limit - 1) / &step * &step, step];
             let near = |own: &BigInt| [own - 1, own.clone(), 1 - own, -own];
-            for value in multiples.iter().flat_map(near) {
+            for value in multiples.iter().flat_map(near).chain([-&limit, &limit - 1]) {
                 let set = |&id: &Id| (id, Bits::wrapping(&value, program.graph.width(id)));
                 suspects.push(inputs.clone().into_iter().chain(sources.iter().map(set)).collect());
             }
@@ -107,7 +110,8 @@ pub fn proofs(query: &mut Query) -> Vec<Vec<Id>> {
         return Vec::new();
     }
     let order = query.terms.program.needed([query.violation]);
-    let (fixed, runs) = (fixed_terms(query, &order), runs(query, &order));
+    let narrowest = divisions.iter().map(|own| own.width).min().unwrap_or(0);
+    let (fixed, runs) = (fixed_terms(query, &order), runs(query, &order, narrowest));
     let products = order.iter().filter_map(|&id| match *query.terms.definition(id) {
         Definition::Apply(Mul, [a, b, _]) if fixed.contains(&a) != fixed.contains(&b) => {
             let (factor, multiplier) = if fixed.contains(&b) { (a, b) } else { (b, a) };
@@ -174,13 +178,17 @@ pub fn proofs(query: &mut Query) -> Vec<Vec<Id>> {
 }
 
 /// The values of all terms on some inputs: immediates that meet the guards, and the rest random.
-fn runs(query: &Query, order: &[Id]) -> Vec<Vec<Bits>> {
+/// Poison bits and selectors are zero, so that a freeze gives its operand.
+fn runs(query: &Query, order: &[Id], narrowest: u32) -> Vec<Vec<Bits>> {
     let (program, mut random) = (&query.terms.program, fastrand::Rng::with_seed(1));
     let run = |mut inputs: Assignment| {
         for &id in
             order.iter().filter(|id| is_free(program, **id) && !query.immediates.contains(id))
         {
-            inputs.insert(id, Bits::from_words(program.graph.width(id), || random.u128(..)));
+            let width = program.graph.width(id);
+            let value = Bits::from_words(width, || random.u128(..));
+            inputs
+                .insert(id, if width < narrowest.min(SELECTOR_BITS) { Bits::ZERO } else { value });
         }
         evaluate(program, order, &inputs)
     };
