@@ -219,7 +219,7 @@ pub fn comma_list(items: impl IntoIterator<Item = impl Display>) -> String {
 }
 
 /// The function's document, without its name.
-impl Display for Body<'_> {
+impl Display for Body {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(
             "legalized:       true\nregBankSelected: true\nselected:        false\n\

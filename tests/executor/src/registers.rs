@@ -24,7 +24,7 @@ fn arithmetic_between_a_comparison_and_its_user_leaves_the_outcome() {
     let mut semantics = Semantics::new(&model);
     for inputs in [[1, 2], [2, 1], [u32::MAX, 1], [1, u32::MAX]] {
         let below = Datum::new((inputs[0] < inputs[1]).into());
-        assert!(crate::values::run(&mut semantics, &function, inputs).unwrap().refines(below, 32));
+        assert!(crate::values::run(&mut semantics, &function, inputs).unwrap().refines(&below, 32));
     }
 }
 

@@ -13,7 +13,7 @@ pub fn run(semantics: &mut Semantics, function: &Function, inputs: [u32; 2]) -> 
     let mut state = State::new(0);
     let arguments = [(reg::R0, inputs[0]), (reg::R1, inputs[1]), (reg::R2, 5), (reg::R3, 0x1000)];
     for (phys, value) in arguments {
-        state.set_physical(semantics.model(), phys, Datum::new(value.into()));
+        state.set_physical(semantics.model(), phys, &Datum::new(value.into()));
     }
     // The generic function has arguments that it does not read.
     let is_needed = |def: &Operand| function.reg_of(*def).is_none_or(|reg| reg.uses() != 0);
@@ -45,7 +45,7 @@ fn disagreements(
     let mut semantics = Semantics::new(&model);
     let differs = |&inputs: &[u32; 2]| {
         run(&mut semantics, &before, inputs).is_some_and(|wanted| {
-            !run(&mut semantics, &after, inputs).unwrap().refines(wanted, target.bits(ty))
+            !run(&mut semantics, &after, inputs).unwrap().refines(&wanted, target.bits(ty))
         })
     };
     inputs.filter(differs).collect()
