@@ -106,7 +106,7 @@ fn mips_programs_run() {
     check_narrow(
         "mipsel",
         &[("O2", "lua zlib control floats frames csmith:0..2"), ("O0", "frames csmith:2..3")],
-        // These have a phi of 64 bits, or pass a double.
-        &["convert_double", "descend", "main", "try_float", "try_double"],
+        // These load an unaligned short, have a phi of 64 bits, or pass a double.
+        &["repack", "convert_double", "descend", "main", "try_float", "try_double"],
     );
 }
