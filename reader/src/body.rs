@@ -222,12 +222,12 @@ flags! {
     UNWIND "unwind" = 1 << 27,
 }
 
-/// A place in [`Body::locals`].
+/// A place in [`Parts::locals`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct LocalId(pub(crate) u32);
 
 impl LocalId {
-    /// Its place in [`Body::locals`]. The parameters come first.
+    /// Its place in [`Parts::locals`]. The parameters come first.
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -260,7 +260,7 @@ pub enum Origin {
 pub struct Block {
     /// Its label.
     pub label: LocalId,
-    /// Its places in [`Body::insts`].
+    /// Its places in [`Parts::insts`].
     pub insts: Range<usize>,
 }
 
@@ -304,7 +304,7 @@ pub enum Detail {
     },
     /// A load, a store, an atomic update or a fence.
     Access(Access),
-    /// A place in [`Body::calls`]. The operands are the callee, the arguments, and then any blocks.
+    /// A place in [`Parts::calls`]. The operands are the callee, the arguments, and then any blocks.
     Call(u32),
 }
 
