@@ -17,7 +17,7 @@ macro_rules! fixed_types {
         impl Type {
             $(#[doc = concat!("`", $word, "`")] pub const $name: Type = Type(Fixed::$name as u32);)*
 
-            #[inline]
+            #[inline(always)]
             pub(crate) fn named(word: &str) -> Option<Type> {
                 match word {
                     $($word => Some(Type::$name),)*

@@ -14,7 +14,7 @@ impl<'a> Reader<'_, 'a> {
     }
 
     /// Takes a value of this type. `void` stands for whatever type a global or an expression has.
-    #[inline]
+    #[inline(always)]
     pub(super) fn operand(&mut self, ty: Type) -> Result<Operand> {
         let start = self.syntax.start();
         let (ty, value) = match self.syntax.kind() {

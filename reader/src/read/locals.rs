@@ -48,6 +48,12 @@ impl<'a> Reader<'_, 'a> {
             return Err(self.syntax.expected("a constant"));
         }
         let name = self.syntax.name()?;
+        if let Name::Number(number) = name
+            && let Some(&id) = self.scope.by_number.get(number as usize)
+            && self.parts.locals.get(id as usize).is_some_and(|local| local.ty == ty)
+        {
+            return Ok(LocalId(id));
+        }
         self.mention(name, ty, span)
     }
 

@@ -39,6 +39,11 @@ pub struct Token {
 }
 
 const IS_NAME: [bool; 256] = name_bytes(true);
+const IS_BLANK: [bool; 256] = {
+    let mut table = [false; 256];
+    (table[b' ' as usize], table[b'\n' as usize]) = (true, true);
+    table
+};
 const IS_KEYWORD: [bool; 256] = name_bytes(false);
 
 const fn name_bytes(with_marks: bool) -> [bool; 256] {
@@ -65,43 +70,63 @@ fn name_end(bytes: &[u8], at: usize) -> usize {
 }
 
 /// The offset after the string that opens at `at`. A quote inside one is always escaped in hex.
+#[inline(never)]
 fn string_end(bytes: &[u8], at: usize) -> Option<usize> {
     Some(at + 2 + memchr::memchr(b'"', &bytes[at + 1..])?)
 }
 
+#[inline(never)]
 fn line_end(bytes: &[u8], at: usize) -> usize {
     memchr::memchr2(b'\n', b'\r', &bytes[at..]).map_or(bytes.len(), |length| at + length)
 }
 
+#[inline(never)]
 fn comment_end(bytes: &[u8], at: usize) -> Option<usize> {
     Some(at + 4 + memchr::memmem::find(&bytes[at + 2..], b"*/")?)
 }
 
+/// The next token, if it is one of those that make up most of a body and is simple to find.
+#[inline(always)]
+pub fn common_token(bytes: &[u8], at: usize) -> Option<Token> {
+    let start = at + usize::from(*bytes.get(at)? == b' ');
+    let first = *bytes.get(start)?;
+    let (kind, end) = if first.is_ascii_lowercase() {
+        (Kind::Word, run_end(&IS_KEYWORD, bytes, start + 1))
+    } else if first == b'%' {
+        (Kind::Local, name_end(bytes, start + 1))
+    } else if matches!(first, b',' | b'=' | b'(' | b')' | b'[' | b']') {
+        (Kind::Mark(first), start + 1)
+    } else {
+        return None;
+    };
+    let is_whole =
+        matches!(kind, Kind::Mark(_)) || matches!(*bytes.get(end)?, b' ' | b',' | b'\n' | b')');
+    is_whole.then_some(Token { kind, span: Span { start: start as u32, end: end as u32 } })
+}
+
 /// The first token from `at` on.
-#[inline]
+#[inline(always)]
 pub fn token(bytes: &[u8], mut at: usize) -> Token {
     let token = |kind, start: usize, end: usize| Token {
         kind,
         span: Span { start: start as u32, end: end as u32 },
     };
     let byte = |at: usize| bytes.get(at).copied().unwrap_or(0);
+    at += usize::from(byte(at) == b' ');
     loop {
         let Some(&first) = bytes.get(at) else { return token(Kind::End, at, at) };
         let quoted = |kind, quote| match string_end(bytes, quote) {
             Some(end) => token(kind, at, end),
             None => token(Kind::Unclosed, at, quote + 1),
         };
-        let named = |kind| match byte(at + 1) {
-            b'"' => quoted(kind, at + 1),
-            _ => token(kind, at, name_end(bytes, at + 1)),
-        };
+        let named = |kind| token(kind, at, name_end(bytes, at + 1));
         let labelled = |kind, end| match byte(end) {
             b':' => token(Kind::Label, at, end + 1),
             _ => token(kind, at, end),
         };
         return match first {
             b' ' | b'\n' | b'\t' | b'\r' => {
-                at += 1;
+                at = run_end(&IS_BLANK, bytes, at + 1);
                 continue;
             }
             b';' => {
@@ -118,9 +143,13 @@ pub fn token(bytes: &[u8], mut at: usize) -> Token {
             b'a'..=b'z' | b'A'..=b'Z' | b'_' => {
                 // A keyword ends sooner than a label, so `i16-1` is two tokens.
                 let end = run_end(&IS_KEYWORD, bytes, at + 1);
-                let label = labelled(Kind::Word, name_end(bytes, end));
+                let is_longer = IS_NAME[usize::from(byte(end))];
+                let label =
+                    labelled(Kind::Word, if is_longer { name_end(bytes, end) } else { end });
                 if label.kind == Kind::Label { label } else { token(Kind::Word, at, end) }
             }
+            b'%' if byte(at + 1) == b'"' => quoted(Kind::Local, at + 1),
+            b'@' if byte(at + 1) == b'"' => quoted(Kind::Global, at + 1),
             b'%' => named(Kind::Local),
             b'@' => named(Kind::Global),
             b'0'..=b'9' | b'-' | b'+' => {

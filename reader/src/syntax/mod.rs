@@ -17,6 +17,7 @@ use lexer::Token;
 pub struct Syntax<'a> {
     pub text: &'a str,
     token: Token,
+    spelling: &'a str,
     /// Where the token before it ended.
     pub last_end: u32,
     depth: u32,
@@ -39,16 +40,19 @@ pub fn lossy(bytes: Cow<[u8]>) -> Cow<str> {
 
 impl<'a> Syntax<'a> {
     pub fn new(text: &'a str, at: usize, types: Types<'a>) -> Self {
-        Syntax {
+        let mut syntax = Syntax {
             text,
-            token: lexer::token(text.as_bytes(), at),
-            last_end: at as u32,
+            token: Token { kind: Kind::End, span: Span::default() },
+            spelling: "",
+            last_end: 0,
             depth: 0,
             types,
             attributes: Vec::new(),
             spaces: [0; 3],
             undefined_types: None,
-        }
+        };
+        syntax.resume(at as u32);
+        syntax
     }
 
     /// Starts afresh at an offset.
@@ -57,12 +61,26 @@ impl<'a> Syntax<'a> {
         self.resume(at);
     }
 
-    #[inline]
+    #[inline(never)]
     fn resume(&mut self, at: u32) {
         self.last_end = at;
-        self.token = lexer::token(self.text.as_bytes(), at as usize);
+        match lexer::common_token(self.text.as_bytes(), at as usize) {
+            Some(token) => self.view(token),
+            None => self.resume_with_any_token(at),
+        }
     }
 
+    #[inline(never)]
+    fn resume_with_any_token(&mut self, at: u32) {
+        self.view(lexer::token(self.text.as_bytes(), at as usize));
+    }
+
+    #[inline(always)]
+    fn view(&mut self, token: Token) {
+        (self.token, self.spelling) = (token, &self.text[token.span.range()]);
+    }
+
+    #[inline]
     pub fn advance(&mut self) {
         self.resume(self.token.span.end);
     }
@@ -97,7 +115,7 @@ impl<'a> Syntax<'a> {
     /// The text of the token in view.
     #[inline]
     pub fn spelling(&self) -> &'a str {
-        &self.text[self.token.span.range()]
+        self.spelling
     }
 
     /// The word in view, or else nothing.
@@ -129,13 +147,13 @@ impl<'a> Syntax<'a> {
         self.eat_kind(Kind::Mark(mark))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
         self.advance_if(self.word() == word)
     }
 
     /// Takes the word in view if `named` knows it.
-    #[inline]
+    #[inline(always)]
     pub fn keyword<T>(&mut self, named: impl FnOnce(&str) -> Option<T>) -> Option<T> {
         if self.kind() != Kind::Word {
             return None;
@@ -148,6 +166,7 @@ impl<'a> Syntax<'a> {
         if self.eat(mark) { Ok(()) } else { Err(self.expected_mark(mark)) }
     }
 
+    #[inline(always)]
     pub fn expect_word(&mut self, word: &str) -> Result {
         if self.eat_word(word) { Ok(()) } else { Err(self.expected(format_args!("`{word}`"))) }
     }
@@ -177,10 +196,22 @@ impl<'a> Syntax<'a> {
         number.inspect(|_| self.advance()).ok_or_else(|| self.expected("a number in range"))
     }
 
+    /// The number in a token such as `%7`.
+    #[inline(always)]
+    fn number_after_mark(&self) -> Option<u32> {
+        const MAX_SURE_DIGITS: usize = 9;
+        let digits = self.spelling.as_bytes().get(1..)?;
+        if !(1..=MAX_SURE_DIGITS).contains(&digits.len()) {
+            return self.spelling.get(1..)?.parse().ok();
+        }
+        let add = |number: u32, digit: &u8| Some(number * 10 + char::from(*digit).to_digit(10)?);
+        digits.iter().try_fold(0, add)
+    }
+
     /// Takes a token such as `#7` or `!7`.
     #[inline]
     pub fn marked_number(&mut self) -> Result<u32> {
-        let number = self.spelling().get(1..).and_then(|digits| digits.parse().ok());
+        let number = self.number_after_mark();
         number.inspect(|_| self.advance()).ok_or_else(|| self.expected("a number below 2^32"))
     }
 
@@ -198,8 +229,18 @@ impl<'a> Syntax<'a> {
     }
 
     /// Takes a label, or a name with its mark.
-    #[inline]
+    #[inline(always)]
     pub fn name(&mut self) -> Result<Name<'a>> {
+        if self.kind() == Kind::Local
+            && let Some(number) = self.number_after_mark()
+        {
+            self.advance();
+            return Ok(Name::Number(number));
+        }
+        self.other_name()
+    }
+
+    fn other_name(&mut self) -> Result<Name<'a>> {
         let Span { start, end } = self.span();
         let span = match self.kind() {
             Kind::Label => Span { start, end: end - 1 },
@@ -212,10 +253,7 @@ impl<'a> Syntax<'a> {
                 Name::Text(unescape(&self.text[span.start as usize + 1..span.end as usize - 1]))
             }
             digits if digits.iter().all(u8::is_ascii_digit) => {
-                let add = |number: u32, digit: &u8| {
-                    number.checked_mul(10)?.checked_add(u32::from(digit - b'0'))
-                };
-                let number = digits.iter().try_fold(0, add);
+                let number = self.text[span.range()].parse().ok();
                 Name::Number(number.ok_or_else(|| self.expected("a number below 2^32"))?)
             }
             plain => Name::Text(plain.into()),
