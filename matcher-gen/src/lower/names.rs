@@ -148,6 +148,9 @@ impl Names {
         if let Some(callable) = self.callables.get(name) {
             return if let Callable::Types(types) = callable { Some(types.clone()) } else { None };
         }
+        if name.starts_with(['i', 'f']) {
+            return None;
+        }
         let Some(vector) = name.strip_prefix('v') else { return Some(vec![Type::parse(name)?]) };
         let (lanes, element) = vector.split_at(vector.find(['s', 'p'])?);
         Some(vec![Type::vector(lanes.parse().ok()?, Type::parse(element)?)?])

@@ -6,25 +6,32 @@
 mod function;
 mod inst;
 mod memory;
+mod module;
 pub mod opcode;
 mod operand;
 mod predicate;
 mod register;
 mod shape;
+mod signature;
 mod symbol;
 mod types;
 mod validity;
 
-pub use function::{Block, BlockData, Function, LiveIn, Note, Properties, Text};
+pub use function::{Block, BlockData, Function, LiveIn, Note, Properties, Slot, Text};
 pub(crate) use function::{MemoryRun, OperandPool, Run};
 pub use inst::{Flags, Inst, InstData};
 pub use memory::{Access, MemFlags, MemOperand, MemSource, Ordering};
+pub use module::{
+    Address, Attributes, Data, FramePointer, Global, GlobalId, GlobalKind, Label, Linkage, Module,
+    Protector, Relocation, Structor, TlsModel, Visibility,
+};
 pub use opcode::Opcode;
 pub(crate) use operand::tag;
 pub use operand::{Constant, Format, Operand, OperandValue, RegFlags};
 pub use predicate::Predicate;
 pub use register::{Bank, Class, Kind, PhysReg, Reg, RegData};
 pub use shape::{Effects, Relation, Role, Shape, Variadic};
+pub use signature::{Convention, Extension, Param, Passing, Signature};
 pub use symbol::{Symbol, SymbolFacts, SymbolKind};
 pub use types::Type;
 pub use validity::{Bounds, Demand, Extent, Typing};

@@ -38,6 +38,12 @@ impl Opcode {
         self.0.wrapping_sub(DBG_VALUE.0) <= DBG_LABEL.0 - DBG_VALUE.0
     }
 
+    /// Whether this is `G_ARGUMENTS`, `G_CALL`, `G_TAIL_CALL`, `G_RETURN` or `G_UNREACHABLE`,
+    /// which selection leaves for a back end.
+    pub const fn is_unplaced(self) -> bool {
+        self.0.wrapping_sub(G_ARGUMENTS.0) <= G_UNREACHABLE.0 - G_ARGUMENTS.0
+    }
+
     /// Whether [`int_constant`](crate::exec::int_constant) can find a constant in its result.
     #[doc(hidden)]
     pub const fn may_be_constant(self) -> bool {
@@ -308,4 +314,16 @@ shared_opcodes! {
     [] [Role::Intrinsic] Free Unrelated (CONVERGENT) {}: G_INTRINSIC_CONVERGENT;
     [] [Role::Intrinsic] Free Unrelated (CONVERGENT SIDE_EFFECT) {}:
         G_INTRINSIC_CONVERGENT_W_SIDE_EFFECTS;
+
+    // Calls that no convention has placed yet. Signatures give their types:
+    // `values.. = G_ARGUMENTS`, `results.. = G_CALL callee, signature, arguments..`, the same
+    // inputs for `G_TAIL_CALL`, and `G_RETURN values..`.
+    [] [] Free Unrelated (SIDE_EFFECT) {}: G_ARGUMENTS;
+    [] [] Free Unrelated (CALL) {}: G_CALL;
+    [] [] Free Unrelated (CALL RETURN NO_FALL_THROUGH) {}: G_TAIL_CALL;
+    [] [] Free Unrelated (RETURN NO_FALL_THROUGH) {}: G_RETURN;
+    [] [] No Unrelated (SIDE_EFFECT NO_FALL_THROUGH) {}: G_UNREACHABLE;
+    [] [P0, P0] No Unrelated (SIDE_EFFECT) {Single(0)}: G_VACOPY;
+    // `G_SWITCH value, default block, (number, block)..`
+    [] [] Free Unrelated (BRANCH NO_FALL_THROUGH) {}: G_SWITCH;
 }

@@ -1,6 +1,6 @@
 //! Addresses that the linker fills in.
 
-use super::Text;
+use super::{Block, GlobalId, Text};
 
 /// What a [`Symbol`] names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +16,10 @@ pub enum SymbolKind {
     JumpTable(u32),
     /// A constant-pool entry, by number.
     ConstantPool(u32),
+    /// A global of a [`Module`](super::Module), with its name as the module has it.
+    Declared(GlobalId, Text),
+    /// The address of one of the function's own blocks.
+    Block(Block),
 }
 
 /// What the module says of a symbol. The default claims nothing.

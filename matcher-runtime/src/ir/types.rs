@@ -1,8 +1,10 @@
-//! Low-level types: scalars, pointers and vectors of either.
+//! Low-level types: scalars, floats, pointers and vectors of any.
 
 use core::fmt;
 
 /// A register's type, as MIR spells it: `s32`, `p0`, `<4 x s32>`.
+///
+/// Before legalizing, a type can also say that it is a float: `f64`. Afterwards its bank does.
 ///
 /// A pointer's width belongs to the target: see [`Target::bits`](crate::Target::bits).
 ///
@@ -19,6 +21,8 @@ const PAYLOAD: u32 = 0xffff;
 const POINTER: u32 = 1 << 16;
 const SCALABLE: u32 = 1 << 17;
 const LANES_SHIFT: u32 = 18;
+const LANES: u32 = 0x1fff << LANES_SHIFT;
+const FLOAT: u32 = 1 << 31;
 
 #[allow(missing_docs)]
 impl Type {
@@ -29,6 +33,11 @@ impl Type {
     pub const S64: Type = Type(64);
     pub const S128: Type = Type(128);
     pub const P0: Type = Type(POINTER);
+    pub const F16: Type = Type(FLOAT | 16);
+    pub const F32: Type = Type(FLOAT | 32);
+    pub const F64: Type = Type(FLOAT | 64);
+    pub const F80: Type = Type(FLOAT | 80);
+    pub const F128: Type = Type(FLOAT | 128);
 }
 
 impl Type {
@@ -40,14 +49,34 @@ impl Type {
         if bits == 0 || bits > PAYLOAD { None } else { Some(Type(bits)) }
     }
 
+    /// A float of 16, 32, 64, 80 or 128 bits.
+    pub const fn float(bits: u32) -> Option<Type> {
+        if matches!(bits, 16 | 32 | 64 | 80 | 128) { Some(Type(FLOAT | bits)) } else { None }
+    }
+
+    /// Whether this is a float or a vector of floats.
+    pub const fn is_float(self) -> bool {
+        self.0 & FLOAT != 0
+    }
+
+    /// The same type with scalars in place of floats.
+    pub const fn plain(self) -> Type {
+        Type(self.0 & !FLOAT)
+    }
+
+    /// A type with as many lanes as this, each of another type.
+    pub const fn with_element(self, element: Type) -> Type {
+        Type(self.0 & (LANES | SCALABLE) | element.element().0)
+    }
+
     /// A pointer into an address space below 65,536.
     pub const fn pointer(space: u32) -> Option<Type> {
         if space > PAYLOAD { None } else { Some(Type(POINTER | space)) }
     }
 
-    /// A vector of 1 to 16,383 scalars or pointers.
+    /// A vector of 1 to 8,191 scalars, floats or pointers.
     pub const fn vector(lanes: u32, element: Type) -> Option<Type> {
-        if lanes == 0 || lanes >> (32 - LANES_SHIFT) != 0 || element.0 == 0 || element.is_vector() {
+        if lanes == 0 || lanes > LANES >> LANES_SHIFT || element.0 == 0 || element.is_vector() {
             return None;
         }
         Some(Type(element.0 | lanes << LANES_SHIFT))
@@ -55,7 +84,7 @@ impl Type {
 
     /// Whether this is a vector.
     pub const fn is_vector(self) -> bool {
-        self.0 >> LANES_SHIFT != 0
+        self.0 & LANES != 0
     }
 
     /// Whether this is a pointer or a vector of pointers.
@@ -70,12 +99,12 @@ impl Type {
 
     /// The number of lanes; 1 for anything but a vector.
     pub const fn lanes(self) -> u32 {
-        if self.is_vector() { self.0 >> LANES_SHIFT } else { 1 }
+        if self.is_vector() { (self.0 & LANES) >> LANES_SHIFT } else { 1 }
     }
 
     /// The type of one lane.
     pub const fn element(self) -> Type {
-        Type(self.0 & (POINTER | PAYLOAD))
+        Type(self.0 & (FLOAT | POINTER | PAYLOAD))
     }
 
     /// The width of one lane, unless it is a pointer.
@@ -105,7 +134,8 @@ impl Type {
 
     fn parse_element(text: &str) -> Option<Type> {
         match text.as_bytes() {
-            [b's', b'0'..=b'9', ..] => Type::scalar(text[1..].parse().ok()?),
+            [b's' | b'i', b'0'..=b'9', ..] => Type::scalar(text[1..].parse().ok()?),
+            [b'f', b'0'..=b'9', ..] => Type::float(text[1..].parse().ok()?),
             [b'p', b'0'..=b'9', ..] => Type::pointer(text[1..].parse().ok()?),
             _ => None,
         }
@@ -121,6 +151,11 @@ impl fmt::Display for Type {
         if *self == Type::NONE {
             return out.write_str("_");
         }
-        write!(out, "{}{}", if self.is_pointer() { 'p' } else { 's' }, self.0 & PAYLOAD)
+        let letter = match (self.is_pointer(), self.is_float()) {
+            (true, _) => 'p',
+            (_, true) => 'f',
+            _ => 's',
+        };
+        write!(out, "{letter}{}", self.0 & PAYLOAD)
     }
 }

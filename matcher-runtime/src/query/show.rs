@@ -129,6 +129,8 @@ impl Shown<'_> {
                     | SymbolKind::Label(text) => out.write_str(function.text(text)),
                     SymbolKind::JumpTable(number) => write!(out, "%jump-table.{number}"),
                     SymbolKind::ConstantPool(number) => write!(out, "%const.{number}"),
+                    SymbolKind::Declared(_, name) => write!(out, "@{}", function.text(name)),
+                    SymbolKind::Block(block) => write!(out, "%bb-address.{}", block.0),
                 }?;
                 if symbol.offset == 0 { Ok(()) } else { write!(out, "{:+}", symbol.offset) }
             }

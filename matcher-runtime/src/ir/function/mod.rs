@@ -3,8 +3,10 @@
 mod change;
 mod operands;
 mod pools;
+mod tables;
 
 pub(crate) use operands::OperandPool;
+pub use tables::Slot;
 
 use super::{
     Access, Constant, InstData, MemOperand, Opcode, Operand, PhysReg, Reg, RegData, Symbol,
@@ -81,6 +83,10 @@ pub struct Properties {
     pub frame_address_taken: bool,
     /// It reads its return address.
     pub return_address_taken: bool,
+    /// It calls something that may return twice, as `setjmp` does.
+    pub calls_returns_twice: bool,
+    /// Its frame holds something that its stack protector is meant to guard.
+    pub needs_protector: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -117,6 +123,7 @@ pub struct Function {
     pub(crate) first_pool_entry: u32,
     pub(crate) pool: Vec<Constant>,
     pub(crate) pool_numbers: alloc::collections::BTreeMap<(u32, bool, u128), u32>,
+    tables: tables::Tables,
     /// Whether any debug instruction was ever added.
     pub(crate) has_debug: bool,
     /// Whether any note with attributes was ever added.
@@ -156,6 +163,7 @@ impl Function {
             first_pool_entry: 0,
             pool: Vec::new(),
             pool_numbers: Default::default(),
+            tables: Default::default(),
             has_debug: false,
             has_attributes: false,
             live_ins: Vec::new(),
@@ -182,6 +190,7 @@ impl Function {
         self.first_pool_entry = 0;
         self.pool.clear();
         self.pool_numbers.clear();
+        self.tables.clear();
         (self.has_debug, self.has_attributes) = (false, false);
         self.live_ins.clear();
         self.properties = Properties::default();

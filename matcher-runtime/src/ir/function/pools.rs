@@ -65,11 +65,12 @@ impl Function {
         let (Some(one), Some(other)) = (self.symbol_of(first), self.symbol_of(second)) else {
             return false;
         };
-        use SymbolKind::{External, Global, Label};
+        use SymbolKind::{Declared, External, Global, Label};
         let same_name = match (one.kind, other.kind) {
             (Global(a), Global(b)) | (External(a), External(b)) | (Label(a), Label(b)) => {
                 self.text(a) == self.text(b)
             }
+            (Declared(a, _), Declared(b, _)) => a == b,
             (a, b) => a == b,
         };
         same_name && one.offset == other.offset && first.aux() == second.aux()

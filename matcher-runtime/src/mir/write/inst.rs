@@ -192,6 +192,11 @@ impl Printer<'_> {
             }
             SymbolKind::JumpTable(number) => self.number("%jump-table.", number),
             SymbolKind::ConstantPool(number) => self.number("%const.", number),
+            SymbolKind::Declared(_, name) => {
+                self.put("@");
+                self.put(self.function.text(name))
+            }
+            SymbolKind::Block(block) => self.number("%bb-address.", block.0),
         }
         if symbol.offset != 0 {
             self.number(
