@@ -47,8 +47,6 @@ pub fn run(args: Args) -> Result<(), Failure> {
         summary += &format!("; holes: {}", holes.len());
         stats["holes"] = holes.len().into();
     }
-    // The process is about to end, and freeing the rules piece by piece takes milliseconds.
-    std::mem::forget(rules);
     args.output.write_stats(&stats)?;
     args.output.write(&[report, summary + "\n"])
 }

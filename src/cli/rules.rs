@@ -8,11 +8,14 @@ use matcher_gen::{Compiled, Read, model::Model};
 use matcher_runtime::Target;
 use std::{ops::Range, path::Path, sync::OnceLock};
 
+/// Rules last as long as the process, since freeing them piece by piece takes milliseconds.
+type Source = &'static (Model, Compiled);
+
 /// A target that is ready to run.
 pub enum Rules {
     /// Its sources are read only if something asks for them.
-    Bundled(&'static Bundled, OnceLock<(Model, Compiled)>),
-    Folder((Model, Compiled)),
+    Bundled(&'static Bundled, OnceLock<Source>),
+    Folder(Source),
 }
 
 pub fn bundled_names() -> impl Iterator<Item = &'static str> {
@@ -42,9 +45,9 @@ fn bundled_model(bundled: &Bundled) -> Result<Model, Failure> {
     Ok(matcher_gen::load(bundled.sources[0].0, &mut |path| built_in(bundled.sources, path))?)
 }
 
-fn compiled(model: Model) -> Result<(Model, Compiled), Failure> {
+fn compiled(model: Model) -> Result<Source, Failure> {
     let compiled = matcher_gen::compile(&model)?;
-    Ok((model, compiled))
+    Ok(Box::leak(Box::new((model, compiled))))
 }
 
 impl RulesArgs {
@@ -163,7 +166,9 @@ impl Rules {
             Rules::Folder(source) => Ok(source),
             Rules::Bundled(bundled, cell) => match cell.get() {
                 Some(source) => Ok(source),
-                None => compiled(bundled_model(bundled)?).map(|source| cell.get_or_init(|| source)),
+                None => {
+                    compiled(bundled_model(bundled)?).map(|source| *cell.get_or_init(|| source))
+                }
             },
         }
     }

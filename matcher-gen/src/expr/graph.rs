@@ -157,14 +157,14 @@ impl Graph {
     /// The expression that computes `root`.
     pub fn export(&self, root: Id) -> Expr {
         if self.definition(root).operands().is_empty() {
-            return Expr { steps: [(self.width(root), *self.definition(root))].into() };
+            return Expr::leaf(self.width(root), *self.definition(root));
         }
         let mut renamed = vec![Id(0); root.index() + 1];
         let steps = self.reachable(&[root]).into_iter().enumerate().map(|(index, id)| {
             renamed[id.index()] = Id(index as u32);
             (self.width(id), self.definition(id).map_operands(|operand| renamed[operand.index()]))
         });
-        Expr { steps: steps.collect() }
+        Expr { fingerprint: self.fingerprint(root), steps: steps.collect() }
     }
 
     /// The terms that `roots` need, operands first, in an order that depends only on their shape.
@@ -199,7 +199,7 @@ impl Graph {
             definition = value.map_or(definition, Definition::Constant);
         }
         let shape = definition.map_operands(|id| Id(self.fingerprint(id) as u32));
-        let fingerprint = FxBuildHasher.hash_one((width, shape));
+        let fingerprint = fingerprint(width, shape);
         let is_it = |own: &Entry| {
             own.fingerprint == fingerprint && (own.width, own.definition) == (width, definition)
         };
@@ -218,6 +218,11 @@ impl Graph {
         }
         id
     }
+}
+
+/// The hash of a term whose operands are given by their own hashes.
+pub(super) fn fingerprint(width: u32, shape: Definition) -> u64 {
+    FxBuildHasher.hash_one((width, shape))
 }
 
 /// The value of an operation on constants that is too wide for a word, if it is sure to fit one.

@@ -6,7 +6,7 @@ use super::syntax::{self, Ast, Kind, SyntaxError};
 use super::{Expr, Id, Program, Scope, primitive};
 use crate::source::{Diagnostic, Name, Sources, Span, Term, TermKind, read};
 use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 #[derive(Clone, Debug)]
@@ -19,8 +19,8 @@ pub(super) struct Function {
 /// The functions and constants that a rule set declares, on top of the prelude.
 #[derive(Clone, Debug, Default)]
 pub struct Library {
-    functions: IndexMap<Name, Function>,
-    constants: IndexMap<Name, (i128, Span)>,
+    functions: IndexMap<Name, Function, FxBuildHasher>,
+    constants: IndexMap<Name, (i128, Span), FxBuildHasher>,
     /// A family compiles one string once for each of its rows.
     parsed: Arc<Mutex<FxHashMap<Name, Arc<Ast>>>>,
 }

@@ -24,6 +24,7 @@ pub use matcher_runtime::expr::Operator;
 pub use primitive::{Call, Float, MODE_BITS, Primitive, Program};
 
 use matcher_runtime::expr::Node;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 /// The most operations in one expression, once its functions are inlined.
@@ -59,22 +60,35 @@ pub trait Scope {
 /// A typed, constant-folded expression over numbered inputs.
 ///
 /// Two expressions built from the same operations are equal, whatever they were part of.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Expr {
+    /// A hash of the steps, which tells most expressions apart at once.
+    fingerprint: u64,
     /// Widths and definitions, operands first; the last is the result.
     steps: Arc<[(u32, Definition)]>,
 }
 
+impl Hash for Expr {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.fingerprint.hash(state);
+    }
+}
+
 impl Expr {
+    fn leaf(width: u32, definition: Definition) -> Self {
+        let fingerprint = graph::fingerprint(width, definition);
+        Self { fingerprint, steps: Arc::new([(width, definition)]) }
+    }
+
     /// Input number `id`.
     pub fn input(id: u32, width: u32) -> Self {
-        Self { steps: Arc::new([(width, Definition::Input(id))]) }
+        Self::leaf(width, Definition::Input(id))
     }
 
     /// The low `width` bits of `value`.
     pub fn constant(value: u128, width: u32) -> Self {
         let value = value & matcher_runtime::expr::mask(width);
-        Self { steps: Arc::new([(width, Definition::Constant(value))]) }
+        Self::leaf(width, Definition::Constant(value))
     }
 
     /// The result's width in bits.

@@ -278,5 +278,20 @@ fn convert_operand(expr: &Expr) -> Parsed<Ast> {
         }
         _ => return refuse(expr, "this is not part of the expression language"),
     };
-    Ok(Ast { at: expr.span().byte_range(), kind })
+    Ok(Ast { at: extent(expr), kind })
+}
+
+/// Where an expression is written. syn would find that by printing all of it.
+fn extent(expr: &Expr) -> Range<usize> {
+    let end = |braces: &syn::token::Brace| braces.span.close().byte_range().end;
+    match expr {
+        Expr::If(choice) => {
+            let last = choice.else_branch.as_ref().map(|(_, otherwise)| extent(otherwise).end);
+            let start = choice.if_token.span.byte_range().start;
+            start..last.unwrap_or_else(|| end(&choice.then_branch.brace_token))
+        }
+        Expr::Match(choice) => choice.match_token.span.byte_range().start..end(&choice.brace_token),
+        Expr::Block(inner) => inner.block.brace_token.span.join().byte_range(),
+        _ => expr.span().byte_range(),
+    }
 }

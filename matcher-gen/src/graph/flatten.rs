@@ -1,7 +1,8 @@
 //! Turns one form of a pattern into a list of tests.
 
+use super::memo::Memo;
 use super::numbers::{Numbers, bare};
-use super::place::{Place, PlaceId, Places, Test};
+use super::place::{Place, PlaceId, Places, Test, subjects};
 use crate::expr::Expr;
 use crate::model::{
     Case, Condition, Form, GuardOrigin, InstPattern, Model, Owner, Pattern, Setting, Sort, Step,
@@ -48,23 +49,35 @@ struct Flattener<'a> {
     case: &'a Case,
     all_places: &'a mut Places,
     rule: Rule,
-    numbers: Numbers,
+    memo: &'a Memo,
+    numbers: Numbers<'a>,
     hooks: Vec<Test>,
     folds: Vec<Test>,
 }
 
 /// Every form of each of these cases, in the order in which they are tried.
 pub fn flatten_all(model: &Model, cases: &[usize]) -> (Places, Vec<Rule>) {
-    let mut places = Places::default();
+    let (mut places, memo) = (Places::default(), Memo::default());
     let variants = cases.iter().flat_map(|&case| {
         (0..model.cases[case].variants.len().max(1)).map(move |variant| (case, variant))
     });
     let rules =
-        variants.map(|(case, variant)| flatten(model, &mut places, case, variant)).collect();
+        variants.map(|(case, variant)| flatten(model, &mut places, &memo, case, variant)).collect();
     (places, rules)
 }
 
-pub fn flatten(model: &Model, all_places: &mut Places, index: usize, variant: usize) -> Rule {
+/// The first form of a case, on its own.
+pub fn flatten_first(model: &Model, case: usize) -> Rule {
+    flatten(model, &mut Places::default(), &Memo::default(), case, 0)
+}
+
+fn flatten(
+    model: &Model,
+    all_places: &mut Places,
+    memo: &Memo,
+    index: usize,
+    variant: usize,
+) -> Rule {
     let case = &model.cases[index];
     let continues = matches!(case.owner, Owner::Sub(sub) if model.subs[sub].shortest);
     let rule = Rule {
@@ -80,7 +93,8 @@ pub fn flatten(model: &Model, all_places: &mut Places, index: usize, variant: us
         case,
         all_places,
         rule,
-        numbers: Numbers::default(),
+        memo,
+        numbers: Numbers::new(memo),
         hooks: Vec::new(),
         folds: Vec::new(),
     };
@@ -117,10 +131,7 @@ impl Flattener<'_> {
     }
 
     fn over_places(&self, expr: &Expr) -> Expr {
-        expr.map_inputs(|id| {
-            let input = Input::from_id(id);
-            Input { subject: self.place(VarId(input.subject)).0, ..input }.id()
-        })
+        self.memo.moved(expr, subjects(expr).map(|var| (var, self.place(VarId(var)).0)).collect())
     }
 
     fn matching(&mut self, pattern: Option<&Pattern>) {
@@ -213,9 +224,11 @@ impl Flattener<'_> {
                 let place = self.all_places.add(computed);
                 self.limit(place, decl.range.0, decl.range.1);
             }
-            _ => return self.require(&decl.test.substitute(0, &value)),
+            _ => return self.require(&self.memo.applied(&decl.test, &value)),
         }
-        decl.condition.iter().for_each(|condition| self.require(&condition.substitute(0, &value)));
+        if let Some(condition) = &decl.condition {
+            self.require(&self.memo.applied(condition, &value));
+        }
     }
 
     fn pattern(&mut self, pattern: &Pattern, place: PlaceId) {

@@ -6,6 +6,7 @@
 mod describe;
 mod emit;
 pub(crate) mod flatten;
+mod memo;
 mod numbers;
 mod operations;
 pub(crate) mod place;
@@ -23,6 +24,7 @@ use indexmap::IndexMap;
 use matcher_runtime::ir::Opcode;
 use matcher_runtime::table::{Op, Origin};
 use matcher_runtime::{Features, Target};
+use std::sync::OnceLock;
 
 /// What compiling a target gives.
 #[non_exhaustive]
@@ -124,17 +126,19 @@ pub fn compile(model: &Model, study: &mut Study) -> Result<Compiled, Vec<Diagnos
     let of_subs = sub_features(model);
     let specialised = model.subs.iter().map(|sub| &sub.cases).chain(selects.values());
     let specialised = specialised.map(|cases| (&**cases, features_of(model, cases, &of_subs)));
-    let groups: Vec<_> =
-        specialised.chain(combines.values().map(|cases| (&**cases, Features::NONE))).collect();
-    let size = model.cases.len();
-    let tests =
-        parallel::map(&groups, size, |&(cases, features)| Tests::of(model, cases, features));
-    let trees = parallel::map(&tests, size, Tests::trees);
-    let entries: Vec<_> = tests
-        .iter()
-        .zip(trees)
-        .map(|(tests, trees)| compiler.entries(tests, trees, study))
-        .collect();
+    let groups = specialised.chain(combines.values().map(|cases| (&**cases, Features::NONE)));
+    // A graph borrows its tests, so those are kept here.
+    let groups: Vec<_> = groups.map(|group| (group, OnceLock::new())).collect();
+    let mut entries = Vec::new();
+    parallel::stream(
+        &groups,
+        model.cases.len(),
+        |((cases, features), tests)| {
+            let tests = tests.get_or_init(|| Tests::of(model, cases, *features));
+            (tests, tests.trees())
+        },
+        |(tests, trees)| entries.push(compiler.entries(tests, trees, study)),
+    );
     let (subs, roots) = entries.split_at(model.subs.len());
     for ((opcode, cases), &entries) in selects.iter().zip(roots) {
         let dispatch = &mut table.dispatch.to_mut()[opcode.0 as usize];

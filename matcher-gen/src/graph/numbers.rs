@@ -3,17 +3,19 @@
 //! A comparison with a constant becomes a range. Whatever depends on one number with few possible
 //! values is worked out here for them all, and becomes a set or a look-up.
 
+use super::memo::Memo;
 use super::place::{Place, PlaceId, Test};
 use super::quick::Shape;
 use crate::expr::Expr;
 use matcher_runtime::table::{Input, Property};
+use std::rc::Rc;
 
 /// The most values of a number for which results are tabulated: one bit each in a set.
 const FEW: i64 = 64;
 
 /// What a rule's tests so far say of its numbers.
-#[derive(Default)]
-pub struct Numbers {
+pub struct Numbers<'a> {
+    memo: &'a Memo,
     ranges: Vec<(PlaceId, i64, i64)>,
 }
 
@@ -27,7 +29,11 @@ fn place_of(input: u32) -> Option<PlaceId> {
     (property == Property::Value).then_some(PlaceId(subject))
 }
 
-impl Numbers {
+impl<'a> Numbers<'a> {
+    pub fn new(memo: &'a Memo) -> Self {
+        Numbers { memo, ranges: Vec::new() }
+    }
+
     /// Records that a place holds an immediate or predicate within a range.
     pub fn know(&mut self, place: PlaceId, (low, high): (i64, i64)) {
         match self.ranges.iter_mut().find(|range| range.0 == place) {
@@ -45,16 +51,12 @@ impl Numbers {
     }
 
     /// The one number that an expression reads, its least value, and the result for each value.
-    fn tabulate(&self, expr: &Expr) -> Option<(PlaceId, i16, Vec<u128>)> {
+    fn tabulate(&self, expr: &Expr) -> Option<(PlaceId, i16, Rc<[u128]>)> {
         let [input] = expr.inputs()[..] else { return None };
         let place = place_of(input)?;
         let (low, high) =
             self.range(place).filter(|&(low, high)| high.saturating_sub(low) < FEW)?;
-        Some((
-            place,
-            low.try_into().ok()?,
-            (low..=high).map(|number| expr.eval(|_| number as u128)).collect(),
-        ))
+        Some((place, low.try_into().ok()?, self.memo.results(expr, low, high)))
     }
 
     /// The test for a condition, unless it is sure to hold.
@@ -73,10 +75,10 @@ impl Numbers {
 
     /// The place that holds the value of an expression, as an immediate.
     pub fn place(&self, expr: Expr) -> Place {
-        let small = |(place, first, results): (PlaceId, i16, Vec<u128>)| {
+        let small = |(place, first, results): (PlaceId, i16, Rc<[u128]>)| {
             let values = results
-                .into_iter()
-                .map(|value| (value as i64).try_into().ok())
+                .iter()
+                .map(|&value| (value as i64).try_into().ok())
                 .collect::<Option<_>>()?;
             Some(Place::LookUp(place, first, values))
         };

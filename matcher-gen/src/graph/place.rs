@@ -74,8 +74,9 @@ pub struct Places {
     places: IndexSet<Place, FxBuildHasher>,
 }
 
-pub fn places_read(expr: &Expr) -> impl Iterator<Item = PlaceId> + use<> {
-    expr.inputs().into_iter().map(|id| PlaceId(Input::from_id(id).subject))
+/// The variable, place or slot that each input of an expression reads.
+pub fn subjects(expr: &Expr) -> impl Iterator<Item = u32> + use<> {
+    expr.inputs().into_iter().map(|id| Input::from_id(id).subject)
 }
 
 impl Places {

@@ -1,5 +1,6 @@
 //! The arrays that operations refer to. Equal entries and equal runs are stored once.
 
+use super::memo::Memo;
 use crate::expr::Expr;
 use indexmap::IndexSet;
 use matcher_runtime::expr::Node;
@@ -57,6 +58,8 @@ pub struct Pools {
     constants: Pool<u128>,
     nodes: Runs<Node>,
     exprs: Pool<Span>,
+    expr_indices: FxHashMap<Expr, u32>,
+    pub memo: Memo,
     pub kind_sets: Pool<Kinds>,
     pub ranges: Pool<(i64, i64)>,
     pub jumps: Runs<u32>,
@@ -86,8 +89,10 @@ impl Pools {
 
     /// The index of an expression that reads slots.
     pub fn expr(&mut self, expr: &Expr) -> u32 {
-        let nodes = expr.to_nodes(|constant| self.constants.add(constant));
-        self.exprs.add(self.nodes.add(nodes))
+        *self.expr_indices.entry(expr.clone()).or_insert_with(|| {
+            let nodes = expr.to_nodes(|constant| self.constants.add(constant));
+            self.exprs.add(self.nodes.add(nodes))
+        })
     }
 
     pub fn finish(self, table: &mut Table) -> Result<(), String> {

@@ -1,9 +1,9 @@
 //! Gives places their slots along one path of the graph.
 
-use super::place::{Place, PlaceId, Places, places_read};
+use super::place::{Place, PlaceId, Places, subjects};
 use super::pools::Pools;
 use crate::expr::Expr;
-use matcher_runtime::table::{Input, Op, frame};
+use matcher_runtime::table::{Op, frame};
 
 /// The slots that a frame can use: whole groups, short of the one that holds `Arg::EMPTY`.
 pub const MAX_SLOTS: usize = 252;
@@ -95,14 +95,7 @@ impl Filler<'_> {
     }
 
     pub fn over_slots(&mut self, expr: &Expr) -> Expr {
-        let slots: Vec<_> = places_read(expr).map(|place| (place.0, self.slot(place))).collect();
-        expr.map_inputs(|id| {
-            let input = Input::from_id(id);
-            let subject = slots
-                .iter()
-                .find(|(place, _)| *place == input.subject)
-                .map_or(0, |&(_, slot)| slot.into());
-            Input { subject, ..input }.id()
-        })
+        let moves = subjects(expr).map(|place| (place, self.slot(PlaceId(place)).into())).collect();
+        self.pools.memo.moved(expr, moves)
     }
 }

@@ -57,12 +57,28 @@ struct Pending<'r> {
 
 impl<'r> Pending<'r> {
     fn new(rule: usize, tests: Vec<&'r Test>, places: &Places) -> Self {
-        Pending {
-            rule,
-            subjects: tests.iter().fold(0, |bits, test| bits | test.subject_bit(places)),
-            tests,
-        }
+        Pending { rule, subjects: subject_bits(&tests, places), tests }
     }
+
+    /// Drops the test that was asked and those that its outcome implies. Says whether the rule can
+    /// still apply.
+    fn learn(&mut self, asked: Option<usize>, outcome: &Test, places: &Places) -> bool {
+        if let Some(position) = asked {
+            self.tests.remove(position);
+        }
+        self.tests.retain(|test| !outcome.implies(test));
+        self.subjects = subject_bits(&self.tests, places);
+        self.admits(outcome, places)
+    }
+
+    fn admits(&self, outcome: &Test, places: &Places) -> bool {
+        self.subjects & outcome.subject_bit(places) == 0
+            || self.tests.iter().all(|test| !test.excludes(outcome, places))
+    }
+}
+
+fn subject_bits(tests: &[&Test], places: &Places) -> u64 {
+    tests.iter().fold(0, |bits, test| bits | test.subject_bit(places))
 }
 
 struct Builder<'r> {
@@ -107,7 +123,8 @@ pub fn given_defs<'r>(tree: &Tree<'r>, defs: &[&Test]) -> Tree<'r> {
 
 impl<'r> Builder<'r> {
     fn tree(&self, mut queue: VecDeque<Pending<'r>>, growth: f32) -> Tree<'r> {
-        let mut tree = Vec::new();
+        // Most have one node.
+        let mut tree = Vec::with_capacity(1);
         while let Some(first) = queue.front() {
             let rule = first.rule;
             let Some(test) = self.choose(&queue) else {
@@ -129,7 +146,7 @@ impl<'r> Builder<'r> {
         let unfound = |place: PlaceId| {
             rule.tests[..position].iter().any(|earlier| earlier.finds() == Some(place))
         };
-        if test.is_late(self.places) {
+        if position == 0 || test.is_late(self.places) {
             return position == 0;
         }
         !test
@@ -164,15 +181,21 @@ impl<'r> Builder<'r> {
         let ready = (0..first.tests.len())
             .filter(|&position| self.is_ready(first, position))
             .map(|position| first.tests[position]);
-        ready.min_by_key(|test| {
+        let mut best = None;
+        for test in ready {
             let (mut unbroken, mut votes) = (true, 0);
             for rule in queue.iter().take(VOTERS) {
                 let shares = self.position_of(rule, test).is_some();
                 unbroken &= shares;
                 votes += usize::from(unbroken) * VOTERS + usize::from(shares);
             }
-            std::cmp::Reverse(votes)
-        })
+            if unbroken {
+                return Some(test);
+            } else if best.is_none_or(|(_, most)| votes > most) {
+                best = Some((test, votes));
+            }
+        }
+        best.map(|(test, _)| test)
     }
 
     /// Takes the next rules out of the queue, up to the last that has a form of a test.
@@ -237,7 +260,7 @@ impl<'r> Builder<'r> {
                 let rule = &candidates[other].rule;
                 let after = kept.partition_point(|&index| index < other);
                 if after < kept.len()
-                    && !rule.tests.iter().any(|test| test.excludes(outcome, self.places))
+                    && rule.admits(outcome, self.places)
                     && kept[after..]
                         .iter()
                         .any(|&later| !self.exclusive(rule, &candidates[later].rule))
@@ -277,6 +300,11 @@ impl<'r> Builder<'r> {
         queue: &mut VecDeque<Pending<'r>>,
         mut growth: f32,
     ) -> Node<'r> {
+        // Most nodes are for a test that all the rules left begin with, which needs no weighing.
+        if queue.iter().all(|rule| rule.tests.first() == Some(&example)) {
+            queue.retain_mut(|rule| rule.learn(Some(0), example, self.places));
+            return Node::If(example.clone(), self.tree(std::mem::take(queue), growth));
+        }
         let mut candidates = self.candidates(example, queue);
         let mut branches = self.branches(&candidates);
         let allowed = ((growth - 1.0) * candidates.len() as f32) as usize;
@@ -328,16 +356,8 @@ impl<'r> Candidate<'r> {
 
     /// What is left of the rule once an outcome is known, unless that rules it out.
     fn after(&self, outcome: &Test, places: &Places) -> Option<Pending<'r>> {
-        let left =
-            self.rule.tests.iter().enumerate().filter(|&(position, test)| {
-                Some(position) != self.position && !outcome.implies(test)
-            });
-        let mut tests = Vec::with_capacity(self.rule.tests.len());
-        tests.extend(left.map(|(_, &test)| test));
-        tests
-            .iter()
-            .all(|test| !test.excludes(outcome, places))
-            .then(|| Pending::new(self.rule.rule, tests, places))
+        let mut rule = self.rule.clone();
+        rule.learn(self.position, outcome, places).then_some(rule)
     }
 }
 

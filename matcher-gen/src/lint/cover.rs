@@ -1,6 +1,6 @@
 //! Whether some rules together accept all that a shape of input can be.
 
-use crate::graph::flatten::{Rule, flatten};
+use crate::graph::flatten::{Rule, flatten_first};
 use crate::graph::place::{Place, PlaceId, Places, Test};
 use crate::graph::tree::{Node, Set, Tree, Values};
 use crate::model::{Condition, Model, Setting, Sort, VarId};
@@ -70,7 +70,7 @@ pub fn effort(rules: &[Rule]) -> usize {
 
 /// For each fragment, the kinds that one of its cases takes on no other condition.
 pub fn totals(model: &Model) -> Vec<Kinds> {
-    let total = |&case: &usize| match flatten(model, &mut Places::default(), case, 0).tests[..] {
+    let total = |&case: &usize| match flatten_first(model, case).tests[..] {
         [Test::Kind(_, kinds)] => kinds,
         _ => Kinds::NONE,
     };

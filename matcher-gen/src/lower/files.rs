@@ -2,7 +2,9 @@
 
 use super::family::{Binding, Families, Item, Parameters, Scope};
 use super::terms::{Checked, fault};
+use crate::parallel;
 use crate::source::{self, Diagnostic, Sources, Span, Term};
+use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
@@ -12,6 +14,9 @@ pub const MAX_INCLUDE_DEPTH: usize = 32;
 
 /// How the paths of the bundled rule files start. They are not relative to the including file.
 pub const BUNDLED: &str = "@gisel/";
+
+/// Roughly: it only decides whether some files are worth a second thread.
+const BYTES_OF_A_RULE: usize = 50;
 
 /// Gives the text at a path, or says why it cannot.
 pub type Read<'a> = dyn FnMut(&str) -> Result<String, String> + 'a;
@@ -36,6 +41,9 @@ struct File {
     is_current: bool,
 }
 
+/// A file that was read before its turn, and its terms if it parses. They lack the file's number.
+type Ahead = (Result<String, String>, Option<Vec<Term>>);
+
 /// An `Include`, and the file that holds it.
 struct Inclusion<'a> {
     span: Span,
@@ -51,6 +59,7 @@ struct Files<'a, 'r> {
     faults: &'a mut Vec<Diagnostic>,
     /// `None` for a file that could not be read, which has been reported.
     parsed: FxHashMap<String, Option<Rc<File>>>,
+    ahead: FxHashMap<String, Ahead>,
     /// Each path, and the arguments that it has been included with.
     included: FxHashSet<(String, Vec<Option<String>>)>,
     open: Vec<String>,
@@ -64,8 +73,9 @@ pub fn read_all(
     families: &mut Families,
     faults: &mut Vec<Diagnostic>,
 ) -> Written {
-    let (parsed, included, open, written) = Default::default();
-    let mut files = Files { read, sources, families, faults, parsed, included, open, written };
+    let (parsed, ahead, included, open, written) = Default::default();
+    let mut files =
+        Files { read, sources, families, faults, parsed, ahead, included, open, written };
     if let Err(error) = files.file(join("", root), None) {
         files.faults.push(error);
     }
@@ -84,6 +94,10 @@ fn join(from: &str, relative: &str) -> String {
         }
     }
     clean.to_string_lossy().into_owned()
+}
+
+fn is_include(term: &Term) -> bool {
+    term.as_call().is_some_and(|(head, _)| &**head == "Include")
 }
 
 impl Files<'_, '_> {
@@ -123,8 +137,9 @@ impl Files<'_, '_> {
             .extend(unbound.map(|((name, _), _)| Need { name: name.clone(), include }));
         let scope = Scope::of_file(arguments.into_iter().flatten().collect());
         self.open.push(path);
+        self.read_ahead(&file.declarations, &scope);
         for term in &file.declarations {
-            if term.as_call().is_none_or(|(head, _)| &**head != "Include") {
+            if !is_include(term) {
                 self.written.items.push(Item { term: term.clone(), scope: scope.clone() });
             } else if !self.families.is_exhausted()
                 && let Err(error) = self.include(term, &scope, file.is_current)
@@ -136,8 +151,31 @@ impl Files<'_, '_> {
         Ok(())
     }
 
+    /// Parses the files that these declarations include, side by side. A fault waits for its turn.
+    fn read_ahead(&mut self, declarations: &[Term], scope: &Scope) {
+        let mut texts = IndexMap::new();
+        for term in declarations.iter().filter(|term| is_include(term)) {
+            if let Ok((path, _)) = self.included_path(term, scope)
+                && !self.parsed.contains_key(&path)
+                && !self.ahead.contains_key(&path)
+            {
+                texts.entry(path).or_insert_with_key(|path| (self.read)(path));
+            }
+        }
+        let texts = Vec::from_iter(texts);
+        let bytes: usize = texts.iter().flat_map(|(_, text)| text).map(String::len).sum();
+        let parsed = parallel::map(&texts, bytes / BYTES_OF_A_RULE, |(path, text)| {
+            let mut alone = Sources::default();
+            let number = alone.add(path.clone(), text.clone().ok()?);
+            source::read(&alone, number).ok()
+        });
+        let files = texts.into_iter().zip(parsed);
+        self.ahead.extend(files.map(|((path, text), terms)| (path, (text, terms))));
+    }
+
     fn parse(&mut self, path: &str, inclusion: Option<&Inclusion>) -> Checked<File> {
-        let text = (self.read)(path).or_else(|why| {
+        let (text, terms) = self.ahead.remove(path).unwrap_or_else(|| ((self.read)(path), None));
+        let text = text.or_else(|why| {
             let empty =
                 || Span { file: self.sources.add(path.into(), String::new()), start: 0, end: 0 };
             fault(
@@ -146,7 +184,8 @@ impl Files<'_, '_> {
             )
         })?;
         let number = self.sources.add(path.into(), text);
-        let terms = source::read(self.sources, number)?;
+        let mut terms = terms.map_or_else(|| source::read(self.sources, number), Ok)?;
+        terms.iter_mut().for_each(|term| term.move_to(number));
         self.families.admit(self.sources.text(number), &terms);
         let mut is_current = inclusion.is_some_and(|inclusion| inclusion.is_current);
         let (mut declarations, mut needs) = (Vec::new(), Vec::new());
@@ -192,12 +231,18 @@ impl Files<'_, '_> {
         Ok(arguments)
     }
 
-    fn include(&mut self, term: &Term, scope: &Scope, is_current: bool) -> Checked<()> {
-        let ([path], arguments) = term.split_options() else {
+    /// The path of the file that an `Include` names, and where it is written.
+    fn included_path(&self, term: &Term, scope: &Scope) -> Checked<(String, Span)> {
+        let ([path], _) = term.split_options() else {
             return fault(term.span, "expected `Include(\"file.ron\", {NAME: value})`");
         };
         let relative = self.families.plain(path, scope)?;
-        let joined = join(self.sources.path(relative.span.file), relative.expect_string()?);
-        self.file(joined, Some(Inclusion { span: path.span, arguments, scope, is_current }))
+        Ok((join(self.sources.path(relative.span.file), relative.expect_string()?), path.span))
+    }
+
+    fn include(&mut self, term: &Term, scope: &Scope, is_current: bool) -> Checked<()> {
+        let (path, span) = self.included_path(term, scope)?;
+        let arguments = term.split_options().1;
+        self.file(path, Some(Inclusion { span, arguments, scope, is_current }))
     }
 }

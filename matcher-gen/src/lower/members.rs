@@ -32,21 +32,34 @@ impl Lowerer {
         }
         let rules = items.iter().filter(|item| matches!(item.head(), "Rule" | "Combine"));
         pending.extend(rules.map(|item| (item.clone(), None)));
-        for batch in pending.chunks(BATCH) {
+        let write_out = |batch: &[Pending]| -> Vec<_> {
+            let named = batch.iter().map(|(item, case)| (item, case.as_ref().map(|own| &own.1)));
+            named.map(|(item, case_name)| declarations.member(item, case_name)).collect()
+        };
+        let mut batches = pending.chunks(BATCH).peekable();
+        let mut ahead = None;
+        while let Some(batch) = batches.next() {
             if self.has_given_up() {
                 return;
             }
-            let members: Vec<_> =
-                batch.iter().map(|own| self.write_out(declarations, own)).collect();
+            let written = batch.iter().zip(ahead.take().unwrap_or_else(|| write_out(batch)));
+            let members: Vec<_> = written.map(|(own, term)| self.enter(own, term)).collect();
             let lower = |member: &Checked<Member>| {
                 self.lower_member(member.as_ref().map_err(Clone::clone)?)
             };
-            let lowered = crate::parallel::map(&members, members.len(), lower);
-            for ((item, _), result) in batch.iter().zip(lowered) {
+            // Only this thread can use the families, so it does that while the others begin.
+            let mut labels = Vec::new();
+            let lowered = crate::parallel::map_beside(&members, members.len(), lower, || {
+                labels.extend(batch.iter().zip(&members).map(|((item, _), member)| {
+                    member.as_ref().map(|own| self.label(families, item, own)).unwrap_or_default()
+                }));
+                ahead = batches.peek().map(|next| write_out(next));
+            });
+            for (((item, _), result), label) in batch.iter().zip(lowered).zip(labels) {
                 let faults = match result {
                     _ if self.has_given_up() => return,
                     Ok((case, faults)) if faults.is_empty() => {
-                        self.add_case(families, item, case);
+                        self.add_case(item, Case { label, ..case });
                         continue;
                     }
                     Ok((_, faults)) => faults,
@@ -57,10 +70,11 @@ impl Lowerer {
         }
     }
 
-    fn write_out(
+    /// Finds the rule of a member that has been written out.
+    fn enter(
         &mut self,
-        declarations: &Declarations,
         (item, case): &Pending,
+        member: Checked<(Term, Identity)>,
     ) -> Checked<Member> {
         let (owner, purpose) = match (item.head(), case) {
             ("Rule", None) => (Owner::Select, Purpose::Select),
@@ -71,7 +85,7 @@ impl Lowerer {
             ("Case", &Some((sub, _))) => (Owner::Sub(sub), Purpose::FragmentCase),
             _ => return fault(self.head_span(&item.term), "expected a `Case(..)`"),
         };
-        let (term, identity) = declarations.member(item, case.as_ref().map(|(_, name)| name))?;
+        let (term, identity) = member?;
         if case.is_none() {
             let own = (identity.origin, identity.origin.unwrap_or(identity.span));
             let first = *self.rule_names.entry(identity.name.clone()).or_insert(own);
@@ -127,7 +141,13 @@ impl Lowerer {
         rule::lower_case(self, *rule, *owner, parts)
     }
 
-    fn add_case(&mut self, families: &Families, item: &Item, mut case: Case) {
+    fn label(&self, families: &Families, item: &Item, member: &Member) -> String {
+        // A rule that is written as a call shows its arguments itself.
+        let is_call = item.call() == Some(self.model.rules[member.rule].span);
+        families.label(item, !is_call, &self.model.sources)
+    }
+
+    fn add_case(&mut self, item: &Item, case: Case) {
         self.matched += matched(&case);
         if self.matched > MAX_MATCHED {
             let message = format!(
@@ -135,9 +155,6 @@ impl Lowerer {
             );
             self.faults.push(Diagnostic::new(self.head_span(&item.term), message));
         }
-        // A rule that is written as a call shows its arguments itself.
-        let is_call = item.call() == Some(self.model.rules[case.rule].span);
-        case.label = families.label(item, !is_call, &self.model.sources);
         let index = self.model.cases.len();
         self.model.rules[case.rule].cases.push(index);
         match case.owner {

@@ -59,6 +59,25 @@ pub enum TermKind {
     Map(Arc<[(Term, Term)]>),
 }
 
+impl Term {
+    /// Says that it is written in the file of this number.
+    pub(crate) fn move_to(&mut self, file: u32) {
+        self.span.file = file;
+        match &mut self.kind {
+            TermKind::Call(_, terms) | TermKind::List(terms) => {
+                Arc::make_mut(terms).iter_mut().for_each(|term| term.move_to(file));
+            }
+            TermKind::Map(entries) => {
+                for (key, value) in Arc::make_mut(entries) {
+                    key.move_to(file);
+                    value.move_to(file);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
 #[derive(Debug)]
 struct File {
     path: String,
