@@ -23,6 +23,7 @@
 pub mod coverage;
 #[doc(hidden)]
 pub mod dump;
+mod encoding;
 #[doc(hidden)]
 pub mod expand;
 #[doc(hidden)]

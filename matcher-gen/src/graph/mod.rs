@@ -5,12 +5,13 @@
 
 mod describe;
 mod emit;
+mod encodings;
 pub(crate) mod flatten;
 mod memo;
 mod numbers;
 mod operations;
 pub(crate) mod place;
-mod pools;
+pub(crate) mod pools;
 mod quick;
 mod slots;
 mod template;
@@ -154,6 +155,7 @@ pub fn compile(model: &Model, study: &mut Study) -> Result<Compiled, Vec<Diagnos
         table.dispatch.to_mut()[opcode.0 as usize].combine = entries.general;
     }
     compiler.link_calls(subs);
+    encodings::add(&model.encodings, &mut table, &mut compiler.pools);
     let Compiler { pools, code, bindings, mut faults, .. } = compiler;
     table.code = code.into();
     table.origins =

@@ -21,7 +21,7 @@ impl<T: Hash + Eq + Clone> Pool<T> {
         self.0.insert_full(value).0 as u32
     }
 
-    fn rows(self) -> std::borrow::Cow<'static, [T]> {
+    pub fn rows(self) -> std::borrow::Cow<'static, [T]> {
         self.0.into_iter().collect()
     }
 }

@@ -18,6 +18,11 @@ impl Lowerer {
         Ok(Condition::all([needs, without.negated()]))
     }
 
+    /// A condition, or a list of which all must hold.
+    pub(super) fn one_condition(&self, term: &Term) -> Checked<Condition> {
+        self.condition(term, &mut { MAX_NAMED })
+    }
+
     /// Refuses a condition that no features meet. `whose` says what asks for it.
     pub(super) fn check_possible(&self, needs: &Condition, whose: &str, span: Span) -> Checked<()> {
         let search = || self.model.satisfy(needs, &Setting::default(), &Features::NONE);

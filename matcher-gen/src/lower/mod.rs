@@ -6,6 +6,7 @@
 mod condition;
 mod declarations;
 mod declare;
+mod encoding;
 mod family;
 mod files;
 mod link;
@@ -53,6 +54,7 @@ struct Lowerer {
     matched: usize,
     /// Whether the families have passed their limit, so that no more can be written out.
     is_exhausted: bool,
+    encoding: encoding::Declared,
 }
 
 type Declare = fn(&mut Lowerer, &Term) -> Checked<()>;
@@ -63,7 +65,7 @@ enum Phase {
     Then(fn(&mut Lowerer)),
 }
 
-const PHASES: [Phase; 26] = [
+const PHASES: &[Phase] = &[
     Phase::Each("Feature", Lowerer::feature),
     Phase::Each("Feature", Lowerer::feature_implications),
     Phase::Each("Target", Lowerer::target),
@@ -90,6 +92,9 @@ const PHASES: [Phase; 26] = [
     Phase::Each("Inst", Lowerer::inst),
     Phase::Each("Generic", Lowerer::generic),
     Phase::Each("Intrinsic", Lowerer::intrinsic),
+    Phase::Each("Format", Lowerer::format),
+    Phase::Each("Fixup", Lowerer::fixup),
+    Phase::Each("Padding", Lowerer::padding),
 ];
 
 const OTHER_HEADS: [&str; 12] = [
@@ -170,6 +175,7 @@ impl Lowerer {
             ranges: FxHashMap::default(),
             matched: 0,
             is_exhausted: false,
+            encoding: encoding::Declared::default(),
         };
         lowerer.predefine();
         lowerer
@@ -178,7 +184,7 @@ impl Lowerer {
     fn run(&mut self, declarations: &Declarations) {
         let Declarations { families, items, .. } = declarations;
         for phase in PHASES {
-            match phase {
+            match *phase {
                 Phase::Then(finish) => {
                     finish(self);
                     self.faults.retain(|fault| *fault != names::already_reported());
@@ -194,6 +200,9 @@ impl Lowerer {
             return;
         }
         self.faults.extend(self.model.library.check());
+        if self.faults.is_empty() {
+            self.encodings();
+        }
         if !items.iter().any(|item| item.head() == "Target") {
             let start = Span::default();
             self.faults.push(

@@ -87,6 +87,8 @@ pub struct Names {
     pub symbol_flags: Namespace<u16>,
     pub kinds: Namespace<KindName>,
     pub callables: Namespace<Callable>,
+    pub formats: Namespace<super::encoding::Format>,
+    pub fixups: Namespace<u16>,
     /// The names whose declarations were refused. Their uses are not reported as well.
     pub broken: FxHashSet<Name>,
 }
@@ -106,6 +108,8 @@ impl Names {
             symbol_flags: Namespace::new("symbol flag"),
             kinds: Namespace::new("class or kind of operand"),
             callables,
+            formats: Namespace::new("format"),
+            fixups: Namespace::new("fixup"),
             broken: FxHashSet::default(),
         }
     }

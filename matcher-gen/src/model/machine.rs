@@ -57,6 +57,12 @@ pub struct RegisterDecl {
     pub scratch: bool,
     /// Whether rules read the value that it had on entry to the function.
     pub live_in: bool,
+    /// The classes that hold it, besides `class` and those round that.
+    pub also: Vec<Class>,
+    /// Its number in encodings, as declared: see [`Model::number`](super::Model::number).
+    pub number: Option<u16>,
+    /// Its number in unwind tables.
+    pub dwarf: Option<u16>,
 }
 
 impl RegisterDecl {
@@ -195,6 +201,9 @@ pub struct InstDecl {
     /// The instruction that selection turns it into.
     pub becomes: Option<Opcode>,
     pub sem: Option<Term>,
+    pub encoding: Option<Term>,
+    /// Whether the emitter replaces it with others, so that it needs no encoding.
+    pub expanded: bool,
 }
 
 /// One of the target's generic opcodes, or an intrinsic.

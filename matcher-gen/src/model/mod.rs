@@ -171,6 +171,11 @@ pub struct Model {
     /// The functions and constants of expressions.
     #[doc(hidden)]
     pub library: Library,
+    /// Whether the highest byte of a value comes first in code.
+    #[doc(hidden)]
+    pub big_endian: bool,
+    /// The encodings, fixups and padding.
+    pub(crate) encodings: crate::encoding::Encodings,
 }
 
 #[doc(hidden)]
@@ -191,6 +196,21 @@ impl Model {
     /// If it is `Class::ANY` or `Class::CLASH`.
     pub fn class(&self, class: Class) -> &ClassDecl {
         &self.classes[(class.0 - Class::FIRST) as usize]
+    }
+
+    /// The declared registers of a class, in order.
+    pub fn members(&self, class: Class) -> impl Iterator<Item = PhysReg> {
+        let is_within = move |&own: &Class| own != Class::ANY && self.meet(own, class) == own;
+        let registers = (0..).map(PhysReg).zip(&self.registers);
+        registers
+            .filter(move |(_, reg)| reg.also.iter().chain([&reg.class]).any(is_within))
+            .map(|(reg, _)| reg)
+    }
+
+    /// A register's number in encodings. The lowest part of a register has that of the whole.
+    pub fn number(&self, reg: PhysReg) -> Option<u16> {
+        let own = self.register(reg);
+        own.number.or(self.register(own.whole).number.filter(|_| own.offset == 0))
     }
 
     /// The largest class within both, or `Class::CLASH`.

@@ -21,6 +21,8 @@ fn enums_of(array: &str) -> &'static [&'static str] {
         "dispatch" => &["Action"],
         "code" => &["Before", "Op"],
         "hook_args" => &["HookArg"],
+        "pieces" => &["Piece"],
+        "fixups" => &["Referent"],
         "nodes" => &["Operator"],
         "steps" => &["Format", "MemSource", "MemoryOf", "Step"],
         _ => &[],

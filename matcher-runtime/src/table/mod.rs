@@ -6,6 +6,7 @@
 
 mod code;
 mod describe;
+mod encoding;
 mod field;
 mod lists;
 mod op;
@@ -20,6 +21,9 @@ pub use code::{
 pub use describe::{
     ClassRow, FeatureRow, HookKind, HookRow, IntrinsicRow, KindRow, OpcodeRow, OperandRow,
     PointerRow, RegisterRow, RegisterSet, RuleRow, SubregRow, Upper,
+};
+pub use encoding::{
+    BitField, EncodedOperand, EncodingRow, FixupRow, NO_NUMBER, Piece, Referent, slot,
 };
 pub use field::{Field, Subject};
 pub use lists::{ListRow, Topic};
@@ -86,6 +90,15 @@ macro_rules! table_arrays {
             steps: Step, "The steps of templates.";
             args: Arg, "The operands of steps.";
             hook_args: HookArg, "The arguments of hooks.";
+            encodings: EncodingRow, "The encodings of the target's instructions, if any has one.";
+            encoded_operands: EncodedOperand, "The operands of encodings.";
+            register_numbers: u16, "For each class, the number that each register has in it.";
+            encoding_features: Feature, "The features that encodings test.";
+            pieces: Piece, "The steps of encodings.";
+            bit_fields: BitField, "The runs of bits that pieces read.";
+            fixups: FixupRow, "The ways to put an address into code or data.";
+            flag_fixups: (u16, u16), "Pairs of a symbol flag and its entry in `fixups`.";
+            paddings: (u32, u8), "The first piece and the length of each no-op, longest first.";
         }
     };
 }

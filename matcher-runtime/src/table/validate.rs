@@ -5,6 +5,7 @@
 //! interpreter looks each time.
 
 use super::{Action, Arg, Field, Flow, Kinds, MemoryOf, Op, Origin, Span, Step, Table, frame};
+use super::{Piece, slot};
 use crate::Features;
 use crate::ir::{Class, FOREIGN, Format, Opcode, opcode, tag};
 use core::fmt;
@@ -49,7 +50,39 @@ fn exactly<T>(array: &'static str, rows: &[T], len: usize) -> Result<(), Invalid
 impl Table {
     pub(crate) fn validate(&self) -> Result<(), Invalid> {
         self.validate_descriptions()?;
+        self.validate_encodings()?;
         self.validate_code()
+    }
+
+    fn validate_encodings(&self) -> Result<(), Invalid> {
+        at_most("encoding_features", &self.encoding_features, 64)?;
+        each("encodings", &self.encodings, |row| {
+            within(row.operands, &self.encoded_operands) && row.operands.1 <= slot::OPERANDS.into()
+        })?;
+        each("encoded_operands", &self.encoded_operands, |row| {
+            within(row.numbers, &self.register_numbers)
+        })?;
+        each("fixups", &self.fixups, |row| self.is_name(row.name))?;
+        each("flag_fixups", &self.flag_fixups, |&(_, fixup)| has(&self.fixups, fixup))?;
+        each("paddings", &self.paddings, |&(_, len)| len != 0)?;
+        let invalid = (0..self.pieces.len()).find(|&at| !self.is_piece(at));
+        invalid.map_or(Ok(()), |row| Err(Invalid { array: "pieces", row }))
+    }
+
+    fn is_piece(&self, at: usize) -> bool {
+        let ends = |next: u32| (next as usize) < at || next >= Piece::REFUSE;
+        match self.pieces[at] {
+            Piece::Bytes { fields, len, next, .. } => {
+                within(fields, &self.bit_fields) && len <= 8 && ends(next)
+            }
+            Piece::Test { fields, next, otherwise, .. } => {
+                within(fields, &self.bit_fields) && ends(next) && ends(otherwise)
+            }
+            Piece::Refer { operand, fixups, next } => {
+                operand < slot::OPERANDS && within(fixups, &self.flag_fixups) && ends(next)
+            }
+            Piece::Compute { expr, next, .. } => has(&self.exprs, expr) && ends(next),
+        }
     }
 
     fn validate_descriptions(&self) -> Result<(), Invalid> {

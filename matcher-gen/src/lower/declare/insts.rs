@@ -12,9 +12,9 @@ use matcher_runtime::table::{HookKind, frame};
 /// The position of the cases among the arguments of a `Fragment` or `Macro`.
 pub const CASES_AT: usize = 4;
 
-const INST_OPTIONS: [&str; 12] = [
+const INST_OPTIONS: [&str; 13] = [
     "effects", "defs", "uses", "ties", "early", "defaults", "variadic", "needs", "sem", "inserter",
-    "fixup", "becomes",
+    "fixup", "becomes", "encoding",
 ];
 
 const EFFECTS: [(&str, Effects); 9] = [
@@ -94,6 +94,8 @@ impl Lowerer {
             hook: self.finishing_hook(options)?,
             becomes: options.get("becomes").map(|name| self.final_inst(name)).transpose()?,
             sem: options.get("sem").cloned(),
+            encoding: options.get("encoding").cloned(),
+            expanded: false,
         };
         if let Some(needs) = options.get("needs") {
             self.check_possible(&inst.needs, "the instruction", needs.span)?;

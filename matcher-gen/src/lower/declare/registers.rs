@@ -11,8 +11,8 @@ use matcher_runtime::table::{KindRow, Kinds, Upper};
 
 const FIRST: usize = Class::FIRST as usize;
 const MAX_OVERLAPS: usize = 1000;
-const REGISTER_OPTIONS: [&str; 7] =
-    ["value", "reserved", "scratch", "live_in", "in", "offset", "bits"];
+const REGISTER_OPTIONS: [&str; 10] =
+    ["value", "reserved", "scratch", "live_in", "in", "offset", "bits", "also", "number", "dwarf"];
 
 impl Lowerer {
     pub(in crate::lower) fn bank(&mut self, term: &Term) -> Checked<()> {
@@ -213,6 +213,10 @@ impl Lowerer {
         }
         let scratch = options.flag("scratch", false)? || live_in;
         let reserved = options.flag("reserved", false)? || value.is_some() || scratch;
+        let also = options.list("also").iter().map(|class| self.names.class(class));
+        let also = also.collect::<Checked<_>>()?;
+        let (number, dwarf) =
+            (options.int("number", 0..=0x7fff)?, options.int("dwarf", 0..=0xffff)?);
         let own = self.names.registers.declare(name, whole)?;
         self.model.registers.push(RegisterDecl {
             name: own,
@@ -225,6 +229,9 @@ impl Lowerer {
             reserved,
             scratch,
             live_in,
+            also,
+            number,
+            dwarf,
         });
         Ok(())
     }
