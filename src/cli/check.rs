@@ -26,7 +26,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
     args.rules.profile(&rules, None)?;
     let (count, bytes) = (model.rules.len(), compiled.target.table().code_bytes());
     let mut stats = serde_json::json!({ "rules": count, "table_bytes": bytes });
-    let warnings = matcher_gen::lint::undeclared_overlaps(model);
+    let mut warnings = matcher_gen::lint::undeclared_overlaps(model);
+    warnings.extend(matcher_gen::lint::missing_encodings(model));
     for warning in &warnings {
         warn(warning.render_line(&model.sources));
     }

@@ -4,6 +4,7 @@
 //! change that is meant, run the test with `UPDATE_EXPECT=1`.
 
 mod accepted;
+mod encodings;
 mod ordinary_flags;
 mod registers;
 

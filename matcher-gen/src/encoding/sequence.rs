@@ -107,6 +107,12 @@ impl Sequence {
         self.needs == Test::NEVER
     }
 
+    /// Whether it suits all operands, so that no alternative after it could be chosen.
+    pub fn is_sure(&self) -> bool {
+        [&self.needs, &self.choices_fit] == [&Test::ALWAYS; 2]
+            && self.blocks | self.read_references & !self.referred == 0
+    }
+
     /// The number of its bytes, if it has only those.
     pub fn fixed_len(&self) -> Option<u32> {
         let len = |part: &Part| if let Part::Bytes(_, len) = part { Some(*len) } else { None };

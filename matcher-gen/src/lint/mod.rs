@@ -6,9 +6,11 @@
 
 mod cover;
 mod dead;
+mod encodings;
 mod holes;
 mod parts;
 
 pub(crate) use dead::DeadRules;
+pub use encodings::missing_encodings;
 pub use holes::holes;
 pub use parts::undeclared_overlaps;

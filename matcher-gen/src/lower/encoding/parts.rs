@@ -117,8 +117,14 @@ impl Compiler<'_> {
             }
             TermKind::Call(head, arguments) => match &**head {
                 "First" if arguments.len() <= 64 => {
-                    let all = arguments.iter().map(|own| self.part(own, bindings));
-                    Sequence::first(all.collect::<Checked<_>>()?, &self.inputs)
+                    let mut all = Vec::new();
+                    for own in arguments.iter() {
+                        // Stopping here is what ends a format that calls itself.
+                        if !all.last().is_some_and(Sequence::is_sure) {
+                            all.push(self.part(own, bindings)?);
+                        }
+                    }
+                    Sequence::first(all, &self.inputs)
                 }
                 "First" => return fault(term.span, "a choice can have at most 64 alternatives"),
                 "Only" => {
