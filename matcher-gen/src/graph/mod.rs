@@ -7,6 +7,7 @@ mod describe;
 mod emit;
 mod encodings;
 pub(crate) mod flatten;
+mod frames;
 mod memo;
 mod numbers;
 mod operations;
@@ -156,6 +157,7 @@ pub fn compile(model: &Model, study: &mut Study) -> Result<Compiled, Vec<Diagnos
     }
     compiler.link_calls(subs);
     encodings::add(&model.encodings, &mut table, &mut compiler.pools);
+    frames::add(&model.frames, &mut table, &mut compiler.pools);
     let Compiler { pools, code, bindings, mut faults, .. } = compiler;
     table.code = code.into();
     table.origins =

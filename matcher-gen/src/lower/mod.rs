@@ -9,6 +9,7 @@ mod declare;
 mod encoding;
 mod family;
 mod files;
+mod frames;
 mod link;
 mod members;
 mod names;
@@ -55,6 +56,8 @@ struct Lowerer {
     /// Whether the families have passed their limit, so that no more can be written out.
     is_exhausted: bool,
     encoding: encoding::Declared,
+    /// Where the `Stack` is declared.
+    stack_span: Option<Span>,
 }
 
 type Declare = fn(&mut Lowerer, &Term) -> Checked<()>;
@@ -95,6 +98,17 @@ const PHASES: &[Phase] = &[
     Phase::Each("Format", Lowerer::format),
     Phase::Each("Fixup", Lowerer::fixup),
     Phase::Each("Padding", Lowerer::padding),
+    Phase::Each("Allocate", Lowerer::allocate),
+    Phase::Each("Stack", Lowerer::stack),
+    Phase::Each("Convention", Lowerer::convention),
+    Phase::Each("Pass", Lowerer::pass),
+    Phase::Each("Emit", Lowerer::emit),
+    Phase::Each("Expand", Lowerer::expand),
+    Phase::Each("Untied", Lowerer::untied),
+    Phase::Each("Commutes", Lowerer::commutes),
+    Phase::Each("SlotOffset", Lowerer::slot_offset),
+    Phase::Each("Opposites", Lowerer::opposites),
+    Phase::Then(Lowerer::finish_frames),
 ];
 
 const OTHER_HEADS: [&str; 12] = [
@@ -176,6 +190,7 @@ impl Lowerer {
             matched: 0,
             is_exhausted: false,
             encoding: encoding::Declared::default(),
+            stack_span: None,
         };
         lowerer.predefine();
         lowerer
@@ -254,7 +269,7 @@ impl Lowerer {
         let result = families.instance(item).and_then(|term| {
             let name = term.as_call().and_then(|(_, args)| args.first()?.as_name().cloned());
             if name.as_ref().is_some_and(|name| self.names.broken.contains(name))
-                && !matches!(item.head(), "Values" | "Serves" | "Harmless" | "Refuses")
+                && !matches!(item.head(), "Values" | "Serves" | "Harmless" | "Refuses" | "Pass")
             {
                 return Err(names::already_reported());
             }

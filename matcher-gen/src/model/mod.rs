@@ -4,6 +4,7 @@
 
 mod case;
 mod condition;
+mod frames;
 mod lists;
 mod machine;
 mod output;
@@ -12,6 +13,7 @@ pub use case::{
     Case, Form, Guard, GuardOrigin, HookCall, InstPattern, Owner, Pattern, Sort, Var, VarId,
 };
 pub use condition::{Condition, Setting, Unmet};
+pub(crate) use frames::Frames;
 pub use lists::{ListName, Listing};
 pub use machine::{
     BankDecl, ClassDecl, FeatureDecl, GenericDecl, HookDecl, Immediate, InstDecl, OperandKind,
@@ -176,6 +178,8 @@ pub struct Model {
     pub big_endian: bool,
     /// The encodings, fixups and padding.
     pub(crate) encodings: crate::encoding::Encodings,
+    /// The calls and frames.
+    pub(crate) frames: Frames,
 }
 
 #[doc(hidden)]

@@ -8,6 +8,7 @@ mod code;
 mod describe;
 mod encoding;
 mod field;
+mod frames;
 mod lists;
 mod op;
 mod property;
@@ -26,6 +27,10 @@ pub use encoding::{
     BitField, EncodedOperand, EncodingRow, FixupRow, NO_NUMBER, Piece, Referent, slot,
 };
 pub use field::{Field, Subject};
+pub use frames::{
+    Carrier, ClassFile, ConventionRow, FileRow, Given, InstTraits, Job, Line, PassRow, StackRow,
+    StorageRow, VaField,
+};
 pub use lists::{ListRow, Topic};
 pub use op::{Flow, Op};
 pub use property::{Input, Property};
@@ -34,7 +39,7 @@ pub use validate::Invalid;
 
 use crate::Features;
 use crate::expr::Node;
-use crate::ir::{Class, Role};
+use crate::ir::{Class, PhysReg, Role};
 use alloc::borrow::Cow;
 
 /// A run of rows in one of a table's arrays, or of bytes in its strings: start, then length.
@@ -99,6 +104,18 @@ macro_rules! table_arrays {
             fixups: FixupRow, "The ways to put an address into code or data.";
             flag_fixups: (u16, u16), "Pairs of a symbol flag and its entry in `fixups`.";
             paddings: (u32, u8), "The first piece and the length of each no-op, longest first.";
+            stacks: StackRow, "The shape of frames, if the target has a back end.";
+            conventions: ConventionRow, "Its calling convention.";
+            passes: PassRow, "The ways to pass a value, in the order in which they are tried.";
+            va_fields: VaField, "The fields of `va_list`.";
+            files: FileRow, "The registers to allocate. The first file holds addresses.";
+            class_files: ClassFile, "For each class, where it is allocated.";
+            storage: StorageRow, "For each register, where it lies.";
+            register_lists: PhysReg, "The lists of files and conventions.";
+            traits: InstTraits, "For each of the target's opcodes, what the emitter must know.";
+            jobs: (Job, Span), "The run of `lines` for each of the emitter's jobs.";
+            lines: Line, "The steps of jobs and expansions.";
+            givens: Given, "The operands of lines.";
         }
     };
 }

@@ -51,6 +51,7 @@ impl Table {
     pub(crate) fn validate(&self) -> Result<(), Invalid> {
         self.validate_descriptions()?;
         self.validate_encodings()?;
+        self.invalid_frames().map_or(Ok(()), |array| Err(Invalid { array, row: 0 }))?;
         self.validate_code()
     }
 
@@ -165,7 +166,7 @@ impl Table {
         each("args", &self.args, |arg| self.is_arg(arg))
     }
 
-    fn is_name(&self, name: Span) -> bool {
+    pub(super) fn is_name(&self, name: Span) -> bool {
         within(name, self.strings.as_bytes()) && self.strings.get(name.range()).is_some()
     }
 
