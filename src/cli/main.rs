@@ -27,6 +27,10 @@ use failure::Failure;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+/// Loading rules makes over a million small allocations, and the system's allocator is slow at those.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const EXAMPLES: &str = "\
 Examples:
   gisel select --target riscv64 examples/sum.mir
