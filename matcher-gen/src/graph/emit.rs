@@ -60,7 +60,10 @@ impl<'a, 'm> Emitter<'a, 'm> {
     }
 
     /// Writes operations that run in this order, and gives the label of the first.
-    fn prepend(&mut self, ops: Vec<Op>) -> Label {
+    fn prepend(
+        &mut self,
+        ops: impl IntoIterator<Item = Op, IntoIter: DoubleEndedIterator>,
+    ) -> Label {
         self.backwards.extend(ops.into_iter().rev());
         self.backwards.len() as u32 - 1
     }
@@ -72,7 +75,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
     fn tree(&mut self, tree: &Tree, slots: &Slots, fail: Label) -> Label {
         if tree.is_empty() {
             // A test that always fails gives what falls through to here somewhere to land.
-            return self.prepend(vec![Op::Kind { slot: 0, set: 0, fail: self.distance(fail) }]);
+            return self.prepend([Op::Kind { slot: 0, set: 0, fail: self.distance(fail) }]);
         }
         tree.iter().rev().fold(fail, |fail, node| match node {
             Node::Rule(rule) => self.rule(&self.rules[*rule], slots.clone(), fail),
@@ -98,7 +101,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
         match condition {
             &Condition::Is(feature, on) => {
                 let (on, away) = if self.distance(holds) == 1 { (on, fails) } else { (!on, holds) };
-                self.prepend(vec![Op::Feature { feature, on, fail: self.distance(away) }])
+                self.prepend([Op::Feature { feature, on, fail: self.distance(away) }])
             }
             Condition::All(parts) => {
                 parts.iter().rfold(holds, |rest, part| self.condition(part, rest, fails))
@@ -121,7 +124,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
         });
         let mut filler = self.filler(&mut slots);
         let ending = template::finish(model, rule, &mut filler, fail);
-        let mut ops = filler.ops;
+        let ops = filler.ops;
         let bound =
             vars.filter_map(|(var, place)| Some((var, slots.known(places, (*place)?)?))).collect();
         let is_call =
@@ -150,8 +153,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             slots: bound,
             calls,
         });
-        ops.push(ending);
-        self.prepend(ops)
+        self.prepend(ops.into_iter().chain([ending]))
     }
 
     fn test(&mut self, test: &Test, mut then: &Tree, mut slots: Slots, fail: Label) -> Label {
@@ -166,16 +168,16 @@ impl<'a, 'm> Emitter<'a, 'm> {
         let mut filler = self.filler(&mut slots);
         let op = fused(test, &mut then, rules, &mut filler)
             .unwrap_or_else(|| single(test, head, &mut filler));
-        let mut ops = filler.ops;
+        let ops = filler.ops;
         self.tree(then, &slots, fail);
-        ops.push(op(self.distance(fail), &mut self.compiler.pools));
-        self.prepend(ops)
+        let op = op(self.distance(fail), &mut self.compiler.pools);
+        self.prepend(ops.into_iter().chain([op]))
     }
 
     fn switch<'t>(
         &mut self,
         example: &Test,
-        branches: impl DoubleEndedIterator<Item = (Values, &'t Tree<'t>)>,
+        branches: impl DoubleEndedIterator<Item = (Values, &'t Tree)>,
         mut slots: Slots,
         mut fail: Label,
     ) -> Label {
@@ -212,7 +214,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             u16::MAX.into()
         }) {
             let op = self.switch_op(example, (slot, to), targets, self.distance(fail));
-            fail = self.prepend(vec![op]);
+            fail = self.prepend([op]);
         }
         if let ([.., Op::Through { from, to: between }], Some(switch)) =
             (&fills[..], self.backwards.last_mut())

@@ -26,7 +26,6 @@ use indexmap::IndexMap;
 use matcher_runtime::ir::Opcode;
 use matcher_runtime::table::{Op, Origin};
 use matcher_runtime::{Features, Target};
-use std::sync::OnceLock;
 
 /// What compiling a target gives.
 #[non_exhaustive]
@@ -105,7 +104,7 @@ impl Tests {
         Tests { places, rules, features, usual }
     }
 
-    fn trees(&self) -> [tree::Tree<'_>; 2] {
+    fn trees(&self) -> [tree::Tree; 2] {
         [&self.rules, &self.usual].map(|rules| tree::build(&self.places, rules))
     }
 }
@@ -129,18 +128,15 @@ pub fn compile(model: &Model, study: &mut Study) -> Result<Compiled, Vec<Diagnos
     let specialised = model.subs.iter().map(|sub| &sub.cases).chain(selects.values());
     let specialised = specialised.map(|cases| (&**cases, features_of(model, cases, &of_subs)));
     let groups = specialised.chain(combines.values().map(|cases| (&**cases, Features::NONE)));
-    // A graph borrows its tests, so those are kept here.
-    let groups: Vec<_> = groups.map(|group| (group, OnceLock::new())).collect();
+    let groups = Vec::from_iter(groups);
+    let arrange = |&(cases, features): &(&[usize], Features)| {
+        let tests = Tests::of(model, cases, features);
+        (tests.trees(), tests)
+    };
     let mut entries = Vec::new();
-    parallel::stream(
-        &groups,
-        model.cases.len(),
-        |((cases, features), tests)| {
-            let tests = tests.get_or_init(|| Tests::of(model, cases, *features));
-            (tests, tests.trees())
-        },
-        |(tests, trees)| entries.push(compiler.entries(tests, trees, study)),
-    );
+    parallel::stream(&groups, model.cases.len(), arrange, |(trees, tests)| {
+        entries.push(compiler.entries(&tests, trees, study));
+    });
     let (subs, roots) = entries.split_at(model.subs.len());
     for ((opcode, cases), &entries) in selects.iter().zip(roots) {
         let dispatch = &mut table.dispatch.to_mut()[opcode.0 as usize];

@@ -26,16 +26,16 @@ pub const CROWD: usize = 400;
 const MAX_GROWTH: f32 = 2.5;
 
 /// Alternatives, tried in order until one ends in a rule.
-pub type Tree<'r> = Vec<Node<'r>>;
+pub type Tree = Vec<Node>;
 
 #[derive(PartialEq)]
-pub enum Node<'r> {
+pub enum Node {
     /// This rule applies.
     Rule(usize),
     /// Goes on only if a test holds.
-    If(Test, Tree<'r>),
+    If(Test, Tree),
     /// Picks a branch by one subject. `example` is one of the tests that it decides.
-    Switch { example: &'r Test, branches: Vec<(Values, Tree<'r>)> },
+    Switch { example: Test, branches: Vec<(Values, Tree)> },
 }
 
 /// The values of a switch's subject that lead to one branch.
@@ -86,7 +86,7 @@ struct Builder<'r> {
     rules: &'r [Rule],
 }
 
-pub fn build<'r>(places: &'r Places, rules: &'r [Rule]) -> Tree<'r> {
+pub fn build(places: &Places, rules: &[Rule]) -> Tree {
     let pending = rules
         .iter()
         .enumerate()
@@ -95,7 +95,7 @@ pub fn build<'r>(places: &'r Places, rules: &'r [Rule]) -> Tree<'r> {
 }
 
 /// What is left of a graph for inputs that have these defs, and about whose others nothing is known.
-pub fn given_defs<'r>(tree: &Tree<'r>, defs: &[&Test]) -> Tree<'r> {
+pub fn given_defs(tree: &Tree, defs: &[&Test]) -> Tree {
     let mut left = Vec::new();
     for node in tree {
         match node {
@@ -114,7 +114,7 @@ pub fn given_defs<'r>(tree: &Tree<'r>, defs: &[&Test]) -> Tree<'r> {
             Node::Switch { example, branches } => {
                 let branches =
                     branches.iter().map(|(values, then)| (*values, given_defs(then, defs)));
-                left.push(Node::Switch { example, branches: branches.collect() });
+                left.push(Node::Switch { example: example.clone(), branches: branches.collect() });
             }
         }
     }
@@ -122,7 +122,7 @@ pub fn given_defs<'r>(tree: &Tree<'r>, defs: &[&Test]) -> Tree<'r> {
 }
 
 impl<'r> Builder<'r> {
-    fn tree(&self, mut queue: VecDeque<Pending<'r>>, growth: f32) -> Tree<'r> {
+    fn tree(&self, mut queue: VecDeque<Pending<'r>>, growth: f32) -> Tree {
         // Most have one node.
         let mut tree = Vec::with_capacity(1);
         while let Some(first) = queue.front() {
@@ -294,12 +294,7 @@ impl<'r> Builder<'r> {
     }
 
     /// One operation for a test of the queue's first rule. The rules that it settles leave the queue.
-    fn node(
-        &self,
-        example: &'r Test,
-        queue: &mut VecDeque<Pending<'r>>,
-        mut growth: f32,
-    ) -> Node<'r> {
+    fn node(&self, example: &'r Test, queue: &mut VecDeque<Pending<'r>>, mut growth: f32) -> Node {
         // Most nodes are for a test that all the rules left begin with, which needs no weighing.
         if queue.iter().all(|rule| rule.tests.first() == Some(&example)) {
             queue.retain_mut(|rule| rule.learn(Some(0), example, self.places));
@@ -323,7 +318,7 @@ impl<'r> Builder<'r> {
         let node = match (trees.len(), trees.next()) {
             (1, Some((outcome, tree))) => Node::If(outcome, tree),
             (_, first) => Node::Switch {
-                example,
+                example: example.clone(),
                 branches: first
                     .into_iter()
                     .chain(trees)

@@ -29,7 +29,7 @@ use family::{Families, Regrouped};
 use names::Names;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use terms::Checked;
 
 /// The most operands and instructions in all forms of all patterns. Each takes about 200 bytes.
@@ -51,6 +51,8 @@ struct Lowerer {
     within: Vec<Vec<Term>>,
     /// The kinds of immediate that were written as bare ranges.
     ranges: FxHashMap<(i64, i64), usize>,
+    /// Made when the first pattern or output is typed, by when all kinds and classes are declared.
+    kind_sets: OnceLock<rule::KindSets>,
     /// How much of [`MAX_MATCHED`] is taken.
     matched: usize,
     /// Whether the families have passed their limit, so that no more can be written out.
@@ -187,6 +189,7 @@ impl Lowerer {
             warnings: Mutex::default(),
             within: Vec::new(),
             ranges: FxHashMap::default(),
+            kind_sets: OnceLock::new(),
             matched: 0,
             is_exhausted: false,
             encoding: encoding::Declared::default(),

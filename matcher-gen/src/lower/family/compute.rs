@@ -1,10 +1,18 @@
 //! Numbers, ranges and conditions that are computed from a row.
 
 use super::scope::Scope;
+use super::text::is_boundary;
 use super::{Families, MAX_CALL_DEPTH};
 use crate::expr::{self, Expr};
 use crate::lower::terms::{Checked, fault};
-use crate::source::{Diagnostic, Span, Term, TermKind};
+use crate::source::{Diagnostic, Name, Span, Term, TermKind};
+
+/// An expression, and the number that each of its words stands for, if any.
+pub type Question = (Name, Vec<Option<i128>>);
+
+/// How many answers are remembered, and to expressions of how many bytes.
+const MAX_REMEMBERED: usize = 10_000;
+const MAX_REMEMBERED_BYTES: usize = 100;
 
 /// Gives an expression the numbers that names stand for.
 struct Numbers<'a> {
@@ -64,6 +72,22 @@ fn split_range(text: &str) -> Option<(&str, &str, bool)> {
 }
 
 impl Families {
+    /// What decides the value of a short string, if all that its names stand for are plain numbers.
+    fn question(&self, text: &Name, scope: &Scope, span: Span) -> Option<Question> {
+        if text.len() > MAX_REMEMBERED_BYTES {
+            return None;
+        }
+        let number = |word| match self.look_up(word, scope, span).ok()? {
+            Some((term, written)) => match self.follow(term, written).ok()?.0.kind {
+                TermKind::Int(number) => Some(Some(number)),
+                _ => None,
+            },
+            None => Some(None),
+        };
+        let words = text.split(is_boundary).filter(|word| !word.is_empty());
+        Some((text.clone(), words.map(number).collect::<Option<_>>()?))
+    }
+
     /// The number, range or truth value of an expression. Anything else is given back as it is.
     pub(super) fn evaluate(&self, term: &Term, scope: &Scope, depth: usize) -> Checked<Term> {
         let (term, scope) = self.follow(term, scope)?;
@@ -71,6 +95,16 @@ impl Families {
         self.spend(1, span)?;
         if depth > MAX_CALL_DEPTH {
             return fault(span, format!("computed cells nest more than {MAX_CALL_DEPTH} deep"));
+        }
+        // A table within a family is computed anew for each member.
+        let question = match &term.kind {
+            TermKind::Str(text) => self.question(text, scope, span),
+            _ => None,
+        };
+        if let Some(kind) =
+            question.as_ref().and_then(|own| self.computed.borrow().get(own).cloned())
+        {
+            return Ok(Term { span, kind });
         }
         let compute = |term: &Term| {
             let mut numbers = Numbers { families: self, scope, span, depth, fault: None };
@@ -100,6 +134,10 @@ impl Families {
             TermKind::Call(..) => compute(term)?,
             other => other.clone(),
         };
+        let mut computed = self.computed.borrow_mut();
+        if let Some(question) = question.filter(|_| computed.len() < MAX_REMEMBERED) {
+            computed.insert(question, kind.clone());
+        }
         Ok(Term { span, kind })
     }
 }

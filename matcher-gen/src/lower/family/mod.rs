@@ -20,7 +20,7 @@ use crate::source::{Diagnostic, Name, Sources, Span, Term, TermKind};
 use define::Definition;
 use indexmap::{IndexMap, IndexSet};
 use replace::Place;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::cell::{Cell, RefCell};
 use text::Reading;
 
@@ -107,6 +107,7 @@ pub struct Families {
     /// Those of [`FORMS`] that the files use as names of their own.
     own_words: Vec<&'static str>,
     regrouped: RefCell<IndexSet<Regrouped, FxBuildHasher>>,
+    computed: RefCell<FxHashMap<compute::Question, TermKind>>,
     spent: Cell<usize>,
     /// How much of [`MAX_NESTING`] is taken.
     nesting: Cell<usize>,
@@ -323,8 +324,9 @@ impl Families {
     /// Which member of its family an item is, as its author would say it.
     pub fn label(&self, item: &Item, with_arguments: bool, sources: &Sources) -> String {
         use std::fmt::Write;
-        let mut label = String::new();
-        for binding in item.scope.member(with_arguments) {
+        let bindings = item.scope.member(with_arguments);
+        let mut label = String::with_capacity(16 * bindings.len());
+        for binding in bindings {
             let written = (&binding.term, &binding.scope);
             let (term, scope) = self.follow(written.0, written.1).unwrap_or(written);
             label.extend([if label.is_empty() { "" } else { ", " }, &binding.name, ": "]);
@@ -336,6 +338,7 @@ impl Families {
                 // A number from a range or an `Eval` is written nowhere.
                 TermKind::Int(_) if text.contains(['.', '"']) => write!(label, "{term}"),
                 TermKind::Range(..) if text.contains('"') => write!(label, "{term}"),
+                _ if text.len() <= MAX_QUOTED => label.write_str(text),
                 _ => write!(label, "{text:.MAX_QUOTED$}"),
             };
         }

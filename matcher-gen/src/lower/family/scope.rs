@@ -84,7 +84,9 @@ impl Scope {
     }
 
     pub fn get(&self, name: &str) -> Option<&Binding> {
-        let is_it = |binding: &&Binding| *binding.name == *name;
+        // The first letter spares most of the comparisons.
+        let initial = name.bytes().next();
+        let is_it = |own: &&Binding| own.name.bytes().next() == initial && *own.name == *name;
         let in_links = self.links().find_map(|link| link.bindings.iter().find(is_it));
         in_links.or_else(|| self.file_arguments().iter().find(is_it))
     }

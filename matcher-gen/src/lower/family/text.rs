@@ -39,7 +39,7 @@ struct Draft {
     cells: Vec<Option<Span>>,
 }
 
-fn is_boundary(letter: char) -> bool {
+pub fn is_boundary(letter: char) -> bool {
     !(letter.is_alphanumeric() || letter == '_')
 }
 

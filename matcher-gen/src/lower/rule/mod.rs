@@ -19,7 +19,7 @@ mod want;
 
 pub use commute::MAX_VARIANTS;
 pub use memory::check_folds;
-pub use typing::kinds_of_types;
+pub use typing::{KindSets, kinds_of_types};
 
 pub use fence::fence_for_any_edition;
 

@@ -134,9 +134,10 @@ impl Builder<'_> {
         let model = self.model;
         let own =
             Some(whole.class).filter(|&class| class != Class::ANY).or(self.class_of(&whole.value));
+        let kinds = self.kinds_so_far(var);
         let holds = |class| {
             own.map_or_else(
-                || self.kinds_so_far(var).intersects(self.kinds_held_by(class)),
+                || kinds.intersects(self.kinds_held_by(class)),
                 |own| model.meet(own, class) != Class::CLASH,
             )
         };

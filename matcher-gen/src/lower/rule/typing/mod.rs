@@ -3,7 +3,10 @@
 //! Registers that must have one type form a group, and a group's types are a mask of the kinds
 //! that have them. The pattern narrows groups by shapes and named types, the output by classes.
 
+mod sets;
 mod settle;
+
+pub use sets::KindSets;
 
 use super::Builder;
 use crate::lower::terms::Checked;
@@ -116,11 +119,15 @@ fn describe(model: &Model, mask: Kinds) -> String {
     types_in(model, mask).iter().map(Type::to_string).collect::<Vec<_>>().join(" or ")
 }
 
-impl Builder<'_> {
+impl<'l> Builder<'l> {
+    fn sets(&self) -> &'l KindSets {
+        self.lower.kind_sets.get_or_init(|| KindSets::of(self.model))
+    }
+
     pub(super) fn new_group(&mut self) -> GroupId {
         let id = GroupId(self.typing.groups.len() as u32);
         let combines = self.case.owner == Owner::Combine;
-        let mask = self.model.kinds_where(|kind| combines || kind.bank != Bank::NONE);
+        let mask = if combines { self.sets().declared } else { self.sets().banked };
         self.typing.groups.push(Group { parent: id, mask, named: None });
         id
     }
@@ -137,8 +144,10 @@ impl Builder<'_> {
             Some(known) => *known.get_or_insert_with(|| self.new_group()),
             None => self.new_group(),
         };
-        if matches!(role, Role::Scalar(_) | Role::Pointer(_)) {
-            self.narrow(group, self.model.kinds_where(|kind| role.admits(kind.ty)), span)?;
+        match role {
+            Role::Scalar(_) => self.narrow(group, self.sets().scalar_role, span)?,
+            Role::Pointer(_) => self.narrow(group, self.sets().pointer_role, span)?,
+            _ => {}
         }
         Ok(group)
     }
@@ -200,9 +209,7 @@ impl Builder<'_> {
     /// The kinds that a register may have, as far as is known yet.
     pub(super) fn kinds_so_far(&self, var: VarId) -> Kinds {
         let Some(register) = self.typing.register(var) else { return Kinds::NONE };
-        let in_bank = register
-            .bank
-            .map_or(Kinds::ALL, |bank| self.model.kinds_where(|kind| kind.bank == bank));
+        let in_bank = self.sets().in_bank(register.bank);
         let held = register
             .classes
             .iter()
@@ -212,10 +219,7 @@ impl Builder<'_> {
 
     /// The kinds whose registers are in a class's bank and as wide as it.
     pub(super) fn kinds_held_by(&self, class: Class) -> Kinds {
-        let class = self.model.class(class);
-        self.model.kinds_where(|kind| {
-            class.banks.contains(&kind.bank) && self.model.class(kind.class).bits == class.bits
-        })
+        self.sets().of_class(class).held
     }
 
     /// The width of a lane of a register, if its group has only one.

@@ -37,8 +37,7 @@ impl Builder<'_> {
         if bank.is_none() && classes.is_empty() {
             return Ok(());
         }
-        let mut mask = self.typing.mask(group)
-            & bank.map_or(Kinds::ALL, |bank| model.kinds_where(|kind| kind.bank == bank));
+        let mut mask = self.typing.mask(group) & self.sets().in_bank(bank);
         if mask.is_empty() {
             let types = describe(model, self.typing.mask(group));
             return fault(
@@ -48,8 +47,7 @@ impl Builder<'_> {
         }
         for &(class, span) in classes {
             let decl = model.class(class);
-            let fills =
-                model.kinds_where(|kind| !kind.ty.is_vector() && model.bits(kind.ty) == decl.bits);
+            let fills = self.sets().of_class(class).filling;
             let narrowed = mask
                 & self.kinds_held_by(class)
                 & if self.typing.is_named(group) { Kinds::ALL } else { fills };
@@ -72,7 +70,8 @@ impl Builder<'_> {
             }
             mask = narrowed;
         }
-        self.typing.group(group).mask &= model.same_types(mask);
+        let same_types = self.sets().same_types(mask);
+        self.typing.group(group).mask &= same_types;
         Ok(())
     }
 
@@ -146,7 +145,7 @@ impl Builder<'_> {
         let mut tests = Vec::new();
         let (mut covered, mut settled) = (Vec::new(), Vec::new());
         let selects = self.case.owner != Owner::Combine;
-        let banked = self.model.kinds_where(|kind| selects && kind.bank != Bank::NONE);
+        let banked = if selects { self.sets().banked } else { Kinds::NONE };
         for (register, &mask) in self.typing.registers.iter().zip(&masks) {
             if mask.is_empty() {
                 return fault(
@@ -156,7 +155,7 @@ impl Builder<'_> {
             }
             // Where another register settles its type, and every bank of that type will do.
             let is_settled = |&(origin, known): &(GroupId, Kinds)| {
-                let possible = self.model.same_types(known) & banked;
+                let possible = self.sets().same_types(known) & banked;
                 origin == register.origin && !possible.is_empty() && mask.contains(possible)
             };
             let implied = register.implied.is_some_and(|implied| mask.contains(implied))
