@@ -93,11 +93,13 @@ impl Target {
     }
 
     /// The width of one lane of a type.
+    #[inline]
     pub fn lane_bits(&self, ty: Type) -> u32 {
         crate::table::PointerRow::lane_bits(&self.table.pointers, ty)
     }
 
     /// The width of a type.
+    #[inline]
     pub fn bits(&self, ty: Type) -> u32 {
         self.lane_bits(ty).saturating_mul(ty.lanes())
     }

@@ -117,6 +117,7 @@ fn dispatch(model: &Model, own: Opcode) -> Dispatch {
         opcode::G_INVOKE_REGION_START => Action::Erase,
         _ if own.is_copy() || own == opcode::G_CONSTANT_FOLD_BARRIER => Action::Hint,
         _ if own.is_debug() => Action::Debug,
+        _ if own.is_unplaced() => Action::Keep,
         _ if model.is_generic(own) => Action::Match,
         _ if model.inst(own).is_some_and(|inst| inst.becomes.is_some()) => Action::Become,
         // It has nothing to become, so selection stops at it.

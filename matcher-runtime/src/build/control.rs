@@ -2,8 +2,10 @@
 
 use super::{BuildError, Builder, Result, Typed};
 use crate::edit;
-use crate::ir::opcode::{COPY, G_BR, G_BRCOND, G_PHI};
-use crate::ir::{Bank, Block, Class, Inst, LiveIn, Operand, PhysReg, Reg, RegFlags};
+use crate::ir::opcode::{COPY, G_BR, G_BRCOND, G_BRINDIRECT, G_PHI, G_SWITCH, G_UNREACHABLE};
+use crate::ir::{
+    Bank, Block, Class, Inst, InstData, LiveIn, Operand, PhysReg, Reg, RegFlags, Type,
+};
 use alloc::vec::Vec;
 
 impl Builder<'_> {
@@ -40,7 +42,8 @@ impl Builder<'_> {
     pub fn phi(&mut self, result: impl Into<Typed>) -> Result<Reg> {
         let result = self.reg(result)?;
         let top = self.function.after(self.function.end(self.block));
-        self.insert(top, G_PHI, &[result], &[], &[]).map(|_| result)
+        self.function.insert(top, G_PHI, &[Operand::def(result)]);
+        Ok(result)
     }
 
     /// Gives a phi all its inputs: for each predecessor, the value that comes from it.
@@ -48,7 +51,16 @@ impl Builder<'_> {
         let old = self.known_reg(phi)?.def().filter(|&def| self.function.opcode(def) == G_PHI);
         let old = old.ok_or(BuildError::NotAPhi(phi))?;
         let pairs = inputs.iter().flat_map(|&(value, from)| [value.into(), Operand::block(from)]);
-        let operands: Vec<_> = [Operand::def(phi)].into_iter().chain(pairs).collect();
+        let operands = [Operand::def(phi)].into_iter().chain(pairs);
+        let fits = |&(value, from): &(Reg, Block)| {
+            self.type_of(value) == self.type_of(phi) && self.known_block(from).is_ok()
+        };
+        if inputs.len() < InstData::MAX_OPERANDS / 2 && inputs.iter().all(fits) {
+            self.function.insert_from(old, G_PHI, 1, 1 + 2 * inputs.len(), operands);
+            self.function.erase(old);
+            return Ok(());
+        }
+        let operands: Vec<_> = operands.collect();
         let inserted = self.insert_checked(old, G_PHI, &operands, &[]);
         match inserted {
             Ok(_) => self.function.erase(old),
@@ -60,14 +72,56 @@ impl Builder<'_> {
 
     /// Ends the block with `G_BR`.
     pub fn jump(&mut self, to: Block) -> Result<Inst> {
-        self.inst(G_BR, &[], &[Operand::block(to)])
+        let jump = self.effect_unchecked(G_BR, &[Operand::block(self.known_block(to)?)])?;
+        edit::add_successor(self.function, self.block, to);
+        Ok(jump)
     }
 
     /// Ends the block with `G_BRCOND` and `G_BR`.
     pub fn branch(&mut self, condition: Reg, then: Block, otherwise: Block) -> Result<Inst> {
         self.known_block(otherwise)?;
-        let branch = self.inst(G_BRCOND, &[], &[condition.into(), Operand::block(then)])?;
+        let inputs = [condition.into(), Operand::block(self.known_block(then)?)];
+        let branch = match self.type_of(condition)? {
+            Type::S1 => self.effect_unchecked(G_BRCOND, &inputs)?,
+            _ => self.inst(G_BRCOND, &[], &inputs)?,
+        };
+        edit::add_successor(self.function, self.block, then);
         self.jump(otherwise).map(|_| branch)
+    }
+
+    /// Ends the block with `G_SWITCH`. A case may be signed or unsigned, and no two may be equal.
+    pub fn switch(&mut self, value: Reg, default: Block, cases: &[(i128, Block)]) -> Result<Inst> {
+        self.check_open()?;
+        let ty = self.type_of(value)?;
+        let mut operands = Vec::with_capacity(2 + 2 * cases.len());
+        operands.extend([value.into(), Operand::block(default)]);
+        for &(number, to) in cases {
+            operands.extend([self.number(ty, number)?, Operand::block(to)]);
+        }
+        let switch = self.insert_checked(self.position, G_SWITCH, &operands, &[])?;
+        self.add_successors(operands.iter().filter_map(|operand| operand.as_block()));
+        Ok(switch)
+    }
+
+    /// Ends the block with a jump to an address, which must be that of one of these blocks.
+    pub fn jump_indirect(&mut self, address: Reg, blocks: &[Block]) -> Result<Inst> {
+        blocks.iter().try_for_each(|&block| self.known_block(block).map(drop))?;
+        let jump = self.inst(G_BRINDIRECT, &[], &[address.into()])?;
+        self.add_successors(blocks.iter().copied());
+        Ok(jump)
+    }
+
+    /// Ends a block whose end is never reached.
+    pub fn unreachable(&mut self) -> Result<Inst> {
+        self.effect_unchecked(G_UNREACHABLE, &[])
+    }
+
+    fn add_successors(&mut self, more: impl Iterator<Item = Block>) {
+        let mut all: Vec<_> =
+            more.chain(self.function.successors(self.block).iter().copied()).collect();
+        all.sort_unstable();
+        all.dedup();
+        self.function.set_successors(self.block, &all);
     }
 
     /// A register that the target does not declare has no class.

@@ -1,7 +1,7 @@
 //! Why an instruction cannot be built.
 
 use super::Typed;
-use crate::ir::{Block, Opcode, Reg, Type};
+use crate::ir::{Block, GlobalId, Opcode, Reg, Type};
 use alloc::string::String;
 use core::fmt;
 
@@ -27,6 +27,14 @@ pub enum BuildError {
     TooManyOperands,
     /// A [`Form`](crate::query::Form) names fewer types than its opcode has.
     TooFewTypes,
+    /// The builder has no module, or the module has no such global.
+    NoSuchGlobal(GlobalId),
+    /// The global of this name is not a function.
+    NotAFunction(String),
+    /// The function has no parameter of this number.
+    NoSuchParameter(usize),
+    /// The alignment is not a power of two.
+    BadAlignment(u32),
 }
 
 impl fmt::Display for BuildError {
@@ -57,6 +65,10 @@ impl fmt::Display for BuildError {
                 out.write_str("an instruction has at most 255 results and 65,535 operands")
             }
             Self::TooFewTypes => out.write_str("the opcode has more types than were given"),
+            Self::NoSuchGlobal(id) => write!(out, "the builder's module has no global {}", id.0),
+            Self::NotAFunction(name) => write!(out, "`{name}` is not a function"),
+            Self::NoSuchParameter(index) => write!(out, "the function has no parameter {index}"),
+            Self::BadAlignment(align) => write!(out, "the alignment {align} is no power of two"),
         }
     }
 }

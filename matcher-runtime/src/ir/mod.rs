@@ -17,7 +17,9 @@ mod symbol;
 mod types;
 mod validity;
 
-pub use function::{Block, BlockData, Function, LiveIn, Note, Properties, Slot, Text};
+pub use function::{
+    Block, BlockData, Clause, Function, Landing, LiveIn, Note, Properties, Slot, Text,
+};
 pub(crate) use function::{MemoryRun, OperandPool, Run};
 pub use inst::{Flags, Inst, InstData};
 pub use memory::{Access, MemFlags, MemOperand, MemSource, Ordering};

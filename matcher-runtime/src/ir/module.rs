@@ -146,6 +146,8 @@ pub struct Attributes {
     pub probe_stack: bool,
     /// Whether nothing may be kept below the stack pointer.
     pub no_red_zone: bool,
+    /// The function that the unwinder asks about its landings.
+    pub personality: Option<GlobalId>,
     /// Its processor, as LLVM names it; empty for the default.
     pub cpu: String,
     /// Its features, as LLVM lists them: `+sse2,-avx`.

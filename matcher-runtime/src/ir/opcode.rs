@@ -38,10 +38,17 @@ impl Opcode {
         self.0.wrapping_sub(DBG_VALUE.0) <= DBG_LABEL.0 - DBG_VALUE.0
     }
 
-    /// Whether this is `G_ARGUMENTS`, `G_CALL`, `G_TAIL_CALL`, `G_RETURN` or `G_UNREACHABLE`,
-    /// which selection leaves for a back end.
+    /// Whether selection leaves this for a back end: `G_ARGUMENTS`, `G_CALL`, `G_TAIL_CALL`,
+    /// `G_RETURN`, `G_UNWIND_EDGE`, `G_LANDING_PAD` or `G_UNREACHABLE`.
     pub const fn is_unplaced(self) -> bool {
         self.0.wrapping_sub(G_ARGUMENTS.0) <= G_UNREACHABLE.0 - G_ARGUMENTS.0
+    }
+
+    /// Whether the registers with this number among the opcode's types hold floats.
+    #[doc(hidden)]
+    pub fn wants_float(self, ty: u8) -> bool {
+        self.shared().is_some_and(|shared| shared.demands.contains(&Floats(ty)))
+            || (G_VECREDUCE_SEQ_FADD..=G_VECREDUCE_FMINIMUM).contains(&self)
     }
 
     /// Whether [`int_constant`](crate::exec::int_constant) can find a constant in its result.
@@ -322,6 +329,9 @@ shared_opcodes! {
     [] [] Free Unrelated (CALL) {}: G_CALL;
     [] [] Free Unrelated (CALL RETURN NO_FALL_THROUGH) {}: G_TAIL_CALL;
     [] [] Free Unrelated (RETURN NO_FALL_THROUGH) {}: G_RETURN;
+    // The way that the call above takes if it unwinds, and what the unwinder brings along it.
+    [] [Block] No Unrelated (BRANCH) {}: G_UNWIND_EDGE;
+    [P0, S1] [] No Unrelated (SIDE_EFFECT) {Single(0), Single(1)}: G_LANDING_PAD;
     [] [] No Unrelated (SIDE_EFFECT NO_FALL_THROUGH) {}: G_UNREACHABLE;
     [] [P0, P0] No Unrelated (SIDE_EFFECT) {Single(0)}: G_VACOPY;
     // `G_SWITCH value, default block, (number, block)..`

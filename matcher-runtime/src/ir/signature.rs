@@ -109,6 +109,9 @@ pub struct Signature {
     /// A hint on a `G_CALL` that it may become a jump: the callee uses nothing in the caller's
     /// frame, and the next instruction is a `G_RETURN` of the call's results or of nothing.
     pub tail: bool,
+    /// If a `G_UNWIND_EDGE` follows the call, which of the function's
+    /// [landings](super::Function::landings) says what it catches.
+    pub landing: Option<u32>,
 }
 
 impl Signature {
@@ -122,7 +125,7 @@ impl Signature {
     pub fn copy_from(&mut self, other: &Signature) {
         self.params.clone_from(&other.params);
         self.results.clone_from(&other.results);
-        (self.variadic, self.convention, self.tail) =
-            (other.variadic, other.convention, other.tail);
+        (self.variadic, self.convention) = (other.variadic, other.convention);
+        (self.tail, self.landing) = (other.tail, other.landing);
     }
 }

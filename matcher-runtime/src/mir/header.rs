@@ -38,6 +38,8 @@ pub(super) struct Layout {
     pub live_ins: Option<Section>,
     pub frame_info: Option<Section>,
     pub constants: Option<Section>,
+    pub signature: Option<Section>,
+    pub stack: Option<Section>,
     /// `callSites` and `calledGlobals`.
     pub sites: [Option<Section>; 2],
     pub body: Option<Section>,
@@ -55,7 +57,7 @@ impl Layout {
     }
 }
 
-const READ_KEYS: [&str; 12] = [
+const READ_KEYS: [&str; 14] = [
     "name",
     "legalized",
     "regBankSelected",
@@ -65,6 +67,8 @@ const READ_KEYS: [&str; 12] = [
     "liveins",
     "frameInfo",
     "constants",
+    "signature",
+    "stack",
     "callSites",
     "calledGlobals",
     "body",
@@ -107,6 +111,8 @@ pub(super) fn read<'a>(text: &'a str, document: Document) -> Parsed<(Header<'a>,
             "liveins" => layout.live_ins = section,
             "frameInfo" => layout.frame_info = section,
             "constants" => layout.constants = section,
+            "signature" => layout.signature = section,
+            "stack" => layout.stack = section,
             "callSites" => layout.sites[0] = section,
             "calledGlobals" => layout.sites[1] = section,
             "body" => layout.body = section,

@@ -31,6 +31,7 @@ mod header;
 mod module;
 mod names;
 mod read;
+mod signature;
 mod sites;
 mod spelling;
 mod write;

@@ -25,6 +25,7 @@ pub struct PointerRow {
 
 impl PointerRow {
     /// The width of one lane of a type, given a target's pointers.
+    #[inline]
     pub fn lane_bits(pointers: &[PointerRow], ty: Type) -> u32 {
         ty.scalar_bits().unwrap_or_else(|| {
             let own = pointers.iter().find(|row| Some(row.space) == ty.address_space());

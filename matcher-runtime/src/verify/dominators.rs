@@ -24,8 +24,9 @@ struct Node {
     free_rank: u32,
 }
 
+/// The dominators of one function at a time.
 #[derive(Clone, Default)]
-pub(super) struct Dominators {
+pub struct Dominators {
     /// Where each block's entries in `predecessors` start.
     starts: Vec<u32>,
     predecessors: Vec<Block>,
@@ -48,6 +49,7 @@ impl Dominators {
         &self.predecessors[self.edges(block)]
     }
 
+    /// Whether a path leads to a block from the entry.
     pub fn reaches(&self, block: Block) -> bool {
         self.positions[block.0 as usize] != NONE
     }

@@ -2,11 +2,17 @@
 //!
 //! The selector and the combiner trust a function that passes [`Verifier::generic`].
 
+mod calls;
 mod copies;
 mod dominators;
 mod flow;
 mod selected;
 mod shapes;
+
+#[doc(hidden)]
+pub use dominators::Dominators;
+
+pub(crate) use calls::mismatch;
 
 use crate::Target;
 use crate::ir::{Function, Inst};

@@ -20,18 +20,20 @@ pub(super) fn check(target: &Target, function: &Function, inst: Inst) -> Verdict
         return site.copy();
     }
     match target.shape(opcode).filter(|_| target.is_generic(opcode)) {
+        Some(_) if opcode == G_SWITCH => site.switch(),
         Some(shape) if shape.variadic == Variadic::Free => site.intrinsic(),
         Some(shape) => site.generic(shape),
+        None if opcode.is_unplaced() => site.unplaced(),
         None => site.already_selected(),
     }
 }
 
 #[derive(Clone, Copy)]
-struct Site<'a> {
-    target: &'a Target,
-    function: &'a Function,
-    inst: Inst,
-    opcode: Opcode,
+pub(super) struct Site<'a> {
+    pub target: &'a Target,
+    pub function: &'a Function,
+    pub inst: Inst,
+    pub opcode: Opcode,
 }
 
 fn counted(count: usize, noun: &str) -> String {
@@ -40,13 +42,13 @@ fn counted(count: usize, noun: &str) -> String {
 
 impl Site<'_> {
     #[cold]
-    fn fault(self, what: impl core::fmt::Display) -> Verdict {
+    pub fn fault(self, what: impl core::fmt::Display) -> Verdict {
         let name = self.target.opcode_name(self.opcode).unwrap_or("the instruction");
         Err(Fault::at(self.inst, format!("{name} {what}")))
     }
 
     #[cold]
-    fn bad_operand(self, index: usize, what: impl core::fmt::Display) -> Verdict {
+    pub fn bad_operand(self, index: usize, what: impl core::fmt::Display) -> Verdict {
         Err(Fault::of_operand(self.function, self.inst, index, what))
     }
 
@@ -79,7 +81,7 @@ impl Site<'_> {
     }
 
     /// Each register that it defines needs a class, or a type to choose one by.
-    fn already_selected(self) -> Verdict {
+    pub fn already_selected(self) -> Verdict {
         let is_bare = |&def: &Operand| {
             let reg = self.function.reg_of(def).filter(|_| def.is_def());
             reg.is_some_and(|reg| reg.ty() == Type::NONE && reg.class().is_none())
@@ -107,7 +109,7 @@ impl Site<'_> {
     }
 
     #[inline(always)]
-    fn generic(self, shape: Shape) -> Verdict {
+    pub fn generic(self, shape: Shape) -> Verdict {
         let (operands, defs) =
             (self.function.operands(self.inst), self.function.inst(self.inst).defs());
         if !shape.admits(defs, operands.len() - defs) {
@@ -125,6 +127,9 @@ impl Site<'_> {
             if !role.admits(ty) {
                 let must = if ty.is_pointer() { "cannot" } else { "must" };
                 return self.bad_operand(index, format_args!("is `{ty}`, and {must} be a pointer"));
+            }
+            if ty.is_float() && role == Role::Scalar(number) && !self.opcode.wants_float(number) {
+                return self.bad_operand(index, format_args!("is `{ty}`, and must be an integer"));
             }
             if *shared != ty && *shared != Type::NONE {
                 return self.bad_operand(index, format_args!("is `{ty}`, and must be `{shared}`"));
@@ -153,7 +158,7 @@ impl Site<'_> {
     }
 
     #[inline(always)]
-    fn typed_register(self, index: usize, operand: Operand) -> Result<Type, Fault> {
+    pub fn typed_register(self, index: usize, operand: Operand) -> Result<Type, Fault> {
         let is_result = index < self.function.inst(self.inst).defs();
         let stray = operand.flags().contains(RegFlags::IMPLICIT) || operand.is_def() != is_result;
         let what = match self.function.reg_of(operand) {
@@ -167,7 +172,7 @@ impl Site<'_> {
         Err(Fault::of_operand(self.function, self.inst, index, what))
     }
 
-    fn other_operand(self, index: usize, operand: Operand, role: Role) -> Verdict {
+    pub fn other_operand(self, index: usize, operand: Operand, role: Role) -> Verdict {
         use OperandValue as Is;
         let value = self.function.value(operand);
         let (fits, what) = match role {

@@ -148,6 +148,44 @@ impl Function {
         inst
     }
 
+    /// As [`Function::insert`], for `len` operands of which the first `defs` are results.
+    #[inline(always)]
+    pub(crate) fn insert_from(
+        &mut self,
+        position: Inst,
+        opcode: Opcode,
+        defs: usize,
+        len: usize,
+        operands: impl Iterator<Item = Operand>,
+    ) -> Inst {
+        debug_assert!(defs <= InstData::MAX_DEFS && len <= InstData::MAX_OPERANDS);
+        let (inst, first) = (Inst(self.insts.len() as u32), self.operands.end());
+        let below = &mut self.insts[position.0 as usize];
+        let (prev, block) = (core::mem::replace(&mut below.prev, inst), below.block);
+        self.insts[prev.0 as usize].next = inst;
+        self.insts.push(InstData {
+            opcode,
+            len: len as u16,
+            first,
+            prev,
+            next: position,
+            flags_and_defs: InstData::pack(Flags(0), defs as u8),
+            memory: 0,
+            note: 0,
+            block,
+        });
+        let (places, regs) = (self.operands.append(len), &mut self.regs[..]);
+        operands.enumerate().for_each(|(index, operand)| {
+            places[index] = operand;
+            match regs.get_mut(operand.reg_key()) {
+                Some(reg) if index < defs => reg.def = inst,
+                Some(reg) => reg.uses = reg.uses.wrapping_add(1),
+                None => {}
+            }
+        });
+        inst
+    }
+
     /// Adds an instruction at the end of a block.
     pub fn push(&mut self, block: Block, opcode: Opcode, operands: &[Operand]) -> Inst {
         self.insert(self.end(block), opcode, operands)
@@ -238,17 +276,20 @@ impl Function {
     }
 
     /// Replaces an instruction's flags.
+    #[inline]
     pub fn set_flags(&mut self, inst: Inst, flags: Flags) {
         let data = &mut self.insts[inst.0 as usize];
         data.flags_and_defs = InstData::pack(flags, data.defs() as u8);
     }
 
     /// Replaces an instruction's memory operands.
+    #[inline]
     pub fn set_memory(&mut self, inst: Inst, operands: &[MemOperand]) {
         let run = append(&mut self.mem_operands, operands);
         self.insts[inst.0 as usize].memory = self.add_memory_run(run);
     }
 
+    #[inline]
     pub(crate) fn add_memory_run(&mut self, run: Run) -> u32 {
         let operands = run.of(&self.mem_operands);
         let access = match operands {

@@ -6,7 +6,7 @@ mod pools;
 mod tables;
 
 pub(crate) use operands::OperandPool;
-pub use tables::Slot;
+pub use tables::{Clause, Landing, Slot};
 
 use super::{
     Access, Constant, InstData, MemOperand, Opcode, Operand, PhysReg, Reg, RegData, Symbol,

@@ -1,4 +1,4 @@
-//! A function's signatures, stack slots, jump tables and labels.
+//! A function's signatures, stack slots, jump tables, labels and landings.
 
 use super::{Block, Function, Run};
 use crate::ir::{
@@ -16,6 +16,24 @@ pub struct Slot {
     pub align: u32,
 }
 
+/// The exceptions that a call's landing pad wants.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Landing {
+    /// Whether it runs even if no clause applies.
+    pub cleanup: bool,
+    /// What it catches, in the order in which that is tried.
+    pub clauses: Vec<Clause>,
+}
+
+/// One clause of a [`Landing`]. Its numbers come from [`Function::exception_type`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Clause {
+    /// An exception of this type.
+    Catch(u32),
+    /// An exception of none of these types.
+    Filter(Vec<u32>),
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Tables {
     own: Signature,
@@ -26,6 +44,8 @@ pub(crate) struct Tables {
     jump_tables: Vec<Run>,
     targets: Vec<Block>,
     labels: Vec<(Label, Block)>,
+    landings: Vec<Landing>,
+    exception_types: Vec<Option<GlobalId>>,
 }
 
 impl Tables {
@@ -36,6 +56,8 @@ impl Tables {
         self.jump_tables.clear();
         self.targets.clear();
         self.labels.clear();
+        self.landings.clear();
+        self.exception_types.clear();
     }
 }
 
@@ -116,6 +138,33 @@ impl Function {
     /// The blocks whose addresses stand in the module's data.
     pub fn labels(&self) -> &[(Label, Block)] {
         &self.tables.labels
+    }
+
+    /// Adds a landing, and gives its number for [`Signature::landing`].
+    pub fn add_landing(&mut self, landing: Landing) -> u32 {
+        self.tables.landings.push(landing);
+        self.tables.landings.len() as u32 - 1
+    }
+
+    /// The landings, by number.
+    pub fn landings(&self) -> &[Landing] {
+        &self.tables.landings
+    }
+
+    /// The number, from 1, that a landing pad gets for an exception of the type that this global
+    /// describes. `None` stands for any type.
+    pub fn exception_type(&mut self, description: Option<GlobalId>) -> u32 {
+        let types = &mut self.tables.exception_types;
+        let known = types.iter().position(|&known| known == description);
+        1 + known.unwrap_or_else(|| {
+            types.push(description);
+            types.len() - 1
+        }) as u32
+    }
+
+    /// The types of exceptions, from number 1 on.
+    pub fn exception_types(&self) -> &[Option<GlobalId>] {
+        &self.tables.exception_types
     }
 
     /// Makes a symbol operand for the address of one of the function's blocks.

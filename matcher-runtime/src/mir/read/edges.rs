@@ -1,7 +1,7 @@
 //! Turns the numbers of blocks into blocks, and finds the successors that the text leaves out.
 
 use crate::Target;
-use crate::ir::{Block, Effects, FOREIGN, Function, Inst, Operand, opcode};
+use crate::ir::{Block, Effects, FOREIGN, Function, Inst, Operand, SymbolKind, opcode};
 use crate::mir::{Error, Parsed, spelling::Spelling};
 use alloc::{format, vec, vec::Vec};
 use core::ops::Range;
@@ -20,6 +20,8 @@ pub(super) struct Edges {
     successors: Vec<Mention>,
     /// With the operand's index in the function's pool.
     operands: Vec<(usize, Mention)>,
+    /// With the index of the symbol that is the block's address.
+    symbols: Vec<(usize, Mention)>,
     scratch: Vec<Block>,
 }
 
@@ -28,6 +30,7 @@ impl Edges {
         self.listed.clear();
         self.successors.clear();
         self.operands.clear();
+        self.symbols.clear();
     }
 
     pub fn add_block(&mut self) {
@@ -51,6 +54,10 @@ impl Edges {
         self.operands.push((index, Mention { number, span }));
     }
 
+    pub fn add_symbol(&mut self, index: usize, number: u32, span: Range<usize>) {
+        self.symbols.push((index, Mention { number, span }));
+    }
+
     pub fn resolve(&mut self, target: &Target, function: &mut Function, text: &Spelling) -> Parsed {
         let in_place = |number: u32| {
             text.blocks.get(number as usize).is_some_and(|block| block.number == number)
@@ -71,6 +78,9 @@ impl Edges {
         };
         for (index, mention) in &self.operands {
             function.operands[*index] = Operand::block(find(mention)?);
+        }
+        for (index, mention) in &self.symbols {
+            function.symbols[*index].kind = SymbolKind::Block(find(mention)?);
         }
         let mut doubtful = Vec::new();
         for (block, listed) in function.blocks().zip(&self.listed) {

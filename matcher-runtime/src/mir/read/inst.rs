@@ -65,6 +65,7 @@ impl<'a> Reader<'a> {
             let message = "an instruction can have at most 255 results and 65,535 operands";
             return Err(self.cursor.fault(start, message));
         }
+        self.has_unplaced |= opcode.is_unplaced();
         let inst = function.push(block, opcode, &self.operands);
         function.set_flags(inst, flags);
         if note != Note::default() {

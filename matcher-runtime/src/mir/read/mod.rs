@@ -1,6 +1,7 @@
 //! Turns one document at a time into a function.
 
 mod blocks;
+mod calls;
 mod edges;
 mod inst;
 mod memory;
@@ -39,6 +40,8 @@ pub struct Reader<'a> {
     names: Names<'a>,
     acceptor: Acceptor<'a>,
     selected: bool,
+    /// Whether the function has an instruction that no convention has placed.
+    has_unplaced: bool,
     /// Why the target does not serve the open function, if it does not.
     unserved: Option<Error>,
     foreign: HashMap<(Space, &'a str), u16>,
@@ -65,6 +68,7 @@ impl<'a> Reader<'a> {
             names: Names::new(target),
             acceptor: Acceptor::new(target, file.module().declarations(), overrides),
             selected: false,
+            has_unplaced: false,
             unserved: None,
             foreign: HashMap::new(),
             last_home: ("_", Home::default()),
@@ -103,7 +107,7 @@ impl<'a> Reader<'a> {
         self.reset(function, self.layout.document.span().len());
         self.read_tables(function)?;
         function.properties.selected = self.selected;
-        self.read_blocks(function, body)?;
+        self.read_body(function, body)?;
         for list in self.layout.sites.iter().flatten() {
             self.sites.append(&mut sites::read(self.file.text, list, function)?);
         }
@@ -113,12 +117,18 @@ impl<'a> Reader<'a> {
     pub(super) fn read_bare(&mut self, function: &mut Function) -> Parsed {
         let text = self.file.text;
         self.reset(function, text.len());
-        self.read_blocks(function, Cursor::new(text, 0..text.len()))
+        self.read_body(function, Cursor::new(text, 0..text.len()))
+    }
+
+    fn read_body(&mut self, function: &mut Function, body: Cursor<'a>) -> Parsed {
+        self.read_blocks(function, body)?;
+        if self.has_unplaced { self.read_signatures(function) } else { Ok(()) }
     }
 
     fn reset(&mut self, function: &mut Function, bytes: usize) {
         function.clear();
         self.spelling.clear();
+        self.has_unplaced = false;
         self.registers.clear(bytes);
         self.edges.clear();
         self.sites.clear();

@@ -176,6 +176,10 @@ impl<'a> Reader<'a> {
             self.cursor.symbol_name()?;
             facts = self.acceptor.unlisted();
             SymbolKind::External(function.add_text(self.cursor.since(start)))
+        } else if self.cursor.eat("%bb-address.") {
+            let number = self.cursor.number()?;
+            self.edges.add_symbol(function.symbols.len(), number, start..self.cursor.at);
+            SymbolKind::Block(Block(0))
         } else if self.cursor.eat("%const.") {
             SymbolKind::ConstantPool(self.cursor.number()?)
         } else if self.cursor.eat("%jump-table.") {

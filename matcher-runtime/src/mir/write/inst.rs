@@ -5,7 +5,7 @@ use crate::ir::{
     Constant, Flags, Format, Inst, MemFlags, MemOperand, MemSource, Operand, OperandValue,
     Ordering, PhysReg, Reg, RegFlags, Symbol, SymbolKind, Type, Variadic, opcode,
 };
-use crate::mir::{float, names::Home};
+use crate::mir::{float, names::Home, signature};
 use crate::table::Span;
 use core::fmt::Write;
 
@@ -42,6 +42,10 @@ impl Printer<'_> {
             let typed = first_of_type(shape.map(|shape| shape.input(index)));
             if input.as_reg().is_some() {
                 self.register(input, false, typed);
+            } else if let (opcode::G_CALL | opcode::G_TAIL_CALL, 1) = (data.opcode, index)
+                && let Some(own) = function.signature_of(input)
+            {
+                _ = write!(self.out, "signature({})", signature::spell(own));
             } else {
                 self.operand(inst, input);
             }
@@ -193,10 +197,9 @@ impl Printer<'_> {
             SymbolKind::JumpTable(number) => self.number("%jump-table.", number),
             SymbolKind::ConstantPool(number) => self.number("%const.", number),
             SymbolKind::Declared(_, name) => {
-                self.put("@");
-                self.put(self.function.text(name))
+                _ = write!(self.out, "@{}", llvm_reader::Name::from(self.function.text(name)))
             }
-            SymbolKind::Block(block) => self.number("%bb-address.", block.0),
+            SymbolKind::Block(block) => self.block_name("%bb-address.", block),
         }
         if symbol.offset != 0 {
             self.number(

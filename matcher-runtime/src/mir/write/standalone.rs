@@ -2,13 +2,13 @@
 
 use super::Printer;
 use crate::Target;
-use crate::ir::{Function, Inst, OperandValue, SymbolKind};
+use crate::ir::{Function, Inst, OperandValue, Signature, Slot, SymbolKind};
 use crate::mir::read::{FRAME_FLAGS, frame_flags};
-use crate::mir::spelling::Spelling;
-use alloc::{collections::BTreeSet, string::String};
+use crate::mir::{signature, spelling::Spelling};
+use alloc::{collections::BTreeSet, string::String, vec::Vec};
 use core::fmt::Write;
 
-/// The size and alignment given to each stack object, of which a function records only the number.
+/// The size and alignment given to a stack object of which a function records only the number.
 const OBJECT_BYTES: u64 = 16;
 
 fn printed(target: &Target, function: &Function, write: impl FnOnce(&mut Printer)) -> String {
@@ -19,8 +19,8 @@ fn printed(target: &Target, function: &Function, write: impl FnOnce(&mut Printer
 
 /// A function as a complete document. Registers and blocks are numbered by their ids.
 ///
-/// A function does not record its stack objects, jump tables or first constants, so those that it
-/// names are given stand-ins. There is no module, which llc needs if the function names a global.
+/// Stack objects, jump tables and constants that the function names and does not record are given
+/// stand-ins. There is no module, which llc needs if the function names a global.
 pub fn print(target: &Target, function: &Function, name: &str) -> String {
     printed(target, function, |printer| {
         printer.put("---\nname: ");
@@ -42,6 +42,9 @@ pub fn print(target: &Target, function: &Function, name: &str) -> String {
         }
         if !function.live_ins.is_empty() {
             printer.live_ins();
+        }
+        if *function.signature() != Signature::default() {
+            _ = writeln!(printer.out, "signature: '{}'", signature::spell(function.signature()));
         }
         printer.stand_ins();
         printer.put("body: |\n");
@@ -100,21 +103,29 @@ impl Printer<'_> {
             };
         }
         let object = alloc::format!("size: {OBJECT_BYTES}, alignment: {OBJECT_BYTES}");
-        self.rows("fixedStack:\n", &fixed, &object);
-        self.rows("stack:\n", &stack, &object);
-        self.rows("jumpTable:\n  kind: block-address\n  entries:\n", &tables, "blocks: []");
-        self.rows("constants:\n", &constants, "value: 'i64 0', alignment: 8");
+        stack.extend(0..function.slots().len() as u32);
+        self.rows("fixedStack:\n", &fixed, |_| object.clone());
+        self.rows("stack:\n", &stack, |number| match function.slots().get(number as usize) {
+            Some(Slot { size, align }) => alloc::format!("size: {size}, alignment: {align}"),
+            None => object.clone(),
+        });
+        self.rows("jumpTable:\n  kind: block-address\n  entries:\n", &tables, |number| {
+            let blocks = function.jump_table(number).unwrap_or_default().iter();
+            let blocks: Vec<_> = blocks.map(|block| alloc::format!("'%bb.{}'", block.0)).collect();
+            alloc::format!("blocks: [{}]", blocks.join(", "))
+        });
+        self.rows("constants:\n", &constants, |_| "value: 'i64 0', alignment: 8".into());
         if added.is_some() {
             self.constants(if constants.is_empty() { "constants:\n" } else { "" }, "  ");
         }
     }
 
-    fn rows(&mut self, heading: &str, numbers: &BTreeSet<u32>, fields: &str) {
+    fn rows(&mut self, heading: &str, numbers: &BTreeSet<u32>, fields: impl Fn(u32) -> String) {
         if !numbers.is_empty() {
             self.put(heading);
         }
-        for number in numbers {
-            _ = writeln!(self.out, "  - {{ id: {number}, {fields} }}");
+        for &number in numbers {
+            _ = writeln!(self.out, "  - {{ id: {number}, {} }}", fields(number));
         }
     }
 }
