@@ -19,6 +19,7 @@ mod pipeline;
 mod rules;
 mod select;
 mod text;
+mod translate;
 mod verify;
 
 use claims::{Use, claim};
@@ -71,6 +72,9 @@ enum Command {
     Verify(verify::Args),
     /// Check the rules and their table on functions made from the rules
     Fuzz(fuzz::Args),
+    /// Show the generic functions that LLVM IR becomes, as MIR
+    #[command(hide = true)]
+    Translate(translate::Args),
     /// Print a script that completes gisel's arguments in a shell
     #[command(after_help = "Example:\n  source <(gisel completions bash)")]
     Completions {
@@ -110,6 +114,7 @@ fn run(command: Command) -> Result<(), Failure> {
         Command::Coverage(args) => coverage::run(args),
         Command::Fuzz(args) => fuzz::run(args),
         Command::Explain(args) => explain::run(args),
+        Command::Translate(args) => translate::run(args),
         Command::Completions { shell } => completions(shell),
     }
 }

@@ -1,0 +1,46 @@
+//! `gisel translate`, which shows what the back end is given. It is for debugging.
+
+use crate::failure::Failure;
+use crate::options::{MachineArgs, OutputArgs};
+use crate::{input::Input, pipeline};
+use llvm_translator::{Error, Translator, Unit};
+use matcher_runtime::{ir::Function, mir, verify::Verifier};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// LLVM IR as text, or - for standard input
+    #[arg(value_name = "IN.ll")]
+    input: PathBuf,
+    /// Show only this function
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    #[command(flatten)]
+    machine: MachineArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let input = Input::read(&args.input)?;
+    let source = llvm_reader::Module::read(&input.text).map_err(|error| input.ir_error(&error))?;
+    let triple = source.triple.as_ref().map(|(triple, span)| (&**triple, span.range()));
+    let rules = pipeline::load_rules(&args.machine, &input, triple)?;
+    let located = |error: Error| {
+        let lead = if error.is_unsupported() { "the translator does not handle " } else { "" };
+        input.error(error.span().range(), &format!("{lead}{error}"))
+    };
+    let unit = Unit::new(rules.target(), &source).map_err(located)?;
+    let (mut translator, mut function) = (Translator::new(&unit), Function::new());
+    let (mut verifier, mut documents) = (Verifier::new(), Vec::new());
+    for &id in unit.functions() {
+        let name = &unit.module[id].name;
+        if args.function.as_ref().is_none_or(|wanted| wanted == name) {
+            translator.translate(id, &mut function).map_err(located)?;
+            let fault = |fault| Failure::input(format!("`{name}` is translated wrongly: {fault}"));
+            verifier.generic(rules.target(), &function).map_err(fault)?;
+            documents.push(mir::print(rules.target(), &function, name));
+        }
+    }
+    args.output.write(&documents)
+}
