@@ -67,6 +67,8 @@ fn is_harmless(attribute: &Attribute) -> bool {
         | "min-legal-vector-width"
         | "no-trapping-math"
         | "stack-protector-buffer-size" => true,
+        // The reader has taken this for the function's own alignment.
+        "align" => true,
         "use-soft-float" | "no-jump-tables" => attribute.text() == "false",
         name => is_listed(RARE, name),
     }

@@ -21,7 +21,8 @@ use crate::{Error, Unit, shapes::Shapes};
 use alloc::vec::Vec;
 use llvm_reader::{self as llvm, Body, Inst, Opcode, Reader};
 use matcher_runtime::build::Builder;
-use matcher_runtime::ir::{Block, Function, GlobalId, Reg, Signature, Type};
+use matcher_runtime::ir::opcode::{G_CONSTANT, G_FRAME_INDEX, G_IMPLICIT_DEF};
+use matcher_runtime::ir::{self, Block, Function, GlobalId, Note, Reg, Signature, Type};
 
 /// Translates a unit's functions. Keep one for each thread: it reuses its memory.
 pub struct Translator<'a> {
@@ -39,6 +40,7 @@ struct Scratch {
     /// A list of registers that one instruction at a time borrows.
     list: Vec<Reg>,
     signature: Signature,
+    keeps_locations: bool,
 }
 
 /// The translation of one function.
@@ -63,8 +65,16 @@ impl<'a> Translator<'a> {
             edges: Default::default(),
             list: Vec::new(),
             signature: Signature::default(),
+            keeps_locations: false,
         };
         Translator { unit, reader: Reader::new(unit.source), scratch }
+    }
+
+    /// Has each instruction's [note](Function::note) name the `!dbg` node of the one that it is
+    /// made of. That is of use to a compiler which has the module's text too.
+    pub fn keeping_locations(mut self) -> Self {
+        self.scratch.keeps_locations = true;
+        self
     }
 
     /// Puts one of [`Unit::functions`] in `function`, in place of what that held.
@@ -115,10 +125,26 @@ impl Translation<'_> {
         let mut rest = &body.insts[body.blocks[block].insts.clone()];
         rest = &rest[self.start_phis(block, rest)?..];
         while let [inst, after @ ..] = rest {
+            let first = self.build.function().inst_limit();
             let is_done = self.instruction(inst, after).at(inst.span)?;
+            if self.scratch.keeps_locations {
+                self.locate(inst, first);
+            }
             rest = if is_done { &[] } else { after };
         }
         Ok(())
+    }
+
+    /// Gives an instruction's location to those from number `first` on, but for shared constants.
+    fn locate(&mut self, inst: &Inst, first: usize) {
+        let Some(node) = self.body.location(inst) else { return };
+        let function = self.build.function();
+        let note = Note { location: function.add_text(&alloc::format!("!{node}")), ..Note::default() };
+        for own in (first as u32..function.inst_limit() as u32).map(ir::Inst) {
+            if !matches!(function.opcode(own), G_CONSTANT | G_IMPLICIT_DEF | G_FRAME_INDEX) {
+                function.set_note(own, note);
+            }
+        }
     }
 
     /// Says whether it has done the work of the instructions `after` it too.
