@@ -10,11 +10,13 @@ mod hooks;
 mod memory;
 mod own_target;
 mod pages;
+mod portable;
 mod queries;
 mod registers;
 mod room;
 mod support;
 mod time;
+mod translation;
 mod values;
 
 mod small {

@@ -139,7 +139,8 @@ impl Translation<'_> {
     fn locate(&mut self, inst: &Inst, first: usize) {
         let Some(node) = self.body.location(inst) else { return };
         let function = self.build.function();
-        let note = Note { location: function.add_text(&alloc::format!("!{node}")), ..Note::default() };
+        let note =
+            Note { location: function.add_text(&alloc::format!("!{node}")), ..Note::default() };
         for own in (first as u32..function.inst_limit() as u32).map(ir::Inst) {
             if !matches!(function.opcode(own), G_CONSTANT | G_IMPLICIT_DEF | G_FRAME_INDEX) {
                 function.set_note(own, note);
