@@ -5,4 +5,6 @@
 
 extern crate alloc;
 
+#[doc(hidden)]
+pub mod allocate;
 pub mod encode;

@@ -2,12 +2,14 @@
 //!
 //! `tests/fuzz` includes this file, and runs each body briefly.
 
+mod allocation;
 mod ir;
 mod random_rules;
 mod tables;
 mod text;
 mod tweak;
 
+pub use allocation::{allocate, allocation};
 pub use ir::ir_text;
 pub use random_rules::{random_rules, rule_sets};
 pub use tables::tables;

@@ -78,3 +78,14 @@ fn every_bundled_rule_fires_and_passes() {
         assert_eq!(failures.chain(idle).collect::<String>(), "", "{}", model.name);
     }
 }
+
+#[test]
+fn the_checker_accepts_the_allocation_of_random_functions() {
+    scripts(50).for_each(|script| targets::allocation(&script));
+    (0..150).for_each(|seed| targets::allocate(&mut Dice::seeded(seed), 12, 0));
+}
+
+#[test]
+fn the_checker_accepts_an_allocation_with_too_many_live_values_to_follow() {
+    targets::allocate(&mut Dice::seeded(0), 200, 800);
+}
