@@ -233,3 +233,31 @@ pub fn add_params<'a>(
     }
     Ok(())
 }
+
+/// As [`add_params`], for a result.
+///
+/// A signature has no offsets. So a convention that returns a result in memory aligns each member to
+/// its size, which must be where LLVM has it.
+pub fn add_results<'a>(
+    shapes: &mut Shapes,
+    types: &Types,
+    ty: llvm::Type,
+    attributes: impl Iterator<Item = &'a Attribute<'a>>,
+    results: &mut Vec<Param>,
+) -> Result {
+    add_params(shapes, types, ty, attributes, results)?;
+    if results.len() < 2 {
+        return Ok(());
+    }
+    let (leaves, mut end) = (shapes.flatten(types, ty)?, 0u64);
+    for leaf in &shapes.leaves[leaves] {
+        let lane_bits = leaf.ty.scalar_bits().unwrap_or(shapes.pointer_bits());
+        let bytes = (u64::from(lane_bits) * u64::from(leaf.ty.lanes())).div_ceil(8);
+        let align = bytes.next_power_of_two().min(if leaf.ty.is_vector() { u64::MAX } else { 16 });
+        if leaf.offset != end.next_multiple_of(align) {
+            return unsupported("a result whose members are packed or padded");
+        }
+        end = leaf.offset + bytes.next_multiple_of(align);
+    }
+    Ok(())
+}

@@ -4,8 +4,7 @@ use super::{BuildError, Builder, Result};
 use crate::Target;
 use crate::ir::opcode::{G_ARGUMENTS, G_CALL, G_RETURN, G_TAIL_CALL};
 use crate::ir::{
-    Function, GlobalId, Inst, InstData, Module, Opcode, Operand, Param, Reg, Signature, Symbol,
-    SymbolFacts, SymbolKind, Type,
+    Function, GlobalId, Inst, InstData, Module, Opcode, Operand, Param, Reg, Signature, Type,
 };
 use crate::verify::mismatch;
 use alloc::format;
@@ -140,10 +139,7 @@ impl<'a> Builder<'a> {
 
     fn callee(&mut self, opcode: Opcode, callee: Callee) -> Result<Operand> {
         Ok(match callee {
-            Callee::Global(id) => {
-                let module = self.known_global(id).map(|_| self.module)?;
-                self.function.global(module.ok_or(BuildError::NoSuchGlobal(id))?, id, 0)
-            }
+            Callee::Global(id) => self.function.global(self.module_of(id)?, id, 0),
             Callee::Address(address) => match self.type_of(address)? {
                 ty if ty.is_pointer() && !ty.is_vector() => address.into(),
                 ty => {
@@ -151,16 +147,12 @@ impl<'a> Builder<'a> {
                     return Err(BuildError::Malformed(opcode, problem));
                 }
             },
-            Callee::External(name) => {
-                let kind = SymbolKind::External(self.function.add_text(&format!("&{name}")));
-                let facts = SymbolFacts { function: true, ..SymbolFacts::default() };
-                self.function.symbol(Symbol { kind, offset: 0, facts })
-            }
+            Callee::External(name) => self.function.external(name),
         })
     }
 
     fn signature_of(&self, id: GlobalId) -> Result<&'a Signature> {
-        let global = self.known_global(id)?;
+        let global = &self.module_of(id)?[id];
         global.signature().ok_or_else(|| BuildError::NotAFunction(global.name.clone()))
     }
 

@@ -2,7 +2,7 @@
 
 use super::{BuildError, Builder, Result, Typed};
 use crate::ir::{
-    Block, Global, GlobalId, Operand, Reg, Symbol, SymbolFacts, SymbolKind, Type, opcode,
+    Block, GlobalId, Module, Operand, Reg, Symbol, SymbolFacts, SymbolKind, Type, opcode,
 };
 
 impl<'a> Builder<'a> {
@@ -40,8 +40,7 @@ impl<'a> Builder<'a> {
     pub fn address_of(&mut self, id: GlobalId, offset: i64) -> Result<Reg> {
         /// No machine's relocations are known to reach less far.
         const NEAR: i64 = 1 << 20;
-        let module = self.module.filter(|module| module.get(id).is_some());
-        let Some(module) = module else { return Err(BuildError::NoSuchGlobal(id)) };
+        let module = self.module_of(id)?;
         // Only an address within an object of this linked file can be left to the linker.
         let facts = module.facts(id);
         let is_direct = facts.dso_local && !facts.thread_local && !facts.extern_weak;
@@ -68,7 +67,8 @@ impl<'a> Builder<'a> {
         self.value(opcode::G_BLOCK_ADDR, Type::P0, &[symbol])
     }
 
-    pub(super) fn known_global(&self, id: GlobalId) -> Result<&'a Global> {
-        self.module.and_then(|module| module.get(id)).ok_or(BuildError::NoSuchGlobal(id))
+    /// The module, if it has this global.
+    pub(super) fn module_of(&self, id: GlobalId) -> Result<&'a Module> {
+        self.module.filter(|module| module.get(id).is_some()).ok_or(BuildError::NoSuchGlobal(id))
     }
 }

@@ -132,7 +132,7 @@ impl Translation<'_> {
             }
         }
         let (shapes, signature) = (&mut self.scratch.shapes, &mut self.scratch.signature);
-        attributes::add_params(
+        attributes::add_results(
             shapes,
             body.types,
             inst.ty,

@@ -264,7 +264,7 @@ fn sign(
     }
     signature.variadic = variadic.then_some(signature.params.len() as u32);
     let written = source.attributes(function.result);
-    attributes::add_params(shapes, types, result, written, &mut signature.results)
+    attributes::add_results(shapes, types, result, written, &mut signature.results)
 }
 
 fn link(global: &llvm::Global, own: &mut Global) {

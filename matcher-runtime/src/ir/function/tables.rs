@@ -1,6 +1,6 @@
 //! A function's signatures, stack slots, jump tables, labels and landings.
 
-use super::{Block, Function, Run};
+use super::{Block, Function, Run, Text};
 use crate::ir::{
     GlobalId, Label, Module, Operand, OperandValue, Signature, Symbol, SymbolFacts, SymbolKind,
 };
@@ -183,6 +183,15 @@ impl Function {
             offset,
             facts: module.facts(id),
         })
+    }
+
+    /// Makes a symbol operand for a function that no module declares, such as `memcpy`.
+    pub fn external(&mut self, name: &str) -> Operand {
+        let start = self.text.len() as u32;
+        self.text.extend(["&", name]);
+        let kind = SymbolKind::External(Text { start, len: name.len() as u32 + 1 });
+        let facts = SymbolFacts { function: true, ..SymbolFacts::default() };
+        self.symbol(Symbol { kind, offset: 0, facts })
     }
 
     /// Makes the last operand of a `G_SHUFFLE_VECTOR`. `None` is a lane that may hold anything.

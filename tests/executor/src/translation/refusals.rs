@@ -35,6 +35,7 @@ fn what_is_not_known_to_be_handled_is_unsupported() {
         "%a = load bfloat, ptr %p",
         "%a = load [5000 x i8], ptr %p",
         "%a = call [256 x i8] %p()",
+        "%a = call <{ i8, i32 }> %p()",
         "%a = load atomic i32, ptr %p monotonic, align 2",
         "call void @llvm.new.thing.i32(i32 0)",
         r#"call void asm "nop", ""()"#,
@@ -55,6 +56,7 @@ fn what_is_not_known_to_be_handled_is_unsupported() {
         %a = load bfloat, ptr %p: a value of the type `bfloat`
         %a = load [5000 x i8], ptr %p: a value with more than 4096 members
         %a = call [256 x i8] %p(): more than 255 parameters or results, or 32,766 inputs
+        %a = call <{ i8, i32 }> %p(): a result whose members are packed or padded
         %a = load atomic i32, ptr %p monotonic, : an atomic access that is not aligned to its size
         call void @llvm.new.thing.i32(i32 0): the intrinsic `llvm.new.thing.i32`
         call void asm "nop", ""(): inline assembly that is not empty
