@@ -56,7 +56,9 @@ fn compare(machine: &Machine) -> harness::Result<()> {
         }
     }
 
-    let (ran, declared) = (probes.len(), model.insts.len());
+    // One with no semantics, such as those that only frames use, has nothing to compare.
+    let (ran, declared) =
+        (probes.len(), model.insts.iter().filter(|own| own.sem.is_some()).count());
     println!("{}: ran {ran} of {declared} instructions on {} inputs", machine.name, cases.len());
     let report: String = faults.iter().map(|(name, fault)| format!("\n{name}: {fault}")).collect();
     assert!(

@@ -17,10 +17,15 @@ pub struct Relocation {
     pub offset: u32,
     /// How to patch them.
     pub fixup: Fixup,
-    /// The `id` of the [`Arg::Symbol`].
+    /// The `id` of the [`Arg::Symbol`], or [`Relocation::OWN`].
     pub symbol: u32,
     /// What to add to the address of what it refers to.
     pub addend: i64,
+}
+
+impl Relocation {
+    /// The start of the function itself. Some fixups need the address of a label, not its distance.
+    pub const OWN: u32 = u32::MAX;
 }
 
 /// The finished code of a function.
@@ -158,7 +163,12 @@ impl<'t> Assembler<'t> {
                     relocations.push(Relocation { offset, fixup, symbol, addend })
                 }
                 To::Label(label) => {
-                    let to = layout.reach(label, fixup, encoder.target)?.wrapping_add(addend);
+                    let to = layout.reach(label)?.wrapping_add(addend);
+                    if !fixup.row(encoder.target).relative {
+                        let symbol = Relocation::OWN;
+                        relocations.push(Relocation { offset, fixup, symbol, addend: to });
+                        continue;
+                    }
                     let place = code.bytes.get_mut(offset as usize..).unwrap_or_default();
                     let (target, machine) = (encoder.target, &mut encoder.machine);
                     fixup.patch(target, machine, place, to as u64, offset.into())?;

@@ -43,6 +43,7 @@ impl Arg {
     pub(super) fn as_reference(self) -> Option<(To, u16, i64)> {
         match self {
             Arg::Label(label) => Some((To::Label(label), 0, 0)),
+            Arg::Local { label, flag, addend } => Some((To::Label(label), flag, addend)),
             Arg::Symbol { id, flag, addend } => Some((To::Symbol(id), flag, addend)),
             _ => None,
         }
@@ -142,7 +143,7 @@ impl<'t> Encoder<'t> {
                     (value as u64, 1 << slot::IS_NUMBER, suits)
                 }
                 Arg::NoReg => (0, 1 << slot::IS_NONE, operand.noreg),
-                Arg::Label(_) => (0, 1 << slot::IS_REFERENCE, operand.refers),
+                Arg::Label(_) | Arg::Local { .. } => (0, 1 << slot::IS_REFERENCE, operand.refers),
                 Arg::Symbol { .. } => {
                     // It may be anywhere.
                     attempt = u8::MAX;

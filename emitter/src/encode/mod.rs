@@ -36,6 +36,15 @@ pub enum Arg {
     Imm(i64),
     /// A place in the same function.
     Label(Label),
+    /// The same as data, such as a pool after the code. It takes any fixup that a symbol does.
+    Local {
+        /// The place.
+        label: Label,
+        /// Its target flag, or 0.
+        flag: u16,
+        /// What to add to the address.
+        addend: i64,
+    },
     /// Anything else that has an address.
     Symbol {
         /// The caller's number for it.

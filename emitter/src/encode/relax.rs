@@ -7,7 +7,7 @@
 //! link, the last pass that is allowed gives them all their longest forms. The bytes move once.
 
 use super::encoder::{Encoder, Stream, To};
-use super::{Arg, EncodeError, Fixup, Label, pad};
+use super::{Arg, EncodeError, Label, pad};
 use alloc::vec::Vec;
 use core::ops::Range;
 use matcher_runtime::Target;
@@ -108,18 +108,9 @@ impl Layout {
 
     /// Where a label is, for a fixup.
     #[inline]
-    pub fn reach(&self, label: Label, fixup: Fixup, target: &Target) -> Result<i64, EncodeError> {
-        let row = fixup.row(target);
-        match self.label(label) {
-            Some(offset) if row.relative => Ok(offset.into()),
-            Some(_) => {
-                let name = target.table().str(row.name);
-                Err(EncodeError::new(format_args!(
-                    "the fixup `{name}` needs a symbol, not a label"
-                )))
-            }
-            None => Err(EncodeError::new(format_args!("label {} is never bound", label.0))),
-        }
+    pub fn reach(&self, label: Label) -> Result<i64, EncodeError> {
+        let unbound = || EncodeError::new(format_args!("label {} is never bound", label.0));
+        self.label(label).map(i64::from).ok_or_else(unbound)
     }
 
     /// Leaves the code with its final bytes, and its references with their final offsets.
@@ -173,7 +164,7 @@ impl Layout {
         for reference in &code.references[wide(&self.sites[at].references)] {
             let To::Label(label) = reference.to else { continue };
             let here = i64::from(reference.offset) + self.shifts[at];
-            let distance = self.reach(label, reference.fixup, target)? + reference.addend - here;
+            let distance = self.reach(label)? + reference.addend - here;
             let (least, most) = reference.fixup.row(target).reach;
             if distance < least || most < distance {
                 return Ok(true);

@@ -52,18 +52,26 @@ impl Shown<'_> {
                 Arg::NoReg => out.write_str("_")?,
                 Arg::Imm(value) => write!(out, "{value}")?,
                 Arg::Label(label) => write!(out, ".L{}", label.0)?,
+                Arg::Local { label, flag, addend } => {
+                    write!(out, ".L{}", label.0)?;
+                    self.suffix(out, flag, addend)?
+                }
                 Arg::Symbol { id, flag, addend } => {
-                    let table = self.target.table();
-                    let flag = table.symbol_flags.get(usize::from(flag).wrapping_sub(1));
                     write!(out, "@{}", (self.name_of)(id).escape_debug())?;
-                    if addend != 0 {
-                        write!(out, "{addend:+}")?;
-                    }
-                    flag.map_or(Ok(()), |&flag| write!(out, " ({})", table.str(flag)))?
+                    self.suffix(out, flag, addend)?
                 }
             }
         }
         Ok(())
+    }
+
+    fn suffix(&self, out: &mut fmt::Formatter, flag: u16, addend: i64) -> fmt::Result {
+        if addend != 0 {
+            write!(out, "{addend:+}")?;
+        }
+        let table = self.target.table();
+        let flag = table.symbol_flags.get(usize::from(flag).wrapping_sub(1));
+        flag.map_or(Ok(()), |&flag| write!(out, " ({})", table.str(flag)))
     }
 }
 

@@ -6,6 +6,13 @@ use harness::{Result, process};
 use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags};
 use std::{collections::HashMap, fmt::Write, fs, process::Command};
 
+const VARIABLES: &str = "--- |
+  @g = external global i8
+  @dynamic = external thread_local global i8
+  @initial_exec = external thread_local(initialexec) global i8
+  @local_exec = external thread_local(localexec) global i8
+";
+
 pub fn assemble<'a>(
     machine: &Machine,
     samples: impl Iterator<Item = &'a Sample>,
@@ -18,13 +25,20 @@ pub fn assemble<'a>(
     let tool = |name: &str, triple: &str| {
         let mut command = Command::new(name);
         command.current_dir(folder.path()).arg(format!("-{triple}={}", machine.triple));
-        command.arg(format!("-mattr={}", machine.features));
+        command.arg(format!("-mattr={}", machine.features.0));
         command
     };
     let passes = format!("-run-pass={}", machine.passes);
     process::run(tool("llc-22", "mtriple").args([&passes, "a.mir", "-o", "b.mir"]))?;
     let last = "-start-after=unpack-mi-bundles";
-    process::run(tool("llc-22", "mtriple").args([last, "-O0", "b.mir", "-o", "c.s"]))?;
+    process::run(tool("llc-22", "mtriple").args([
+        last,
+        "-O0",
+        "-relocation-model=pic",
+        "b.mir",
+        "-o",
+        "c.s",
+    ]))?;
     let flags = machine.assembler_flags;
     process::run(tool("llvm-mc-22", "triple").args(flags).args([
         "-filetype=obj",
@@ -40,7 +54,7 @@ pub fn assemble<'a>(
 /// may go on after a jump.
 fn module(samples: &[&Sample]) -> Result<String> {
     let groups = Vec::from_iter(samples.chunk_by(|a, b| a.gap == 0 && b.gap == 0));
-    let mut text = String::from("--- |\n  @g = external global i8\n");
+    let mut text = String::from(VARIABLES);
     for at in 0..groups.len() {
         writeln!(text, "  define void @f{at}() nounwind {{ unreachable }}")?;
     }

@@ -4,41 +4,16 @@
 //! prints as assembly. `llvm-mc` assembles that, and its bytes and relocations must be ours.
 
 mod llvm;
+mod machines;
 mod samples;
 
 use harness::Result;
+use machines::{AARCH64, Machine, RISCV64, X86_64};
 use matcher_emit::encode::{Arg, Assembler, show};
 use matcher_gen::Model;
 use matcher_runtime::{Features, Target, ir::Opcode};
 use samples::Sample;
 use std::{collections::BTreeMap, path::Path};
-
-/// How to ask LLVM about a target.
-struct Machine {
-    name: &'static str,
-    triple: &'static str,
-    /// LLVM's features. Those that the rules declare are set for our encoder too.
-    features: &'static str,
-    /// The passes that expand pseudos and lengthen branches.
-    passes: &'static str,
-    assembler_flags: &'static [&'static str],
-    /// The instructions that LLVM lacks, or expands in another way. A `*` stands for any text.
-    own: &'static [&'static str],
-    /// How LLVM writes a number of the named kind, or `None` if it does not take that one.
-    number: fn(kind: &str, value: i64) -> Option<String>,
-}
-
-const X86_64: Machine = Machine {
-    name: "x86_64",
-    triple: "x86_64-linux-gnu",
-    features: "+bmi,+bmi2,+lzcnt,+popcnt",
-    passes: "postrapseudos,x86-expand-pseudo",
-    assembler_flags: &["-x86-relax-relocations=false"],
-    own: &["TLS_addr64", "ADJCALLSTACK*", "X87_FREE", "*_Fp*", "FP80_TO_*"],
-    number: |kind, value| {
-        Some(format!("{}{value}", if kind == "stack_depth" { "$st" } else { "" }))
-    },
-};
 
 /// Bytes, and the offset, type and addend of each of their relocations.
 #[derive(PartialEq)]
@@ -95,8 +70,8 @@ fn encode(target: &Target, features: Features, opcode: Opcode, sample: &Sample) 
 
 fn agrees_with_llvm(machine: &Machine) -> Result<()> {
     let (model, target) = load(machine.name)?;
-    let features = machine.features.split(',').fold(target.base_features(), |all, name| {
-        target.with_feature(all, &name[1..], name.starts_with('+')).unwrap_or(all)
+    let features = machine.features.1.into_iter().fold(target.base_features(), |all, name| {
+        target.with_feature(all, name, true).expect("it is declared")
     });
     let (mut random, mut cases, mut faults) =
         (fastrand::Rng::with_seed(1), vec![], BTreeMap::new());
@@ -135,6 +110,19 @@ fn agrees_with_llvm(machine: &Machine) -> Result<()> {
 #[ignore = "needs LLVM 22: run scripts/test"]
 fn x86_64_agrees_with_llvm() -> Result<()> {
     agrees_with_llvm(&X86_64)
+}
+
+#[test]
+#[ignore = "needs LLVM 22: run scripts/test"]
+fn aarch64_agrees_with_llvm() -> Result<()> {
+    agrees_with_llvm(&AARCH64)
+}
+
+#[test]
+#[ignore = "needs LLVM 22: run scripts/test"]
+fn riscv64_agrees_with_llvm() -> Result<()> {
+    agrees_with_llvm(&RISCV64)?;
+    agrees_with_llvm(&Machine { features: ("+m,+a,+f,+d,+zba,+zbb,+zbs", Some("no-c")), ..RISCV64 })
 }
 
 #[test]

@@ -59,7 +59,8 @@ pub fn draw(
     }
     let (results, inputs) = (texts[..results].join(", "), texts[results..].join(", "));
     let equals = if results.is_empty() { "" } else { " = " };
-    Some(Sample { args, text: format!("{results}{equals}{} {inputs}", inst.name), gap })
+    let text = (machine.adjust)(format!("{results}{equals}{} {inputs}", inst.name), gap)?;
+    Some(Sample { args, text, gap })
 }
 
 fn operand(
