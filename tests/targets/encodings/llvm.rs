@@ -1,6 +1,6 @@
 //! LLVM's bytes for samples.
 
-use super::samples::{FILLER, Sample};
+use super::samples::Sample;
 use super::{Encoded, Machine};
 use harness::{Result, process};
 use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags};
@@ -65,7 +65,7 @@ fn module(samples: &[&Sample]) -> Result<String> {
             "...\n---\nname: f{at}\nfailedISel: true\ntracksRegLiveness: true\nbody: |"
         )?;
         for (block, sample) in (0..).step_by(5).zip(group) {
-            let gap = format!("INLINEASM &\".space {}, {FILLER}\", 1", sample.gap.unsigned_abs());
+            let gap = format!("INLINEASM &\".space {}\", 1", sample.gap.unsigned_abs());
             let inst = sample.text.replace("BLOCK", if sample.gap < 0 { "%bb.0" } else { "%bb.3" });
             let [start, end] =
                 ["start", "end"].map(|name| format!("EH_LABEL <mcsymbol {name}{count}>"));

@@ -24,10 +24,10 @@ struct Encoded {
 
 impl std::fmt::Display for Encoded {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let code = self.bytes.chunk_by(|&a, &b| a == samples::FILLER && a == b);
+        let code = self.bytes.chunk_by(|&a, &b| a == 0 && a == b);
         code.into_iter().try_for_each(|run| match run.len() {
             1 => write!(out, "{:02x} ", run[0]),
-            len => write!(out, "({len} bytes) "),
+            len => write!(out, "({len} zeros) "),
         })?;
         write!(out, "{:?}", self.relocations)
     }
@@ -48,7 +48,7 @@ fn load(name: &str) -> Result<(Model, Target)> {
 fn encode(target: &Target, features: Features, opcode: Opcode, sample: &Sample) -> Option<Encoded> {
     let mut assembler = Assembler::new(target);
     assembler.start(features);
-    let (label, filler) = (assembler.label(), vec![samples::FILLER; sample.gap.unsigned_abs()]);
+    let (label, filler) = (assembler.label(), vec![0; sample.gap.unsigned_abs()]);
     if sample.gap < 0 {
         assembler.bind(label);
         assembler.data(&filler);

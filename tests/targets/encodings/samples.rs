@@ -6,9 +6,6 @@ use matcher_emit::encode::{Arg, Label};
 use matcher_gen::model::{InstDecl, Model, OperandKind};
 use matcher_runtime::ir::PhysReg;
 
-/// What fills the gap between a branch and its block.
-pub const FILLER: u8 = 0xcc;
-
 pub struct Sample {
     pub args: Vec<Arg>,
     /// The instruction as MIR, with `BLOCK` for its block.
