@@ -30,7 +30,7 @@ fn bundle() -> Result<(), BuildError> {
         list += &format!("    {name}: {:?},\n", built.sources);
     }
     let mut generic = rule_files("generic/");
-    generic.retain(|path| path != "generic/target.ron");
+    generic.retain(|path| path != "generic/target.ron" && !path.starts_with("generic/lower/"));
     let files = format!("rule_files! {{ {:?} {generic:?} }}", rule_files(""));
     let path = Path::new(&env::var_os("OUT_DIR").ok_or(BuildError::NoBuildScript)?).join("list.rs");
     fs::write(&path, format!("bundle! {{\n{list}}}\n{files}\n"))

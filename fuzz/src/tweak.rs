@@ -72,7 +72,7 @@ structs! {
     Node { operator width operands }
     Template { steps results slots }
     ClassRow { name bank bits divided }
-    KindRow { ty bank class upper boolean stands_in }
+    KindRow { ty bank class upper boolean stands_in floats }
     OpcodeRow { name generic pseudo variadic defs operands roles hook becomes }
     OperandRow { name class tied_to implicit }
     PointerRow { space bits }

@@ -84,7 +84,7 @@ impl Writer<'_> {
             let is_wanted = self.is_wanted(self.names(item));
             match item.head() {
                 "Fragment" | "Macro" => self.with_cases(item, is_wanted)?,
-                "Rule" | "Combine" => {
+                head if crate::lower::is_rule(head) => {
                     let (text, family) = self.member(item, item.head(), None)?;
                     if is_wanted | self.is_wanted([family]) {
                         self.out += &text;

@@ -22,6 +22,7 @@ pub mod expr;
 mod hooks;
 pub mod ir;
 pub mod known_bits;
+pub mod legalize;
 #[cfg(feature = "mir")]
 pub mod mir;
 pub mod query;

@@ -237,12 +237,17 @@ impl Target {
     /// The rule, or the case of a fragment or macro, whose match an
     /// [`Observer`](crate::Observer) was told of.
     pub fn rule_at(&self, position: u32) -> Option<Rule<'_>> {
-        let row = self.rule_of(self.expansion_at(position)?)?;
-        Some(Rule {
-            name: self.table.str(row.name),
-            file: self.table.str(row.file),
-            line: row.line,
-        })
+        Some(self.rule(self.rule_of(self.expansion_at(position)?)?))
+    }
+
+    /// The lowering rule that has a [member](crate::legalize::Applied::member).
+    pub fn lowering_rule(&self, member: u32) -> Option<Rule<'_>> {
+        let rule = self.table.lowerings.get(member as usize)?.rule;
+        Some(self.rule(self.table.lowering_rules.get(rule as usize)?))
+    }
+
+    fn rule(&self, row: &RuleRow) -> Rule<'_> {
+        Rule { name: self.table.str(row.name), file: self.table.str(row.file), line: row.line }
     }
 
     /// The expansion of a rule or case that ends at this position in the code.

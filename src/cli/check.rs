@@ -11,7 +11,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Also list the instructions that have rules for special cases and none for the general one
+    /// Also list the instructions that have rules only for special cases, or cannot be legalized
     #[arg(long)]
     holes: bool,
     #[command(flatten)]
@@ -33,6 +33,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }
     stats["warnings"] = warnings.len().into();
     let mut report = String::new();
+    let lowering_holes = crate::holes::check(model, &compiled.target, args.holes)?;
     let mut summary = format!(
         "{}: no faults in {count} rules ({} expansions); the table takes {bytes} bytes",
         model.name,
@@ -46,6 +47,11 @@ pub fn run(args: Args) -> Result<(), Failure> {
                 .map(|hole| format!("{}: {}\n", model.sources.location(hole.span), hole.message)),
         );
         summary += &format!("; holes: {}", holes.len());
+        if let Some(lines) = lowering_holes {
+            summary += &format!("; opcodes and types with no way to the machine: {}", lines.len());
+            stats["lowering_holes"] = lines.len().into();
+            report.extend(lines);
+        }
         stats["holes"] = holes.len().into();
     }
     args.output.write_stats(&stats)?;

@@ -12,7 +12,9 @@ mod explain;
 mod failure;
 mod fmt;
 mod fuzz;
+mod holes;
 mod input;
+mod legalize;
 mod options;
 mod output;
 mod pipeline;
@@ -54,6 +56,8 @@ enum Command {
     Select(select::Args),
     /// Compile LLVM IR to an object file, with llc on either side of the selector
     Compile(compile::Args),
+    /// Turn generic MIR of any types into MIR that `select` takes
+    Legalize(legalize::Args),
     /// Apply the combine rules to every function in a MIR file
     Combine(combine::Args),
     /// Report every fault in the rules
@@ -105,6 +109,7 @@ fn run(command: Command) -> Result<(), Failure> {
     match command {
         Command::Select(args) => select::run(args),
         Command::Compile(args) => compile::run(args),
+        Command::Legalize(args) => legalize::run(args),
         Command::Combine(args) => combine::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Check(args) => check::run(args),

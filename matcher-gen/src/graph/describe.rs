@@ -29,13 +29,12 @@ pub fn describe(model: &Model, pools: &mut Pools) -> Table {
     };
     let intrinsics = model.intrinsics.iter().map(&mut intrinsic).collect();
     let registers = register_rows(model, pools);
-    let mut rule_row = |rule: &crate::model::Rule| RuleRow {
-        name: pools.name(&rule.name),
-        file: pools.name(file_name(model, rule.span.file)),
-        line: model.sources.line(rule.span),
-    };
     Table {
-        rules: model.rules.iter().map(&mut rule_row).collect(),
+        rules: model
+            .rules
+            .iter()
+            .map(|rule| rule_row(model, pools, &rule.name, rule.span))
+            .collect(),
         expansions: model.cases.iter().map(|case| case.rule as u32).collect(),
         name: pools.name(&model.name),
         base_features: model.base_features,
@@ -215,4 +214,17 @@ fn register_rows(model: &Model, pools: &mut Pools) -> Vec<RegisterRow> {
         }
     };
     all.iter().map(row).collect()
+}
+
+pub fn rule_row(
+    model: &Model,
+    pools: &mut Pools,
+    name: &str,
+    span: crate::source::Span,
+) -> RuleRow {
+    RuleRow {
+        name: pools.name(name),
+        file: pools.name(file_name(model, span.file)),
+        line: model.sources.line(span),
+    }
 }

@@ -8,6 +8,7 @@ mod emit;
 mod encodings;
 pub(crate) mod flatten;
 mod frames;
+mod lowerings;
 mod memo;
 mod numbers;
 mod operations;
@@ -152,6 +153,7 @@ pub fn compile(model: &Model, study: &mut Study) -> Result<Compiled, Vec<Diagnos
         table.dispatch.to_mut()[opcode.0 as usize].combine = entries.general;
     }
     compiler.link_calls(subs);
+    lowerings::add(model, &mut table, &mut compiler.pools);
     encodings::add(&model.encodings, &mut table, &mut compiler.pools);
     frames::add(&model.frames, &mut table, &mut compiler.pools);
     let Compiler { pools, code, bindings, mut faults, .. } = compiler;

@@ -3,7 +3,7 @@
 use super::family::{Families, Item, Regrouped};
 use super::files::{self, Need, Read};
 use super::terms::{Checked, fault};
-use super::{declare::CASES_AT, head_span, heads};
+use super::{declare::CASES_AT, head_span, heads, is_rule};
 use crate::MAX_FAULTS;
 use crate::expr::Library;
 use crate::source::{Diagnostic, Name, Sources, Span, Term};
@@ -79,8 +79,7 @@ impl Declarations {
         if needs.is_empty() {
             return Vec::new();
         }
-        let declared =
-            self.names_of(|head| !matches!(head, "Rule" | "Combine" | "Values" | "Omit"));
+        let declared = self.names_of(|head| !is_rule(head) && !matches!(head, "Values" | "Omit"));
         let mut faults = IndexMap::<_, Diagnostic>::new();
         for Need { name: term, include } in needs {
             let is_met = |name: &&Name| declared.contains(*name) || self.families.declares(name);
@@ -138,7 +137,6 @@ impl Declarations {
         if omitted.is_empty() {
             return;
         }
-        let is_rule = |head: &str| matches!(head, "Rule" | "Combine");
         let known = self.names_of(is_rule);
         self.items.retain(|item| {
             if !is_rule(item.head()) {

@@ -11,6 +11,7 @@ mod family;
 mod files;
 mod frames;
 mod link;
+mod lowering;
 mod members;
 mod names;
 mod rule;
@@ -113,10 +114,15 @@ const PHASES: &[Phase] = &[
     Phase::Then(Lowerer::finish_frames),
 ];
 
-const OTHER_HEADS: [&str; 12] = [
-    "Rule", "Combine", "Fragment", "Macro", "Case", "Table", "Define", "Each", "Include", "Needs",
-    "Edition", "Omit",
+const OTHER_HEADS: [&str; 13] = [
+    "Rule", "Combine", "Lower", "Fragment", "Macro", "Case", "Table", "Define", "Each", "Include",
+    "Needs", "Edition", "Omit",
 ];
+
+/// Whether a declaration with this head is a rule.
+pub(crate) fn is_rule(head: &str) -> bool {
+    matches!(head, "Rule" | "Combine" | "Lower")
+}
 
 /// The words that start a declaration.
 fn heads() -> impl Iterator<Item = &'static str> {
@@ -236,6 +242,7 @@ impl Lowerer {
         }
         self.refuse_hidden_names(families);
         self.lower_members(declarations, &subs);
+        self.lowerings(declarations);
         if !self.has_given_up() {
             link::link(&mut self.model, &mut self.faults);
         }

@@ -6,6 +6,7 @@ mod case;
 mod condition;
 mod frames;
 mod lists;
+mod lowering;
 mod machine;
 mod output;
 
@@ -15,6 +16,7 @@ pub use case::{
 pub use condition::{Condition, Setting, Unmet};
 pub(crate) use frames::Frames;
 pub use lists::{ListName, Listing};
+pub use lowering::{Lowering, LoweringRule};
 pub use machine::{
     BankDecl, ClassDecl, FeatureDecl, GenericDecl, HookDecl, Immediate, InstDecl, OperandKind,
     OverlapDecl, Param, RegisterDecl, SubregDecl, SymbolFlagDecl,
@@ -170,6 +172,12 @@ pub struct Model {
     /// The expansions of the combine rules, in the order in which they are tried.
     #[doc(hidden)]
     pub combine_order: Vec<usize>,
+    /// The lowering rules as written.
+    #[doc(hidden)]
+    pub lowering_rules: Vec<LoweringRule>,
+    /// Their members. The table knows them by the same numbers.
+    #[doc(hidden)]
+    pub lowerings: Vec<Lowering>,
     /// The functions and constants of expressions.
     #[doc(hidden)]
     pub library: Library,

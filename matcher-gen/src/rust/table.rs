@@ -20,6 +20,8 @@ fn enums_of(array: &str) -> &'static [&'static str] {
         "hooks" => &["HookKind"],
         "dispatch" => &["Action"],
         "code" => &["Before", "Op"],
+        "lowerings" => &["Choice", "TypeTest"],
+        "lowering_steps" => &["LoweringStep", "Ordering", "TypeOf"],
         "hook_args" => &["HookArg"],
         "pieces" => &["Piece"],
         "fixups" => &["Referent"],

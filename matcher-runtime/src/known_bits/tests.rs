@@ -27,6 +27,7 @@ impl Run {
             upper: Upper::Undefined,
             boolean,
             stands_in: false,
+            floats: false,
         };
         let kinds = vec![
             kind(Type::S32, Upper::Zero),

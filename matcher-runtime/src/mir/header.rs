@@ -31,7 +31,9 @@ pub(super) struct Layout {
     /// The number of blanks before each key.
     pub indent: usize,
     pub name: Range<usize>,
-    /// The values of the two flags.
+    /// The values of the flags.
+    pub legalized: Option<Range<usize>>,
+    pub has_banks: Option<Range<usize>>,
     pub selected: Option<Range<usize>>,
     pub failed: Option<Range<usize>>,
     pub registers: Option<Section>,
@@ -40,6 +42,7 @@ pub(super) struct Layout {
     pub constants: Option<Section>,
     pub signature: Option<Section>,
     pub stack: Option<Section>,
+    pub jump_tables: Option<Section>,
     /// `callSites` and `calledGlobals`.
     pub sites: [Option<Section>; 2],
     pub body: Option<Section>,
@@ -57,7 +60,7 @@ impl Layout {
     }
 }
 
-const READ_KEYS: [&str; 14] = [
+const READ_KEYS: [&str; 15] = [
     "name",
     "legalized",
     "regBankSelected",
@@ -69,6 +72,7 @@ const READ_KEYS: [&str; 14] = [
     "constants",
     "signature",
     "stack",
+    "jumpTable",
     "callSites",
     "calledGlobals",
     "body",
@@ -113,6 +117,7 @@ pub(super) fn read<'a>(text: &'a str, document: Document) -> Parsed<(Header<'a>,
             "constants" => layout.constants = section,
             "signature" => layout.signature = section,
             "stack" => layout.stack = section,
+            "jumpTable" => layout.jump_tables = section,
             "callSites" => layout.sites[0] = section,
             "calledGlobals" => layout.sites[1] = section,
             "body" => layout.body = section,
@@ -130,7 +135,9 @@ pub(super) fn read<'a>(text: &'a str, document: Document) -> Parsed<(Header<'a>,
                     _ => {
                         let done = yaml::boolean(scalar)?;
                         if key == "legalized" {
-                            header.legalized = Some(done);
+                            (header.legalized, layout.legalized) = (Some(done), Some(span.clone()));
+                        } else {
+                            layout.has_banks = Some(span.clone());
                         }
                         if !done {
                             header.not_ready = header.not_ready.or(Some(start..span.end));

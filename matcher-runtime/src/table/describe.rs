@@ -69,6 +69,8 @@ pub struct KindRow {
     pub boolean: Upper,
     /// Whether it also stands for the bank's undeclared types of its width.
     pub stands_in: bool,
+    /// Whether the legalizer keeps floats of its width here, and no integers.
+    pub floats: bool,
 }
 
 /// A physical register.

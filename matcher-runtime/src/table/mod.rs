@@ -10,6 +10,7 @@ mod encoding;
 mod field;
 mod frames;
 mod lists;
+mod lowering;
 mod op;
 mod property;
 mod step;
@@ -32,6 +33,10 @@ pub use frames::{
     StorageRow, VaField,
 };
 pub use lists::{ListRow, Topic};
+pub use lowering::{
+    AccessChange, Choice, Fact, LoweringField, LoweringRow, LoweringStep, MAX_LOWERING_INPUTS,
+    TypeOf, TypeTest,
+};
 pub use op::{Flow, Op};
 pub use property::{Input, Property};
 pub use step::Step;
@@ -94,6 +99,10 @@ macro_rules! table_arrays {
             templates: Template, "What matches build.";
             steps: Step, "The steps of templates.";
             args: Arg, "The operands of steps.";
+            lowering_rules: RuleRow, "The lowering rules as written.";
+            lowerings: LoweringRow, "Their members, by opcode and then in the order of trying.";
+            lowering_steps: LoweringStep, "The steps of their outputs.";
+            lowering_slots: u8, "The operands of those steps.";
             hook_args: HookArg, "The arguments of hooks.";
             encodings: EncodingRow, "The encodings of the target's instructions, if any has one.";
             encoded_operands: EncodedOperand, "The operands of encodings.";

@@ -52,7 +52,38 @@ impl Table {
         self.validate_descriptions()?;
         self.validate_encodings()?;
         self.invalid_frames().map_or(Ok(()), |array| Err(Invalid { array, row: 0 }))?;
+        self.validate_lowerings()?;
         self.validate_code()
+    }
+
+    fn validate_lowerings(&self) -> Result<(), Invalid> {
+        use super::{Choice, LoweringField, MAX_LOWERING_INPUTS, TypeOf};
+        let slots =
+            |run: Span| within(run, &self.lowering_slots) && run.1 as usize <= MAX_LOWERING_INPUTS;
+        each("lowering_rules", &self.lowering_rules, |row| {
+            self.is_name(row.name) && self.is_name(row.file)
+        })?;
+        each("lowerings", &self.lowerings, |row| {
+            has(&self.lowering_rules, row.rule)
+                && row.given.iter().chain([&row.opcode]).all(|opcode| opcode.shared().is_some())
+                && !matches!(row.choice, Choice::Widen(3..) | Choice::Fit(3..))
+                && row.guard.iter().chain(&row.form_guard).all(|&expr| has(&self.exprs, expr))
+                && within(row.steps, &self.lowering_steps)
+                && slots(row.results)
+        })?;
+        each("lowering_steps", &self.lowering_steps, |&step| {
+            let (mut step, mut valid) = (step, true);
+            step.fields(|field| {
+                valid &= match field {
+                    LoweringField::Expr(&mut expr) => has(&self.exprs, expr),
+                    LoweringField::Slots(&mut run) => slots(run),
+                    LoweringField::Name(&mut name) => self.is_name(name),
+                    LoweringField::Type(ty) => !matches!(ty, TypeOf::Root(3..)),
+                    LoweringField::Opcode(opcode) => self.is_buildable(opcode),
+                }
+            });
+            valid
+        })
     }
 
     fn validate_encodings(&self) -> Result<(), Invalid> {

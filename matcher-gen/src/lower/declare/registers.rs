@@ -131,6 +131,7 @@ impl Lowerer {
             upper: Upper::Undefined,
             boolean: Upper::Zero,
             stands_in: false,
+            floats: false,
         };
         if term
             .as_call()
@@ -141,7 +142,7 @@ impl Lowerer {
         } else {
             let ([bank, listed, class], options) = term.expect_form(
                 "Values(bank, [types], class, {options})",
-                &["upper", "boolean", "stands_in"],
+                &["upper", "boolean", "stands_in", "floats"],
             )?;
             let convention = |key, default| {
                 options
@@ -153,6 +154,7 @@ impl Lowerer {
             (row.upper, row.boolean) =
                 (convention("upper", row.upper)?, convention("boolean", row.boolean)?);
             row.stands_in = options.flag("stands_in", false)?;
+            row.floats = options.flag("floats", false)?;
             if !self.model.class(row.class).banks.contains(&row.bank) {
                 return fault(
                     class.span,

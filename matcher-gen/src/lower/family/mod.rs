@@ -262,7 +262,9 @@ impl Families {
         let argument = |(position, term): (usize, &Term)| {
             let replaced = |scope, reading| self.replace_at(term, scope, Place::top(reading));
             match (head, position) {
-                ("Rule" | "Combine", 0) => replaced(&item.scope.without_rows(), Reading::Plain),
+                (_, 0) if super::is_rule(head) => {
+                    replaced(&item.scope.without_rows(), Reading::Plain)
+                }
                 ("Fragment" | "Macro", super::declare::CASES_AT) => {
                     Ok(Term::list(Vec::new(), term.span))
                 }
@@ -278,7 +280,7 @@ impl Families {
 
     /// The name that an item declares, if it has one.
     pub fn name(&self, item: &Item) -> Option<Name> {
-        let is_rule = matches!(item.head(), "Rule" | "Combine");
+        let is_rule = super::is_rule(item.head());
         let scope = if is_rule { &item.scope.without_rows() } else { &item.scope };
         let first =
             self.plain(item.arguments().first().filter(|_| item.head() != "Case")?, scope).ok()?;

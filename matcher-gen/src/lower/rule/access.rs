@@ -33,7 +33,7 @@ pub(super) fn names_orderings(word: &str) -> bool {
         || ["AtLeast", "WeakerThan", "any", "atomic"].contains(&word)
 }
 
-pub(super) fn orderings(term: &Term) -> Checked<Vec<Ordering>> {
+pub fn orderings(term: &Term) -> Checked<Vec<Ordering>> {
     let one = |term: &Term| {
         term.expect_choice("ordering", &Ordering::ALL.map(|ordering| (ordering.name(), ordering)))
     };

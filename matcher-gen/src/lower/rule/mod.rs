@@ -17,6 +17,7 @@ mod typing;
 mod value;
 mod want;
 
+pub(super) use access::orderings;
 pub use commute::MAX_VARIANTS;
 pub use memory::check_folds;
 pub use typing::{KindSets, kinds_of_types};
@@ -132,7 +133,7 @@ pub fn lower_case(
     Ok((builder.case, faults))
 }
 
-fn reason_for_trust(term: &Term) -> Checked<Name> {
+pub(super) fn reason_for_trust(term: &Term) -> Checked<Name> {
     let reason = term.expect_string()?;
     if reason.trim().is_empty() {
         return fault(term.span, "say why the rule is trusted without a proof");

@@ -73,6 +73,8 @@ pub struct LiveIn {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Properties {
+    /// The legalizer has run.
+    pub legalized: bool,
     /// Selection has run.
     pub selected: bool,
     /// It calls something and then goes on, or has inline assembly that aligns the stack.

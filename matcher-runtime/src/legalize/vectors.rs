@@ -1,0 +1,312 @@
+//! Vectors, lane by lane.
+//!
+//! An operation stays whole if the target selects it and its inputs are whole already. Putting
+//! lanes together for one instruction would cost more than it saves.
+
+use super::build::{NO_RESULTS, Op, Results};
+use super::cast::has_whole_bytes;
+use super::resize::integer;
+use super::values::{Value, What};
+use super::{Cause, Error, Form, Lowering, Result};
+use crate::ir::opcode::*;
+use crate::ir::{
+    Constant, Extension, Format, MemOperand, Opcode, Operand, Ordering, Predicate, Reg, Type,
+};
+use alloc::{format, vec, vec::Vec};
+
+/// How many vector registers' lanes are remembered.
+const REMEMBERED: usize = 8;
+
+/// Whether an opcode moves lanes about.
+pub(super) fn rearranges(opcode: Opcode) -> bool {
+    matches!(
+        opcode,
+        G_BUILD_VECTOR
+            | G_BUILD_VECTOR_TRUNC
+            | G_CONCAT_VECTORS
+            | G_SPLAT_VECTOR
+            | G_SHUFFLE_VECTOR
+            | G_INSERT_SUBVECTOR
+            | G_EXTRACT_SUBVECTOR
+            | G_INSERT_VECTOR_ELT
+            | G_EXTRACT_VECTOR_ELT
+    )
+}
+
+/// The operation with which a reduction joins two lanes.
+fn reduces_by(opcode: Opcode) -> Option<Opcode> {
+    Some(match opcode {
+        G_VECREDUCE_SEQ_FADD | G_VECREDUCE_FADD => G_FADD,
+        G_VECREDUCE_SEQ_FMUL | G_VECREDUCE_FMUL => G_FMUL,
+        G_VECREDUCE_FMAX => G_FMAXNUM,
+        G_VECREDUCE_FMIN => G_FMINNUM,
+        G_VECREDUCE_FMAXIMUM => G_FMAXIMUM,
+        G_VECREDUCE_FMINIMUM => G_FMINIMUM,
+        G_VECREDUCE_ADD => G_ADD,
+        G_VECREDUCE_MUL => G_MUL,
+        G_VECREDUCE_AND => G_AND,
+        G_VECREDUCE_OR => G_OR,
+        G_VECREDUCE_XOR => G_XOR,
+        G_VECREDUCE_SMAX => G_SMAX,
+        G_VECREDUCE_SMIN => G_SMIN,
+        G_VECREDUCE_UMAX => G_UMAX,
+        G_VECREDUCE_UMIN => G_UMIN,
+        _ => return None,
+    })
+}
+
+pub(super) fn is_reduction(opcode: Opcode) -> bool {
+    reduces_by(opcode).is_some()
+}
+
+impl Lowering<'_> {
+    /// Whether each vector among some inputs is in a register, or is a constant.
+    pub(super) fn has_whole_vectors(&self, inputs: &[Operand]) -> bool {
+        inputs.iter().filter_map(|input| input.as_reg()).all(|reg| match self.value(reg) {
+            Value { ty, what: What::Parts(_), .. } if ty.is_vector() => {
+                self.constant_vector(reg).is_some()
+            }
+            _ => true,
+        })
+    }
+
+    fn constant_vector(&self, reg: Reg) -> Option<Constant> {
+        let Value { ty, what: What::Parts(run), .. } = self.value(reg) else { return None };
+        let (lane_bits, bits) = (self.target.lane_bits(ty), self.target.bits(ty));
+        let mut all = (bits <= 128 && bits.is_power_of_two()).then_some(0u128)?;
+        for (index, &lane) in (0..).zip(self.parts(run)) {
+            if !matches!(self.value(lane).what, What::Undefined) {
+                all |= self.unsigned_of(lane)? << (index * lane_bits);
+            }
+        }
+        Some(Constant {
+            format: Format::Int(bits as u16),
+            bits: crate::expr::signed(all, bits) as u128,
+        })
+    }
+
+    /// A vector of these lanes. Those of another type are cut or cast.
+    pub(super) fn vector(&mut self, ty: Type, lanes: &[Reg]) -> Result<Reg> {
+        if lanes.len() != ty.lanes() as usize {
+            return Err(Error::invalid(format!("{ty} cannot be made of {} lanes", lanes.len())));
+        }
+        let lanes = lanes.iter().map(|&lane| self.as_lane(lane, ty.element()));
+        let lanes = lanes.collect::<Result<Vec<_>>>()?;
+        Ok(if ty.is_vector() { self.of_parts(ty, &lanes) } else { lanes[0] })
+    }
+
+    fn as_lane(&mut self, reg: Reg, ty: Type) -> Result<Reg> {
+        let (own, wanted) = (self.bits_of(reg), self.target.bits(ty));
+        if own == wanted {
+            return self.cast(reg, ty);
+        }
+        let number = self.cast(reg, integer(own)?)?;
+        let number = self.resize(number, integer(wanted)?, Extension::None)?;
+        self.cast(number, ty)
+    }
+
+    /// The lanes of a vector, or a scalar by itself.
+    pub(super) fn lanes(&mut self, reg: Reg) -> Result<Vec<Reg>> {
+        let Value { ty, what, real, .. } = self.value(reg);
+        self.check_width(ty)?;
+        match what {
+            _ if !ty.is_vector() => return Ok(vec![reg]),
+            What::Parts(run) => return Ok(self.parts(run).to_vec()),
+            What::Undefined => {
+                return Ok(vec![self.virtual_value(ty.element(), what); ty.lanes() as usize]);
+            }
+            What::Real if has_whole_bytes(ty) => {}
+            _ => return Err(Cause::NoRegister(ty.element()).into()),
+        }
+        let mut known = self.work.scratch.lanes.iter();
+        if let Some(&(.., run)) = known.find(|own| (own.0, own.1, own.2) == (real, ty, self.block))
+        {
+            return Ok(self.parts(run).to_vec());
+        }
+        let step = self.target.lane_bits(ty) / 8;
+        let lanes: Vec<_> = self.in_scratch(reg, |own, start, align| {
+            let lane = |index: u32| {
+                let address = own.offset(start, (index * step).into())?;
+                own.load(ty.element(), address, align.min(1 << step.trailing_zeros()))
+            };
+            (0..ty.lanes()).map(lane).collect()
+        })?;
+        let vector = self.of_parts(ty, &lanes);
+        if let What::Parts(run) = self.value(vector).what {
+            let known = &mut self.work.scratch.lanes;
+            known.truncate(REMEMBERED - 1);
+            known.insert(0, (real, ty, self.block, run));
+        }
+        Ok(lanes)
+    }
+
+    /// A register with a vector that is kept as its lanes.
+    pub(super) fn vector_register(&mut self, reg: Reg) -> Result<Reg> {
+        let ty = self.type_of(reg);
+        let whole = match self.constant_vector(reg) {
+            Some(constant) => self.pooled(ty, constant)?,
+            None => self.in_scratch(reg, |own, address, align| own.load(ty, address, align))?,
+        };
+        if matches!(self.value(whole).what, What::Real) {
+            self.register(whole)
+        } else {
+            Err(Cause::NoRegister(ty).into())
+        }
+    }
+
+    pub(super) fn by_lanes(&mut self, op: Op, form: Form) -> Result<Results> {
+        if let Some(operation) = reduces_by(op.opcode) {
+            let mut lanes = Vec::new();
+            for index in 0..op.inputs.len() {
+                lanes.extend(self.lanes(op.reg(index)?)?);
+            }
+            let all = lanes[1..]
+                .iter()
+                .try_fold(lanes[0], |all, &lane| self.binary(operation, all, lane))?;
+            return Ok([self.as_lane(all, op.ty())?; 2]);
+        } else if form.memory().is_some() {
+            return self.access_by_lanes(op, form);
+        }
+        let count = form.types.iter().map(|ty| ty.lanes()).max().unwrap_or(1);
+        if op.types.is_empty()
+            || op.types.iter().any(|ty| ty.lanes() != count || !ty.is_vector())
+            || op.opcode == G_VECTOR_COMPRESS
+        {
+            return Err(self.no_way(form));
+        }
+        let mut columns = Vec::new();
+        for input in op.inputs {
+            columns.push(input.as_reg().map(|reg| self.lanes(reg)).transpose()?);
+        }
+        let types: Vec<_> = op.types.iter().map(|ty| ty.element()).collect();
+        let (mut inputs, mut rows) = (op.inputs.to_vec(), Vec::new());
+        for index in 0..count as usize {
+            for (input, lanes) in inputs.iter_mut().zip(&columns) {
+                *input = lanes.as_ref().map_or(*input, |lanes| lanes[index % lanes.len()].into());
+            }
+            rows.push(self.build_lane(Op { types: &types, inputs: &inputs, ..op })?);
+        }
+        let mut results = NO_RESULTS;
+        for (index, &ty) in op.types.iter().enumerate() {
+            results[index] =
+                self.of_parts(ty, &rows.iter().map(|row| row[index]).collect::<Vec<_>>());
+        }
+        Ok(results)
+    }
+
+    /// In a lane that is wider than a bit, true is all ones.
+    fn build_lane(&mut self, op: Op) -> Result<Results> {
+        if !matches!(op.opcode, G_ICMP | G_FCMP | G_IS_FPCLASS) {
+            return self.build(op);
+        }
+        let holds = self.op(op.opcode, Type::S1, op.inputs)?;
+        Ok([self.resize(holds, op.ty(), Extension::Sign)?; 2])
+    }
+
+    fn access_by_lanes(&mut self, op: Op, form: Form) -> Result<Results> {
+        let (ty, memory) = (form.types[0], self.memory(op.memory)[0]);
+        let (bits, is_load) = (self.target.bits(ty), op.opcode == G_LOAD);
+        if !is_load && op.opcode != G_STORE || memory.bits.div_ceil(8) != bits.div_ceil(8) {
+            return Err(self.no_way(form));
+        }
+        let is_packed = !has_whole_bytes(ty) || memory.ordering != Ordering::NotAtomic;
+        let piece = if is_packed { integer(bits)? } else { ty.element() };
+        let step = self.target.bits(piece).div_ceil(8);
+        let start = op.reg(op.inputs.len() - 1)?;
+        let mut pieces = match (is_load, is_packed) {
+            (true, _) => Vec::new(),
+            (false, true) => vec![self.cast(op.reg(0)?, piece)?],
+            (false, false) => self.lanes(op.reg(0)?)?,
+        };
+        for index in 0..bits.div_ceil(8) / step {
+            let at = index * step;
+            let address = self.offset(start, at.into())?.into();
+            let align_log2 = memory.align_log2.min(at.trailing_zeros() as u8);
+            let memory = self.access(MemOperand {
+                bits: step * 8,
+                align_log2,
+                text: Default::default(),
+                ..memory
+            });
+            if is_load {
+                pieces
+                    .push(self.build(Op { types: &[piece], inputs: &[address], memory, ..op })?[0]);
+            } else {
+                self.build(Op { inputs: &[pieces[index as usize].into(), address], memory, ..op })?;
+            }
+        }
+        Ok(match (is_load, is_packed) {
+            (false, _) => NO_RESULTS,
+            (true, true) => [self.cast(pieces[0], ty)?; 2],
+            (true, false) => [self.of_parts(ty, &pieces); 2],
+        })
+    }
+
+    pub(super) fn rearrange(&mut self, op: Op) -> Result<Reg> {
+        let ty = op.ty();
+        let has_index = matches!(op.opcode, G_INSERT_VECTOR_ELT | G_EXTRACT_VECTOR_ELT);
+        let sources = &op.inputs[..op.inputs.len().saturating_sub(has_index.into())];
+        let mut lanes = Vec::new();
+        for source in sources.iter().filter_map(|source| source.as_reg()) {
+            lanes.extend(self.lanes(source)?);
+        }
+        let malformed = || Error::invalid("an instruction's lanes do not fit its types");
+        let (count, last) = (ty.lanes() as usize, *op.inputs.last().ok_or_else(malformed)?);
+        let position = last.number().and_then(|number| usize::try_from(number).ok());
+        let lanes = match op.opcode {
+            G_SPLAT_VECTOR => lanes.repeat(count),
+            G_SHUFFLE_VECTOR => {
+                let undefined = self.virtual_value(ty.element(), What::Undefined);
+                let mask = self.function.lanes_of_mask(last).ok_or_else(malformed)?;
+                mask.map(|index| {
+                    index.and_then(|index| lanes.get(index as usize).copied()).unwrap_or(undefined)
+                })
+                .collect()
+            }
+            G_EXTRACT_SUBVECTOR => {
+                position.and_then(|at| lanes.get(at..at + count)).ok_or_else(malformed)?.to_vec()
+            }
+            G_INSERT_SUBVECTOR => {
+                let (whole, part) = lanes.split_at_mut_checked(count).ok_or_else(malformed)?;
+                position
+                    .and_then(|at| whole.get_mut(at..at + part.len()))
+                    .ok_or_else(malformed)?
+                    .copy_from_slice(part);
+                whole.to_vec()
+            }
+            G_INSERT_VECTOR_ELT => {
+                let (&new, old) = lanes.split_last().ok_or_else(malformed)?;
+                let (new, index) = (self.as_lane(new, ty.element())?, op.reg(2)?);
+                (0..)
+                    .zip(old)
+                    .map(|(at, &old)| self.if_index_is(index, at, new, old))
+                    .collect::<Result<_>>()?
+            }
+            G_EXTRACT_VECTOR_ELT => {
+                let (index, &first) = (op.reg(1)?, lanes.first().ok_or_else(malformed)?);
+                let mut others = (0..).zip(&lanes).skip(1);
+                vec![others.try_fold(first, |found, (at, &lane)| {
+                    self.if_index_is(index, at, lane, found)
+                })?]
+            }
+            _ => lanes,
+        };
+        self.vector(ty, &lanes)
+    }
+
+    fn if_index_is(&mut self, index: Reg, at: u32, then: Reg, otherwise: Reg) -> Result<Reg> {
+        let ty = self.type_of(index);
+        if at.checked_shr(ty.0).unwrap_or(0) != 0 {
+            return Ok(otherwise);
+        } else if let Some(known) = self.unsigned_of(index) {
+            return Ok(if known == at.into() { then } else { otherwise });
+        }
+        let at = self.constant(ty, at.into());
+        let is_there = self.compare(Predicate::EQ, index, at)?;
+        self.op(G_SELECT, self.type_of(then), &[is_there.into(), then.into(), otherwise.into()])
+    }
+
+    pub(super) fn compare(&mut self, predicate: Predicate, first: Reg, second: Reg) -> Result<Reg> {
+        self.op(G_ICMP, Type::S1, &[Operand::predicate(predicate), first.into(), second.into()])
+    }
+}

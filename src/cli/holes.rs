@@ -1,0 +1,30 @@
+//! What `gisel check` says of lowering rules: their cycles, and the forms that they leave out.
+
+use crate::failure::Failure;
+use matcher_gen::Model;
+use matcher_runtime::Target;
+use matcher_runtime::legalize::{Cause, Hole, Legalizer};
+
+/// Each sort of width: a bit, odd ones, whole bytes, registers, and several words.
+const ALL_WIDTHS: [u32; 14] = [1, 2, 7, 8, 16, 24, 32, 33, 48, 64, 65, 128, 200, 256];
+
+/// Refuses rules that go round in a cycle or build invalid code, and gives a line for each opcode
+/// and types that cannot be legalized. There are none to give unless they are wanted.
+pub fn check(
+    model: &Model,
+    target: &Target,
+    is_wanted: bool,
+) -> Result<Option<Vec<String>>, Failure> {
+    if model.lowerings.is_empty() || !is_wanted {
+        return Ok(None);
+    }
+    let mut holes = Legalizer::new(target, target.base_features()).holes(&ALL_WIDTHS);
+    let is_fault = |hole: &&Hole| matches!(hole.error.cause(), Cause::Cycle(_) | Cause::Invalid(_));
+    if let Some(hole) = holes.iter().find(is_fault) {
+        return Err(Failure::input(hole.error.to_string()));
+    }
+    holes.dedup_by_key(|hole| (hole.form.opcode, hole.form.types));
+    Ok(Some(
+        holes.iter().map(|hole| format!("{}: {}\n", hole.form.show(target), hole.error)).collect(),
+    ))
+}
