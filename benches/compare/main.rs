@@ -4,6 +4,7 @@ mod combine;
 mod files;
 mod generator;
 mod interfaces;
+mod legalize;
 mod measure;
 mod pass;
 mod plot;
@@ -68,6 +69,8 @@ enum Section {
     EditLoop,
     /// The combiner beside AArch64PreLegalizerCombiner
     Combine,
+    /// The legalizer beside LLVM's Legalizer and RegBankSelect
+    Legalize,
     /// The reader of LLVM IR text
     Reader,
 }
@@ -122,6 +125,7 @@ fn main() -> Result<()> {
             Section::Scaling => scaling::measure(&bench),
             Section::EditLoop => scaling::edit_loop(&bench),
             Section::Combine => combine::measure(&bench),
+            Section::Legalize => legalize::measure(&bench),
             Section::Reader => reader::measure(&bench),
         };
         println!("{}", table?);

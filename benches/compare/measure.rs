@@ -36,15 +36,25 @@ impl Cost {
 
     /// The wall-clock time of one pass within a full `llc` run. Under `-run-pass` it is slower.
     pub fn of_llvm_pass(build: &Build, pass: &str) -> Result<Self> {
+        Self::of_llvm_passes(build, &[pass])
+    }
+
+    /// The same for several passes together.
+    pub fn of_llvm_passes(build: &Build, passes: &[&str]) -> Result<Self> {
         let mut llc = Command::new(LLC);
         llc.args(build.plan.early_flags()).args(["-time-passes", "-filetype=null", "-o", "-"]);
         let report = process::run(llc.arg(&build.prepared.path))?.stderr;
-        let seconds = String::from_utf8_lossy(&report).lines().find_map(|line| {
-            // The last column reads `0.0416 (  2.9%)`.
-            let (columns, _) = line.strip_suffix(pass)?.strip_suffix(")  ")?.rsplit_once('(')?;
-            columns.split_whitespace().last()?.parse().ok()
-        });
-        Ok(Self::seconds(seconds.with_context(|| format!("llc did not time {pass}"))?))
+        let report = String::from_utf8_lossy(&report);
+        let seconds = |&pass: &&str| {
+            let seconds = report.lines().find_map(|line| {
+                // The last column reads `0.0416 (  2.9%)`.
+                let (columns, _) =
+                    line.strip_suffix(pass)?.strip_suffix(")  ")?.rsplit_once('(')?;
+                columns.split_whitespace().last()?.parse::<f64>().ok()
+            });
+            seconds.with_context(|| format!("llc did not time {pass}"))
+        };
+        Ok(Self::seconds(passes.iter().map(seconds).sum::<Result<_>>()?))
     }
 
     pub fn seconds(seconds: f64) -> Self {

@@ -7,6 +7,8 @@ use matcher_runtime::legalize::{Cause, Hole, Legalizer};
 
 /// Each sort of width: a bit, odd ones, whole bytes, registers, and several words.
 const ALL_WIDTHS: [u32; 14] = [1, 2, 7, 8, 16, 24, 32, 33, 48, 64, 65, 128, 200, 256];
+/// Enough to find most cycles, in a few milliseconds.
+const COMMON_WIDTHS: [u32; 4] = [1, 8, 32, 64];
 
 /// Refuses rules that go round in a cycle or build invalid code, and gives a line for each opcode
 /// and types that cannot be legalized. There are none to give unless they are wanted.
@@ -15,16 +17,16 @@ pub fn check(
     target: &Target,
     is_wanted: bool,
 ) -> Result<Option<Vec<String>>, Failure> {
-    if model.lowerings.is_empty() || !is_wanted {
+    if model.lowerings.is_empty() {
         return Ok(None);
     }
-    let mut holes = Legalizer::new(target, target.base_features()).holes(&ALL_WIDTHS);
+    let widths: &[u32] = if is_wanted { &ALL_WIDTHS } else { &COMMON_WIDTHS };
+    let mut holes = Legalizer::new(target, target.base_features()).holes(widths);
     let is_fault = |hole: &&Hole| matches!(hole.error.cause(), Cause::Cycle(_) | Cause::Invalid(_));
     if let Some(hole) = holes.iter().find(is_fault) {
         return Err(Failure::input(hole.error.to_string()));
     }
     holes.dedup_by_key(|hole| (hole.form.opcode, hole.form.types));
-    Ok(Some(
-        holes.iter().map(|hole| format!("{}: {}\n", hole.form.show(target), hole.error)).collect(),
-    ))
+    let line = |hole: &Hole| format!("{}: {}\n", hole.form.show(target), hole.error);
+    Ok(is_wanted.then(|| holes.iter().map(line).collect()))
 }

@@ -9,6 +9,8 @@ mod damage;
 mod folder;
 mod labels;
 mod language;
+#[cfg(all(feature = "x86_64", feature = "aarch64", feature = "riscv64", feature = "wasm32"))]
+mod legalize;
 mod llvm;
 #[cfg(feature = "riscv64")]
 mod manual;

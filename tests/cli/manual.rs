@@ -3,8 +3,10 @@
 use std::{collections::BTreeSet, fs, path::Path, process::Command};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
-const SUBCOMMANDS: [&str; 9] =
-    ["select", "combine", "check", "expand", "dump", "explain", "coverage", "verify", "fuzz"];
+const SUBCOMMANDS: [&str; 10] = [
+    "select", "legalize", "combine", "check", "expand", "dump", "explain", "coverage", "verify",
+    "fuzz",
+];
 
 fn gisel(arguments: &str) -> Result<String, String> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_gisel"));

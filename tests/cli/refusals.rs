@@ -40,7 +40,7 @@ fn bad_syntax() {
         %4294967296:gprb(s32) = COPY %a        ~ 4294967296 ~ 32 bits
         %0:vecr(s32) = COPY %a                 ~ vecr       ~ tiny declares no register class
         %0:gpr = COPY %a.sub_9                 ~ sub_9      ~ no subregister
-        %0:gprb(i32) = COPY %a                 ~ (i32)      ~ expected a type
+        %0:gprb(x32) = COPY %a                 ~ (x32)      ~ expected a type
         %0:gprb(s0) = COPY %a                  ~ (s0)       ~ expected a type
         %0:gprb(<2 x <2 x s8>>) = COPY %a      ~ <2 x       ~ expected a type
         RET %a(s64)                            ~ %a(s64)    ~ the type `s32` before

@@ -1,7 +1,7 @@
 //! The signatures and slots of a function whose calls no convention has placed.
 
 use super::Reader;
-use crate::ir::opcode::{G_ARGUMENTS, G_CALL, G_RETURN, G_TAIL_CALL};
+use crate::ir::opcode::{G_ARGUMENTS, G_CALL, G_RETURN, G_SWITCH, G_TAIL_CALL};
 use crate::ir::{Function, Operand, OperandValue, Param, Signature};
 use crate::mir::{Error, Parsed, signature, yaml};
 use alloc::vec::Vec;
@@ -32,6 +32,16 @@ impl Reader<'_> {
             },
         };
         function.set_signature(&own);
+        if let Some((switch, _)) = function
+            .all_insts()
+            .find(|&inst| function.opcode(inst) == G_SWITCH)
+            .zip(self.layout.jump_tables.as_ref())
+        {
+            return Err(Error::new(
+                self.span_of(switch),
+                "a function with a `G_SWITCH` cannot have a `jumpTable` yet",
+            ));
+        }
         let is_call = |&inst: &_| matches!(function.opcode(inst), G_CALL | G_TAIL_CALL);
         for call in function.all_insts().filter(is_call).collect::<Vec<_>>() {
             let (defs, inputs) = (function.defs(call), function.inputs(call));
@@ -52,6 +62,25 @@ impl Reader<'_> {
             function.set_operand(call, place, operand);
         }
         self.read_slots(function)
+    }
+
+    /// Keeps the legalizer off the numbers of the stack objects that LLVM has made.
+    pub(super) fn reserve_slots(&self, function: &mut Function) -> Parsed {
+        const MAX_SLOTS: u32 = 1 << 24;
+        let is_legal =
+            self.layout.legalized.clone().is_some_and(|flag| &self.file.text[flag] == "true");
+        let Some(section) = self.layout.stack.as_ref().filter(|_| !is_legal) else { return Ok(()) };
+        yaml::fields(section.cursor(self.file.text), |yaml::Field { key, value, .. }| {
+            if key == "id" {
+                let number = yaml::number(value)?;
+                if number >= MAX_SLOTS {
+                    return Err(value.expected("a number below 2^24"));
+                }
+                (function.slots().len() as u32..=number)
+                    .for_each(|_| _ = function.add_slot(16, 16));
+            }
+            Ok(())
+        })
     }
 
     fn read_slots(&self, function: &mut Function) -> Parsed {

@@ -35,6 +35,8 @@ pub struct Reader<'a> {
     /// The lines from the first label to the end of the last block.
     pub(super) blocks_span: Range<usize>,
     pub(super) live_ins: Vec<LiveIn>,
+    /// How many stack slots the function came with.
+    pub(super) slots: usize,
     pub(super) sites: Vec<Site>,
     cursor: Cursor<'a>,
     names: Names<'a>,
@@ -63,6 +65,7 @@ impl<'a> Reader<'a> {
             registers: Default::default(),
             blocks_span: 0..0,
             live_ins: Vec::new(),
+            slots: 0,
             sites: Vec::new(),
             cursor: Cursor::default(),
             names: Names::new(target),
@@ -122,7 +125,13 @@ impl<'a> Reader<'a> {
 
     fn read_body(&mut self, function: &mut Function, body: Cursor<'a>) -> Parsed {
         self.read_blocks(function, body)?;
-        if self.has_unplaced { self.read_signatures(function) } else { Ok(()) }
+        if self.has_unplaced {
+            self.read_signatures(function)?;
+        } else {
+            self.reserve_slots(function)?;
+        }
+        self.slots = function.slots().len();
+        Ok(())
     }
 
     fn reset(&mut self, function: &mut Function, bytes: usize) {

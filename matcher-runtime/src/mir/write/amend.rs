@@ -16,20 +16,29 @@ enum Patch<'a> {
     Lines(Cow<'a, str>),
     Registers,
     LiveIns,
-    /// New constants after a heading, as lines with this indent.
-    Constants(&'a str, &'a str),
-    /// New constants at the start of a list in brackets.
-    FlowConstants,
+    /// New rows after a heading, as lines with this indent.
+    Rows(List, &'a str, &'a str),
+    /// New rows at the start of a list in brackets.
+    FlowRows(List),
+    JumpTables,
     Blocks,
+}
+
+/// A list that a pass can add to.
+#[derive(Clone, Copy)]
+pub(super) enum List {
+    Constants,
+    /// The stack slots from this number on.
+    Slots(usize),
 }
 
 impl Patch<'_> {
     /// Whether its lines start with a top-level key.
     fn has_key(&self) -> bool {
         match self {
-            Patch::Lines(_) | Patch::Registers | Patch::LiveIns => true,
-            Patch::Constants(heading, _) => !heading.is_empty(),
-            Patch::Text(_) | Patch::FlowConstants | Patch::Blocks => false,
+            Patch::Lines(_) | Patch::Registers | Patch::LiveIns | Patch::JumpTables => true,
+            Patch::Rows(_, heading, _) => !heading.is_empty(),
+            Patch::Text(_) | Patch::FlowRows(_) | Patch::Blocks => false,
         }
     }
 }
@@ -39,6 +48,10 @@ impl<'a> Reader<'a> {
     pub fn write(&self, function: &Function, out: &mut String) {
         let layout = &self.layout;
         let mut patches = vec![(self.blocks_span.clone(), Patch::Blocks)];
+        if function.properties.legalized {
+            patches.push(self.set_flag(&layout.legalized, "legalized: true\n"));
+            patches.push(self.set_flag(&layout.has_banks, "regBankSelected: true\n"));
+        }
         if function.properties.selected {
             patches.push(self.set_flag(&layout.selected, "selected: true\n"));
         }
@@ -51,7 +64,13 @@ impl<'a> Reader<'a> {
             patches.push((span.unwrap_or(self.new_key()), Patch::LiveIns));
         }
         if function.pool_entries().next().is_some() {
-            patches.push(self.add_constants());
+            patches.push(self.add_rows(List::Constants, &layout.constants, "constants:\n"));
+        }
+        if function.slots().len() > self.slots {
+            patches.push(self.add_rows(List::Slots(self.slots), &layout.stack, "stack:\n"));
+        }
+        if function.jump_tables().len() != 0 {
+            patches.push((self.new_key(), Patch::JumpTables));
         }
         if !self.sites.is_empty() {
             let edits = sites::edits(&self.sites, function).into_iter();
@@ -88,8 +107,9 @@ impl<'a> Reader<'a> {
                 Patch::Text(text) | Patch::Lines(text) => printer.put(text),
                 Patch::Registers => self.write_registers(&mut printer),
                 Patch::LiveIns => printer.live_ins(),
-                Patch::Constants(heading, indent) => printer.constants(heading, indent),
-                Patch::FlowConstants => printer.flow_constants(),
+                &Patch::Rows(list, heading, indent) => printer.new_rows(list, heading, indent),
+                &Patch::FlowRows(list) => printer.each_row(list, &[" "], ","),
+                Patch::JumpTables => printer.jump_tables(),
                 Patch::Blocks => printer.blocks(),
             }
             if layout.indent != 0 && patch.has_key() {
@@ -184,14 +204,19 @@ impl<'a> Reader<'a> {
         });
     }
 
-    fn add_constants(&self) -> (Range<usize>, Patch<'a>) {
-        let whole = Patch::Constants("constants:\n", "  ");
-        let Some(section) = &self.layout.constants else { return (self.new_key(), whole) };
+    fn add_rows(
+        &self,
+        list: List,
+        section: &Option<Section>,
+        heading: &'a str,
+    ) -> (Range<usize>, Patch<'a>) {
+        let whole = Patch::Rows(list, heading, "  ");
+        let Some(section) = section else { return (self.new_key(), whole) };
         let span = self.without_comments(section);
         match self.first_token(section) {
-            Some((_, b'-', indent)) => (span.end..span.end, Patch::Constants("", indent)),
+            Some((_, b'-', indent)) => (span.end..span.end, Patch::Rows(list, "", indent)),
             Some((at, b'[', _)) if self.file.text[span.clone()].contains('{') => {
-                (at + 1..at + 1, Patch::FlowConstants)
+                (at + 1..at + 1, Patch::FlowRows(list))
             }
             _ => (span, whole),
         }
@@ -255,17 +280,37 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn constants(&mut self, heading: &str, indent: &str) {
+    pub(super) fn new_rows(&mut self, list: List, heading: &str, indent: &str) {
         self.end_line();
         self.put(heading);
-        self.each_constant(&[indent, "- "], "\n");
+        self.each_row(list, &[indent, "- "], "\n");
     }
 
-    fn flow_constants(&mut self) {
-        self.each_constant(&[" "], ",");
+    /// The tables that the legalizer has made.
+    pub(super) fn jump_tables(&mut self) {
+        self.put("jumpTable:\n  kind: label-difference32\n  entries:\n");
+        for (number, blocks) in self.function.jump_tables().enumerate() {
+            self.number("  - { id: ", number);
+            self.put(", blocks: [");
+            for (index, &block) in blocks.iter().enumerate() {
+                self.block_name(if index == 0 { "'%bb." } else { ", '%bb." }, block);
+                self.put("'");
+            }
+            self.put("] }\n");
+        }
     }
 
-    fn each_constant(&mut self, before: &[&str], after: &str) {
+    fn each_row(&mut self, list: List, before: &[&str], after: &str) {
+        if let List::Slots(first) = list {
+            for (number, slot) in self.function.slots().iter().enumerate().skip(first) {
+                self.out.extend(before.iter().copied());
+                self.number("{ id: ", number);
+                self.number(", size: ", slot.size);
+                self.number(", alignment: ", slot.align);
+                self.out.extend([" }", after]);
+            }
+            return;
+        }
         for (number, constant) in self.function.pool_entries() {
             self.out.extend(before.iter().copied());
             self.number("{ id: ", number);

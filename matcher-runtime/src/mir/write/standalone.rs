@@ -5,7 +5,7 @@ use crate::Target;
 use crate::ir::{Function, Inst, OperandValue, Signature, Slot, SymbolKind};
 use crate::mir::read::{FRAME_FLAGS, frame_flags};
 use crate::mir::{signature, spelling::Spelling};
-use alloc::{collections::BTreeSet, string::String, vec::Vec};
+use alloc::{collections::BTreeSet, string::String};
 use core::fmt::Write;
 
 /// The size and alignment given to a stack object of which a function records only the number.
@@ -109,14 +109,20 @@ impl Printer<'_> {
             Some(Slot { size, align }) => alloc::format!("size: {size}, alignment: {align}"),
             None => object.clone(),
         });
-        self.rows("jumpTable:\n  kind: block-address\n  entries:\n", &tables, |number| {
-            let blocks = function.jump_table(number).unwrap_or_default().iter();
-            let blocks: Vec<_> = blocks.map(|block| alloc::format!("'%bb.{}'", block.0)).collect();
-            alloc::format!("blocks: [{}]", blocks.join(", "))
-        });
+        if function.jump_tables().len() == 0 {
+            self.rows("jumpTable:\n  kind: block-address\n  entries:\n", &tables, |_| {
+                "blocks: []".into()
+            });
+        } else {
+            self.jump_tables();
+        }
         self.rows("constants:\n", &constants, |_| "value: 'i64 0', alignment: 8".into());
         if added.is_some() {
-            self.constants(if constants.is_empty() { "constants:\n" } else { "" }, "  ");
+            self.new_rows(
+                super::amend::List::Constants,
+                if constants.is_empty() { "constants:\n" } else { "" },
+                "  ",
+            );
         }
     }
 
