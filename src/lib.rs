@@ -27,6 +27,8 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+#[cfg(feature = "emit")]
+pub use matcher_emit as emit;
 pub use matcher_runtime::*;
 
 macro_rules! rule_files {

@@ -15,10 +15,12 @@ mod fuzz;
 mod holes;
 mod input;
 mod legalize;
+mod native;
 mod options;
 mod output;
 mod pipeline;
 mod rules;
+mod run;
 mod select;
 mod text;
 mod translate;
@@ -54,10 +56,12 @@ struct Cli {
 enum Command {
     /// Select the instructions of every function in a MIR file
     Select(select::Args),
-    /// Compile LLVM IR to an object file, with llc on either side of the selector
+    /// Compile LLVM IR to an object file
     Compile(compile::Args),
     /// Turn generic MIR of any types into MIR that `select` takes
     Legalize(legalize::Args),
+    /// Compile LLVM IR into memory, and run its `main`
+    Run(run::Args),
     /// Apply the combine rules to every function in a MIR file
     Combine(combine::Args),
     /// Report every fault in the rules
@@ -99,7 +103,7 @@ fn claim_outputs(matches: &ArgMatches) -> Result<(), Failure> {
     let Some((_, args)) = matches.subcommand() else { return Ok(()) };
     let path = |id| args.try_get_one::<PathBuf>(id).ok().flatten();
     claim(path("output").map_or(Path::new("-"), PathBuf::as_path), Use::Write("-o"))?;
-    for (id, option) in [("stats", "--stats"), ("cache", "--cache")] {
+    for (id, option) in [("stats", "--stats"), ("cache", "--cache"), ("listing", "--listing")] {
         path(id).map_or(Ok(()), |path| claim(path, Use::Write(option)))?;
     }
     Ok(())
@@ -110,6 +114,7 @@ fn run(command: Command) -> Result<(), Failure> {
         Command::Select(args) => select::run(args),
         Command::Compile(args) => compile::run(args),
         Command::Legalize(args) => legalize::run(args),
+        Command::Run(args) => run::run(args),
         Command::Combine(args) => combine::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Check(args) => check::run(args),

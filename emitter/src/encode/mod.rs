@@ -80,6 +80,14 @@ pub fn has_encoding(target: &Target, opcode: Opcode) -> bool {
     encoder::encoding(&target.table().encodings, opcode).is_some()
 }
 
+/// Whether a number is in the range of an instruction's operand. That costs less than an error.
+pub(crate) fn may_fit(target: &Target, opcode: Opcode, operand: usize, number: i64) -> bool {
+    let table = target.table();
+    let row = encoder::encoding(&table.encodings, opcode);
+    let operand = row.and_then(|row| table.encoded_operands[row.operands.range()].get(operand));
+    operand.is_some_and(|own| (own.least..=own.most).contains(&number))
+}
+
 /// Adds so many bytes of the target's no-ops. What none of them can fill comes first, as zeros.
 pub fn pad(target: &Target, out: &mut Vec<u8>, bytes: usize) {
     let paddings = &*target.table().paddings;

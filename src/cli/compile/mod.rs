@@ -1,9 +1,10 @@
-//! `gisel compile`: `llc`, then selection, then `llc` again.
+//! `gisel compile`: our own back end, or else `llc`, then selection, then `llc` again.
 
 mod served;
 
 use crate::claims::{Use, claim};
 use crate::failure::{Failure, warn};
+use crate::native::{Native, NativeArgs, Refusal};
 use crate::options::{JobsArgs, MachineArgs, OutputArgs};
 use crate::pipeline::{self, Job, Settings, Stats};
 use crate::{input::Input, output, rules::Rules};
@@ -15,7 +16,7 @@ use matcher_runtime::{Features, Selector, Target, mir};
 use served::Served;
 use std::collections::{HashMap, HashSet};
 use std::io::{IsTerminal, stdout};
-use std::{fs, path::PathBuf, time::Duration};
+use std::{fs, path::PathBuf, time::Duration, time::Instant};
 use wasm_translator::{Declined, Translation};
 
 const EXAMPLES: &str = "\
@@ -29,11 +30,15 @@ pub struct Args {
     /// LLVM IR as text, or - for standard input
     #[arg(value_name = "IN.ll")]
     input: PathBuf,
-    /// The optimisation level of llc
-    #[arg(short = 'O', value_name = "N", default_value_t = 2)]
-    #[arg(value_parser = clap::value_parser!(u8).range(0..=3))]
-    level: u8,
-    /// Leave prepared.ll, before.mir and selected.mir in this folder
+    /// The back end [default: own, if the target has one and --keep is not given]
+    #[arg(long, value_name = "NAME")]
+    backend: Option<Backend>,
+    /// Fail, rather than leave anything to LLVM
+    #[arg(long)]
+    no_fallback: bool,
+    #[command(flatten)]
+    native: NativeArgs,
+    /// Leave the round trip's prepared.ll, before.mir and selected.mir in this folder
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
     /// LLVM 22's llc
@@ -45,6 +50,14 @@ pub struct Args {
     jobs: JobsArgs,
     #[command(flatten)]
     output: OutputArgs,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, PartialEq, Eq)]
+enum Backend {
+    /// Ours, which needs no other program
+    Own,
+    /// The round trip: llc on either side of the selector
+    Llc,
 }
 
 /// Why the round trip gave no object.
@@ -74,7 +87,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     if args.llc.components().count() > 1 {
         claim(&args.llc, Use::Read)?;
     }
-    let input = Input::read(&args.input)?;
+    let (input, start) = (Input::read(&args.input)?, Instant::now());
     let module = Module::read(&input.text).map_err(|error| input.ir_error(&error))?;
     let no_triple =
         || input.error(0..0, "the module has no `target triple`; add one or pass --target");
@@ -84,17 +97,28 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }
     let triple = triple.map(|(triple, span)| (&**triple, span.range()));
     let rules = pipeline::load_rules(&args.machine, &input, triple.clone())?;
+    let mut lacking = None;
+    if args.uses_own(rules.target())? {
+        let (target, machine, jobs) = (rules.target(), &args.machine, args.jobs.count());
+        let native = Native { input: &input, source: &module, target, args: &args.native, machine, jobs, is_for_jit: false, start };
+        match own(&native, &args.output) {
+            Err(Refusal::Lacks(place, what)) if !args.no_fallback => lacking = Some(format!("{place}: {}", left_whole(&what))),
+            done => return Ok(done?),
+        }
+    }
     let profile = chosen.profile(&rules, triple.map(|(triple, _)| triple))?;
     let features = args.machine.features.as_deref().unwrap_or_default();
     let overrides = Overrides { features, pic: args.machine.pic() };
-    let plan = Plan::new(&module, profile, args.level, overrides).ok_or_else(no_triple)?;
+    let plan = Plan::new(&module, profile, args.native.level, overrides).ok_or_else(no_triple)?;
     if let Some(reason) = wasm_translator::UNAVAILABLE.filter(|_| plan.translates()) {
         return Err(Failure::input(format!("{}: {reason}", input.name)));
     }
 
     let compilation = Compilation { args: &args, input: &input, module, plan };
-    let (object, stats) = match compilation.round_trip(rules) {
+    let (object, stats) = match lacking.map_or_else(|| compilation.round_trip(rules), |why| Err(Stop::Trip(why))) {
+        Ok((_, stats)) if args.no_fallback && stats.fallbacks != 0 => return Err(forbidden("some functions are left to LLVM")),
         Ok(done) => done,
+        Err(Stop::Trip(reason)) if args.no_fallback => return Err(forbidden(&reason)),
         Err(Stop::Trip(reason)) => compilation.plain(&reason)?,
         Err(Stop::Fatal(failure)) => return Err(failure),
     };
@@ -102,8 +126,24 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let mut seen = HashSet::new();
     let warnings = object.warnings.iter().filter(|warning| seen.insert(*warning));
     warnings.for_each(|warning| warn(format!("llc: {warning}")));
-    args.output.write_stats(&stats.json::<Selector>())?;
+    let mut stats = stats.json::<Selector>();
+    stats["backend"] = "llc".into();
+    args.output.write_stats(&stats)?;
     args.output.write(&[object.bytes])
+}
+
+fn own(native: &Native, output: &OutputArgs) -> Result<(), Refusal> {
+    let (mut built, start) = (native.build()?, Instant::now());
+    let object = matcher_emit::elf::write(native.target, &built.module, &built.functions, built.is_pic);
+    let object = object.map_err(|error| native.refusal(error))?;
+    built.stats.link = start.elapsed();
+    native.write_listing(&built)?;
+    output.write_stats(&built.stats.json())?;
+    Ok(output.write(&[object])?)
+}
+
+fn forbidden(fallback: &str) -> Failure {
+    Failure::input(format!("{fallback}\n--no-fallback forbids that"))
 }
 
 impl Compilation<'_> {
@@ -237,6 +277,17 @@ fn located(complaint: &str, input: &Input) -> Option<Failure> {
 }
 
 impl Args {
+    fn uses_own(&self, target: &Target) -> Result<bool, Failure> {
+        let has_own = !target.table().stacks.is_empty();
+        let is_own = self.backend.map_or(has_own && self.keep.is_none(), |own| own == Backend::Own);
+        Err(Failure::usage(match is_own {
+            true if !has_own => format!("the target {} has no back end of its own", target.name()),
+            true if self.keep.is_some() => "--keep is for --backend llc".into(),
+            false if self.native.listing.is_some() => "--listing is for --backend own".into(),
+            _ => return Ok(is_own),
+        }))
+    }
+
     /// A feature that only the rules know, such as a code model, would set the two halves at odds.
     fn refuse_own_features(&self, target: &Target, warnings: &[String]) -> Result<(), Failure> {
         for item in self.machine.features.iter().flat_map(|list| list.split(',')).map(str::trim) {
