@@ -56,7 +56,7 @@ fn nothing_that_llc_starts_outlives_gisel() -> Result<()> {
     let shop = with_llc("-stop-before", "sleep 1000 & echo $$ $! >started; wait")?;
     let mut gisel = Command::new(GISEL);
     let mut gisel = gisel
-        .args(["compile", "in.ll", "-oout.o", "--llc=./llc"])
+        .args(["compile", "--backend=llc", "in.ll", "-oout.o", "--llc=./llc"])
         .current_dir(shop.path(""))
         .spawn()?;
     let read = || fs::read_to_string(shop.path("started")).ok().filter(|line| line.ends_with('\n'));

@@ -53,7 +53,7 @@ pub struct Build<'a> {
     pub plan: Plan,
     /// The IR as clang wrote it.
     pub ir: Artifact,
-    /// The IR as `gisel compile` would rewrite it.
+    /// The IR as the round trip would rewrite it. With clang's plain flags it is left alone.
     pub prepared: Artifact,
 }
 
@@ -71,6 +71,10 @@ impl<'a> Build<'a> {
         let module = Module::read(&text).with_context(|| ir.path.display().to_string())?;
         let plan = Plan::new(&module, target.profile()?, config.level(), Overrides::default());
         let plan = plan.context("the module has no triple")?;
+        if config.is_plain() {
+            let build = Self { cache, program, target, config, plan, prepared: ir.clone(), ir };
+            return build.publish(&build.ir, "ll").map(|_| build);
+        }
         let text = plan.prepare(&module, |_| None)?.text;
         let prepared =
             cache.step(&["copy", &hash(text.as_bytes())], |out| Ok(fs::write(out, &text)?))?;
@@ -180,38 +184,48 @@ impl<'a> Build<'a> {
         let output = self.cache.step(&[&key, self.target.emulator].concat(), |out| {
             let executable = out.with_extension("exe");
             self.link(&object.path, &executable)?;
-            // A crash may leave a core file in the folder that the program runs in.
-            let folder = self.cache.scratch()?;
-            let ended = self.command(&executable)?.current_dir(&folder).output()?;
-            ensure!(ended.status.code() != Some(TIMED_OUT), "ran for {TIME_LIMIT_SECONDS} s");
-            let printed = [ended.stdout, ended.stderr].concat();
-            Ok(fs::write(
-                out,
-                format!("{}[{}]\n", String::from_utf8_lossy(&printed), ended.status),
-            )?)
+            Ok(fs::write(out, self.printed(&mut self.command(&executable)?)?)?)
         });
         output?.text()
     }
 
+    /// Runs a program: what it prints, and then how it ended.
+    pub(crate) fn printed(&self, command: &mut Command) -> Result<String> {
+        // A crash may leave a core file in the folder that the program runs in.
+        let folder = self.cache.scratch()?;
+        let ended = command.current_dir(&folder).output()?;
+        ensure!(ended.status.code() != Some(TIMED_OUT), "ran for {TIME_LIMIT_SECONDS} s");
+        let printed = [ended.stdout, ended.stderr].concat();
+        Ok(format!("{}[{}]\n", String::from_utf8_lossy(&printed), ended.status))
+    }
+
+    /// The output of one of LLVM's object files, which must end well.
+    pub(crate) fn clean_output(&self, object: &Artifact) -> Result<String> {
+        let output = self.output(object)?;
+        let last: Vec<_> = output.lines().rev().take(3).collect();
+        ensure!(output.ends_with(CLEAN_EXIT), "LLVM's build fails: {last:?}");
+        Ok(output)
+    }
+
     /// What the program should print: the output of SelectionDAG's build.
     pub fn expected_output(&self) -> Result<String> {
-        let output = self.output(&self.peer_object(Peer::SelectionDag)?)?;
-        let last: Vec<_> = output.lines().rev().take(3).collect();
-        ensure!(output.ends_with(CLEAN_EXIT), "SelectionDAG's build fails: {last:?}");
-        Ok(output)
+        self.clean_output(&self.peer_object(Peer::SelectionDag)?)
     }
 
     /// Fails unless the object file prints what SelectionDAG's does.
     pub fn judge(&self, object: &Artifact) -> Result<()> {
-        let (expected, actual) = (self.expected_output()?, self.output(object)?);
-        let same = expected.lines().zip(actual.lines()).take_while(|(a, b)| a == b).count();
-        ensure!(
-            expected == actual,
-            "wrong output at line {}\n    expected: {:.200}\n    printed:  {:.200}",
-            same + 1,
-            expected.lines().nth(same).unwrap_or_default(),
-            actual.lines().nth(same).unwrap_or_default(),
-        );
-        Ok(())
+        compare(&self.expected_output()?, &self.output(object)?)
     }
+}
+
+pub(crate) fn compare(expected: &str, actual: &str) -> Result<()> {
+    let same = expected.lines().zip(actual.lines()).take_while(|(a, b)| a == b).count();
+    ensure!(
+        expected == actual,
+        "wrong output at line {}\n    expected: {:.200}\n    printed:  {:.200}",
+        same + 1,
+        expected.lines().nth(same).unwrap_or_default(),
+        actual.lines().nth(same).unwrap_or_default(),
+    );
+    Ok(())
 }

@@ -11,6 +11,8 @@ pub struct Config {
     debug: bool,
     relocation: Relocation,
     extensions: bool,
+    /// Whether clang may vectorise and use jump tables, as it does by default.
+    is_plain: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,6 +30,19 @@ impl Config {
         self.level
     }
 
+    /// The same with clang's default flags.
+    pub fn plain(self) -> Self {
+        Self { is_plain: true, ..self }
+    }
+
+    pub(crate) fn is_plain(self) -> bool {
+        self.is_plain
+    }
+
+    pub(crate) fn is_static(self) -> bool {
+        self.relocation == Relocation::Static
+    }
+
     /// The same, but static where the target has no position-independent executables.
     pub(crate) fn on(self, target: &Target) -> Self {
         let is_static = target.static_only && self.relocation == Relocation::Pie;
@@ -36,7 +51,10 @@ impl Config {
 
     pub(crate) fn compile_flags(self, target: &Target) -> Vec<String> {
         let level = format!("-O{}", self.level);
-        let mut flags = [target.clang, &[&level, "-fno-vectorize", "-fno-slp-vectorize"]].concat();
+        let mut flags = match self.is_plain {
+            true => [target.default_flags().collect(), vec![&*level]].concat(),
+            false => [target.clang, &[&level, "-fno-vectorize", "-fno-slp-vectorize"]].concat(),
+        };
         flags.push(match self.relocation {
             Relocation::Pie => "-fPIE",
             Relocation::Pic => "-fPIC",
@@ -53,7 +71,7 @@ impl Config {
 
     /// The linker refuses absolute addresses under `-pie`, which tests position independence.
     pub(crate) fn link_flag(self) -> &'static str {
-        if self.relocation == Relocation::Static { "-static" } else { "-pie" }
+        if self.is_static() { "-static" } else { "-pie" }
     }
 }
 
@@ -62,7 +80,7 @@ impl FromStr for Config {
 
     fn from_str(text: &str) -> Result<Self> {
         let mut config =
-            Self { level: 2, debug: false, relocation: Relocation::Pie, extensions: false };
+            Self { level: 2, debug: false, relocation: Relocation::Pie, extensions: false, is_plain: false };
         for word in text.split('-') {
             match word {
                 "O0" | "O1" | "O2" | "O3" => config.level = word[1..].parse()?,
@@ -70,7 +88,8 @@ impl FromStr for Config {
                 "pic" => config.relocation = Relocation::Pic,
                 "static" => config.relocation = Relocation::Static,
                 "ext" => config.extensions = true,
-                _ => bail!("`{word}` is none of O0, O1, O2, O3, g, pic, static and ext"),
+                "plain" => config.is_plain = true,
+                _ => bail!("`{word}` is none of O0, O1, O2, O3, g, pic, static, ext and plain"),
             }
         }
         Ok(config)
@@ -85,6 +104,7 @@ impl fmt::Display for Config {
             (self.relocation == Relocation::Pic, "pic"),
             (self.relocation == Relocation::Static, "static"),
             (self.extensions, "ext"),
+            (self.is_plain, "plain"),
         ];
         words.iter().filter(|(set, _)| *set).try_for_each(|(_, word)| write!(f, "-{word}"))
     }

@@ -2,7 +2,8 @@
 //!
 //! Each goes through clang with its default flags and through `gisel compile`, as a user's would.
 
-use crate::{Cache, Target, process, user::Workshop};
+use crate::user::{Way, Workshop};
+use crate::{Cache, Target, cache::hash, process};
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 use std::{fs, path::Path, path::PathBuf, process::Command};
@@ -25,7 +26,9 @@ pub struct Tally {
     pub functions: u64,
     /// Those of them that LLVM selected.
     pub fallbacks: u64,
-    /// Each wrong result, refusal or hang.
+    /// Those for which our own back end lacks something, and says so.
+    pub refused: Vec<String>,
+    /// Each wrong result or hang, and each refusal of the round trip.
     pub failures: Vec<String>,
 }
 
@@ -45,45 +48,47 @@ pub fn programs(cache: &Cache) -> Result<Vec<PathBuf>> {
 }
 
 /// Runs some tests on all of rayon's threads.
-pub fn run(gisel: &Path, target: &Target, level: u8, programs: &[PathBuf]) -> Result<Tally> {
-    let tallies = programs.par_iter().map(|program| run_one(gisel, target, level, program));
+pub fn run(gisel: &Path, target: &Target, level: u8, way: Way, programs: &[PathBuf]) -> Result<Tally> {
+    let cache = Cache::open()?;
+    let tallies = programs.par_iter().map(|program| {
+        let shop = Workshop::new(gisel, target, level)?.by(way);
+        // The tests never change, and clang takes most of the time.
+        let key = ["gcc", DIALECT, target.name, &level.to_string(), &hash(&fs::read(program)?)];
+        let ir = cache.step(&key, |out| shop.emit_ir(program, DIALECT, &out.to_string_lossy()));
+        Ok(ir.map_or(Tally { left_out: 1, ..Tally::default() }, |ir| run_one(&shop, way, program, &ir.path)))
+    });
     tallies.try_reduce(Tally::default, |mut sum, one| {
         sum.passed += one.passed;
         sum.left_out += one.left_out;
         sum.whole_to_llvm.extend(one.whole_to_llvm);
         sum.functions += one.functions;
         sum.fallbacks += one.fallbacks;
+        sum.refused.extend(one.refused);
         sum.failures.extend(one.failures);
         Ok(sum)
     })
 }
 
-fn run_one(gisel: &Path, target: &Target, level: u8, program: &Path) -> Result<Tally> {
-    let name = program.file_name().unwrap_or_default().display();
-    let shop = Workshop::new(gisel, target, level)?;
-    let left_out = Tally { left_out: 1, ..Tally::default() };
-    if shop.emit_ir(program, DIALECT, "test.ll").is_err() {
-        return Ok(left_out);
-    }
-    let ours = shop.compile("test.ll", "test.o", &[]);
-    Ok(match ours.and_then(|compiled| shop.run(&["test.o"]).map(|_| compiled)) {
-        Ok(compiled) => Tally {
-            passed: 1,
-            whole_to_llvm: Vec::from_iter(
-                compiled.whole_module_warning().map(|why| format!("{name}: {why}")),
-            ),
-            functions: compiled.functions,
-            fallbacks: compiled.fallbacks,
-            ..Tally::default()
-        },
-        Err(_)
-            if shop
-                .clang(program, DIALECT, "-c", "clang.o")
-                .and_then(|()| shop.run(&["clang.o"]))
-                .is_err() =>
-        {
-            left_out
+fn run_one(shop: &Workshop, way: Way, program: &Path, ir: &Path) -> Tally {
+    let (name, ir) = (program.file_name().unwrap_or_default().display(), ir.to_string_lossy());
+    let passed = Tally { passed: 1, ..Tally::default() };
+    let outcome = match way {
+        Way::Memory => shop.run_in_memory(&ir, &[]).map(|_| passed),
+        _ => shop.compile(&ir, "test.o", &[]).and_then(|compiled| {
+            shop.run(&["test.o"])?;
+            let whole = compiled.whole_module_warning().map(|why| format!("{name}: {why}"));
+            let (functions, fallbacks) = (compiled.functions, compiled.fallbacks);
+            Ok(Tally { whole_to_llvm: Vec::from_iter(whole), functions, fallbacks, ..passed })
+        }),
+    };
+    outcome.unwrap_or_else(|error| {
+        let said = vec![format!("{name}: {error:#}")];
+        if shop.clang(program, DIALECT, "-c", "clang.o").and_then(|()| shop.run(&["clang.o"])).is_err() {
+            Tally { left_out: 1, ..Tally::default() }
+        } else if way != Way::RoundTrip && said[0].contains("the back end does not") {
+            Tally { refused: said, ..Tally::default() }
+        } else {
+            Tally { failures: said, ..Tally::default() }
         }
-        Err(error) => Tally { failures: vec![format!("{name}: {error:#}")], ..Tally::default() },
     })
 }

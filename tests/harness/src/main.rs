@@ -6,7 +6,7 @@ use harness::{
     Artifact, Build, Peer, Selection, Selector, Suite, bisect::bisect, causes::Causes, size,
     size::Size,
 };
-use harness::{Cache, Target, gcc};
+use harness::{Cache, Config, Target, gcc, own, user::Way};
 use std::{collections::BTreeMap, path::Path, path::PathBuf, process::ExitCode};
 
 /// Takes real programs through gisel and LLVM. Results that do not depend on gisel are kept in
@@ -38,6 +38,17 @@ enum Command {
         #[arg(long)]
         select_only: bool,
     },
+    /// Compile with our own back end and clang's default flags, run, and compare with LLVM's build
+    Own {
+        #[command(flatten)]
+        suite: Suite,
+        /// The gisel binary
+        #[arg(long, value_name = "PATH", default_value = "target/debug/gisel")]
+        gisel: PathBuf,
+        /// Ways to run each program, separated by commas
+        #[arg(long, value_delimiter = ',', default_value = "object")]
+        way: Vec<Way>,
+    },
     /// Show where our code is longer or shorter than LLVM's, by function and by mnemonic
     Size {
         #[command(flatten)]
@@ -65,6 +76,9 @@ enum Command {
         /// Levels of optimisation, separated by commas
         #[arg(short = 'O', value_delimiter = ',', default_value = "0,2")]
         levels: Vec<u8>,
+        /// How to run each test
+        #[arg(long, default_value = "round-trip")]
+        way: Way,
         /// Only the tests whose names start so
         names: Vec<String>,
     },
@@ -91,8 +105,9 @@ fn main() -> ExitCode {
             }
         }
         Command::Bisect(work) => find_culprits(&work),
-        Command::Gcc { gisel, target, levels, names } => {
-            gcc_tests(&gisel, target, &levels, &names, jobs)
+        Command::Own { suite, gisel, way } => run_own(suite, &gisel, &way, jobs),
+        Command::Gcc { gisel, target, levels, way, names } => {
+            gcc_tests(&gisel, target, &levels, way, &names, jobs)
         }
         Command::Warm { suite, inputs_only } => warm(&suite, jobs, inputs_only),
     };
@@ -175,6 +190,16 @@ fn run(Work { suite, selector }: &Work, jobs: usize) -> Result<()> {
     }
     totals.iter().for_each(|((name, rival), total)| total.print(name, *rival));
     verdict
+}
+
+fn run_own(suite: Suite, gisel: &Path, ways: &[Way], jobs: usize) -> Result<()> {
+    let suite = Suite { config: suite.config.into_iter().map(Config::plain).collect(), ..suite };
+    let results = suite.map(jobs, |build| {
+        ways.iter().try_for_each(|&way| own::check(gisel, build, way))?;
+        println!("ok {}", build.name());
+        Ok(())
+    });
+    sift(results?).1
 }
 
 fn select_only(Work { suite, selector }: &Work, jobs: usize) -> Result<()> {
@@ -269,6 +294,7 @@ fn gcc_tests(
     gisel: &Path,
     mut targets: Vec<&Target>,
     levels: &[u8],
+    way: Way,
     names: &[String],
     jobs: usize,
 ) -> Result<()> {
@@ -285,13 +311,15 @@ fn gcc_tests(
     for (target, &level) in
         targets.iter().flat_map(|target| levels.iter().map(move |level| (target, level)))
     {
-        let tally = gcc::run(gisel, target, level, &programs)?;
+        let tally = gcc::run(gisel, target, level, way, &programs)?;
+        tally.refused.iter().for_each(|line| println!("refused: {line}"));
         tally.whole_to_llvm.iter().for_each(|line| println!("whole to LLVM: {line}"));
         tally.failures.iter().for_each(|line| println!("FAIL {line}"));
         println!(
-            "{} -O{level}: {} right, {} failed, {} left out; {} of {} functions left to LLVM",
+            "{} -O{level}: {} right, {} refused, {} failed, {} left out; {} of {} functions left to LLVM",
             target.name,
             tally.passed,
+            tally.refused.len(),
             tally.failures.len(),
             tally.left_out,
             tally.fallbacks,

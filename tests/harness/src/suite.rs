@@ -14,7 +14,7 @@ pub struct Suite {
     /// Targets, separated by commas [default: all]
     #[arg(short, long, value_delimiter = ',', value_parser = Target::named)]
     pub target: Vec<&'static Target>,
-    /// Configurations, separated by commas; each joins any of O0..O3, g, pic, static and ext by `-`
+    /// Configurations, separated by commas; each joins any of O0..O3, g, pic, static, ext and plain by `-`
     #[arg(short, long, value_delimiter = ',', default_value = "O2")]
     pub config: Vec<Config>,
 }

@@ -5,12 +5,35 @@ use anyhow::{Context, Result};
 use std::{fs, path::Path, path::PathBuf, process::Command};
 use tempfile::TempDir;
 
+/// How gisel gets a program to run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Way {
+    /// `gisel compile --backend llc`
+    RoundTrip,
+    /// `gisel compile --backend own --no-fallback`
+    Object,
+    /// `gisel run`
+    Memory,
+}
+
+impl Way {
+    /// The subcommand and its options. Our own back end checks each allocation.
+    pub fn words(self) -> &'static [&'static str] {
+        match self {
+            Way::RoundTrip => &["compile", "--backend=llc"],
+            Way::Object => &["compile", "--backend=own", "--no-fallback", "--self-check"],
+            Way::Memory => &["run", "--self-check", "--library=libatomic.so.1"],
+        }
+    }
+}
+
 /// A folder in which to build one small program.
 #[derive(Debug)]
 pub struct Workshop<'a> {
     gisel: PathBuf,
     target: &'a Target,
     level: String,
+    way: Way,
     folder: TempDir,
 }
 
@@ -38,7 +61,12 @@ impl<'a> Workshop<'a> {
     /// An empty folder, for a target and a level of optimisation.
     pub fn new(gisel: impl AsRef<Path>, target: &'a Target, level: u8) -> Result<Self> {
         let (gisel, folder) = (std::path::absolute(gisel)?, tempfile::tempdir()?);
-        Ok(Workshop { gisel, target, level: format!("-O{level}"), folder })
+        Ok(Workshop { gisel, target, level: format!("-O{level}"), way: Way::RoundTrip, folder })
+    }
+
+    /// The same, for another way than the round trip.
+    pub fn by(self, way: Way) -> Self {
+        Workshop { way, ..self }
     }
 
     /// The path of a file in the folder.
@@ -71,17 +99,17 @@ impl<'a> Workshop<'a> {
         self.clang(source, flags, "-S -emit-llvm", output)
     }
 
+    /// Runs `gisel run` with more options, and gives what the program prints. It must exit with 0.
+    pub fn run_in_memory(&self, ir: &str, options: &[&str]) -> Result<String> {
+        let mut gisel = self.command("60", &[]);
+        process::stdout(gisel.arg(&self.gisel).args(Way::Memory.words()).args([ir, &self.level]).args(options))
+    }
+
     /// Runs `gisel compile`.
     pub fn compile(&self, ir: &str, object: &str, options: &[&str]) -> Result<Compiled> {
         let mut gisel = self.command("300", &[]);
-        gisel.arg(&self.gisel).args([
-            "compile",
-            ir,
-            &self.level,
-            "-o",
-            object,
-            "--stats=stats.json",
-        ]);
+        gisel.arg(&self.gisel).args(self.way.words());
+        gisel.args([ir, &self.level, "-o", object, "--stats=stats.json"]);
         let messages = String::from_utf8_lossy(&process::run(gisel.args(options))?.stderr).into();
         let stats: serde_json::Value = serde_json::from_slice(&fs::read(self.path("stats.json"))?)?;
         let count = |key: &str| stats[key].as_u64().context("a count is missing");
