@@ -11,6 +11,7 @@ mod gcc;
 mod judging;
 mod kernels;
 mod languages;
+mod own;
 mod signatures;
 
 use harness::{Result, Target};

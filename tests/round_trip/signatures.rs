@@ -1,7 +1,7 @@
 //! Random signatures in C, with clang on one side of each call and `gisel compile` on the other.
 
 use crate::{GISEL, on_each_processor, seed};
-use harness::{Result, Target, user::Workshop};
+use harness::{Result, Target, user::Way, user::Workshop};
 use std::fmt::Write;
 
 const SIGNATURES: usize = 120;
@@ -18,6 +18,13 @@ const HEADER: &str = "
     typedef struct { long a, b; } Pair;
     typedef struct { long a, b, c, d, e; } Large;
     typedef int Vector __attribute__((vector_size(16)));
+    typedef float ShortVector __attribute__((vector_size(8)));
+    typedef char TinyVector __attribute__((vector_size(4)));
+    typedef double LongVector __attribute__((vector_size(32)));
+    typedef struct { float a, b, c; } ThreeFloats;
+    typedef struct { long double a, b; } LongDoubles;
+    typedef struct { Vector a, b; } Vectors;
+    typedef struct { _Alignas(32) long a; int b; } Aligned;
     extern unsigned long long numbers[];
     void note(int), note_wide(unsigned), note_float(float);
 ";
@@ -50,11 +57,31 @@ const TYPES: &[(&str, &[&str])] = &[
 ];
 const PROMOTED: usize = 5;
 
+/// Those that only our own back end is tried on. `@` stands for the variable.
+const RARE_TYPES: &[(&str, &[&str])] = &[
+    ("ShortVector", &["[0]", "[1]"]),
+    ("TinyVector", &["[0]", "[3]"]),
+    ("LongVector", &["[0]", "[3]"]),
+    ("ThreeFloats", &[".a", ".b", ".c"]),
+    ("LongDoubles", &[".a", ".b"]),
+    ("Vectors", &[".a[1]", ".b[2]"]),
+    ("Aligned", &[".a", ".b"]),
+    ("_Float16", &[""]),
+    ("_Complex float", &["__real__ @", "__imag__ @"]),
+    ("_Complex long double", &["__real__ @", "__imag__ @"]),
+];
+
+/// Whether a variable argument of a type arrives as another.
+fn is_widened(ty: &str) -> bool {
+    ["float", "_Bool", "_Float16"].contains(&ty) || ty.ends_with("char") || ty.ends_with("short")
+}
+
 /// Statements that give a variable a value, and others that show it.
 fn statements((ty, members): (&str, &[&str]), name: &str, rng: &mut fastrand::Rng) -> [String; 2] {
     let (mut set, mut show) = (format!("{ty} {name};"), String::new());
     for member in members {
-        let (number, place) = (rng.usize(..60), format!("{name}{member}"));
+        let number = rng.usize(..60);
+        let place = if member.contains('@') { member.replace('@', name) } else { format!("{name}{member}") };
         let is_float =
             ty.contains("oat") || ty.contains("ouble") || place.ends_with(".a") && ty == "Mixed";
         if is_float {
@@ -72,25 +99,29 @@ fn statements((ty, members): (&str, &[&str]), name: &str, rng: &mut fastrand::Rn
 }
 
 /// The callers, the callees, and a `main` for clang.
-fn sources(target: &Target, rng: &mut fastrand::Rng) -> [String; 3] {
+fn sources(target: &Target, way: Way, rng: &mut fastrand::Rng) -> [String; 3] {
+    let is_own = way != Way::RoundTrip;
     let types = &TYPES[..TYPES.len() - usize::from(!target.name.ends_with("64"))];
+    let types = [types, if is_own { RARE_TYPES } else { &[] }].concat();
     let [mut callers, mut callees, mut calls] = [HEADER, HEADER, ""].map(String::from);
     for n in 0..SIGNATURES {
         // One rare type among common ones lets more functions make the trip.
         let (rare, common) = (types[n % types.len()], rng.usize(1..=PROMOTED + 2));
         let pick = |rng: &mut fastrand::Rng| {
-            if rng.u8(..4) == 0 { rare } else { types[rng.usize(..common)] }
+            match rng.u8(..4) {
+                0 => rare,
+                1 if is_own => types[rng.usize(..types.len())],
+                _ => types[rng.usize(..common)],
+            }
         };
-        let (result, fixed) = (pick(rng), rng.usize(1..14));
+        let (result, fixed) = (pick(rng), rng.usize(1..if is_own { 20 } else { 14 }));
         let variable = if rng.u8(..5) == 0 { rng.usize(1..12) } else { 0 };
         let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
         let [mut before, mut inside] = [String::new(), String::new()];
         for place in 0..fixed + variable {
             let is_promoted = variable > 0 && place + 1 >= fixed;
-            let (ty, name) = (
-                if is_promoted { types[rng.usize(..PROMOTED)] } else { pick(rng) },
-                format!("x{place}"),
-            );
+            let ty = Some(pick(rng)).filter(|ty| !is_promoted || is_own && !is_widened(ty.0));
+            let (ty, name) = (ty.unwrap_or_else(|| types[rng.usize(..PROMOTED)]), format!("x{place}"));
             let [set, show] = statements(ty, &name, rng);
             if place == fixed {
                 _ = write!(inside, "va_list rest; va_start(rest, x{});", fixed - 1);
@@ -123,9 +154,9 @@ fn sources(target: &Target, rng: &mut fastrand::Rng) -> [String; 3] {
     [callers, callees, main]
 }
 
-fn compare(target: &Target, level: u8) -> Result<()> {
-    let shop = Workshop::new(GISEL, target, level)?;
-    let (texts, flags) = (sources(target, &mut seed(level.into())), "-w -fno-strict-aliasing");
+pub fn compare(target: &Target, level: u8, way: Way) -> Result<()> {
+    let shop = Workshop::new(GISEL, target, level)?.by(way);
+    let (texts, flags) = (sources(target, way, &mut seed(level.into())), "-w -fno-strict-aliasing");
     for (name, text) in ["callers", "callees", "main"].into_iter().zip(texts) {
         let source = shop.write(&format!("{name}.c"), &text)?;
         shop.clang(&source, &format!("{flags} -O1"), "-c", &format!("{name}.o"))?;
@@ -156,5 +187,5 @@ fn compare(target: &Target, level: u8) -> Result<()> {
 #[test]
 #[ignore = "needs LLVM 22 and qemu: run scripts/test"]
 fn both_sides_of_a_call_agree_with_clang() {
-    on_each_processor(compare);
+    on_each_processor(|target, level| compare(target, level, Way::RoundTrip));
 }
