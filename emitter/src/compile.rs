@@ -162,6 +162,7 @@ impl<'t> Compiler<'t> {
 
         if options.verify {
             self.verifier.generic(machine.target, function)?;
+            prepare::check_slots(function)?;
         }
         prepare::run(machine, options.features, attributes, function, placer)?;
         self.legalizer.set_features(options.features);

@@ -7,6 +7,8 @@ mod command;
 mod comments;
 mod damage;
 mod folder;
+#[cfg(all(feature = "x86_64", target_arch = "x86_64", target_os = "linux"))]
+mod jit;
 mod labels;
 mod language;
 #[cfg(all(feature = "x86_64", feature = "aarch64", feature = "riscv64", feature = "wasm32"))]
@@ -14,6 +16,8 @@ mod legalize;
 mod llvm;
 #[cfg(feature = "riscv64")]
 mod manual;
+#[cfg(all(feature = "x86_64", target_arch = "x86_64", target_os = "linux"))]
+mod native;
 #[cfg(unix)]
 mod overwriting;
 mod reading;

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::machine::Machine;
 use alloc::vec::Vec;
 use matcher_runtime::ir::{
-    Attributes, Bank, Function, Inst, MemFlags, MemOperand, Opcode, Operand, OperandValue,
+    Attributes, Bank, Block, Effects, Function, Inst, MemFlags, MemOperand, Opcode, Operand, OperandValue,
     Protector, Type, opcode,
 };
 use matcher_runtime::{Features, Target};
@@ -21,9 +21,7 @@ pub fn run(
     function: &mut Function,
     placer: &mut Placer,
 ) -> Result<()> {
-    if function.blocks().len() == 0 {
-        return Err(Error::invalid("the function has no blocks"));
-    }
+    check_ends(machine.target, function)?;
     placer.start(machine, features, function)?;
     let mut editor = Editor { target: machine.target, function };
     if editor.function.slots().iter().any(|slot| slot.align > machine.stack.align) {
@@ -38,6 +36,34 @@ pub fn run(
         placer.placed.guard_slot = Some(editor.protect(machine.word));
     } else if !properties.calls_returns_twice {
         editor.make_tail_calls(machine, features, placer);
+    }
+    Ok(())
+}
+
+/// The verifier lets a block fall through, as it may in MIR.
+fn check_ends(target: &Target, function: &Function) -> Result<()> {
+    let goes_on = |block: &Block| {
+        let last = function.prev(function.end(*block));
+        last.is_none_or(|last| !target.effects(function.opcode(last)).contains(Effects::NO_FALL_THROUGH))
+    };
+    match function.blocks().find(goes_on) {
+        Some(Block(number)) => Err(Error::invalid(format_args!("block {number} ends with neither a jump nor a return"))),
+        None if function.blocks().len() == 0 => Err(Error::invalid("the function has no blocks")),
+        None => Ok(()),
+    }
+}
+
+/// The emitter adds slots of its own, which a wrong number could name.
+pub fn check_slots(function: &Function) -> Result<()> {
+    let slots = function.slots();
+    if slots.iter().any(|slot| !slot.align.is_power_of_two()) {
+        return Err(Error::invalid("a slot's alignment is not a power of two"));
+    }
+    for inst in function.all_insts().filter(|&inst| function.opcode(inst) == opcode::G_FRAME_INDEX) {
+        let slot = function.inputs(inst).first().map(|&slot| function.value(slot));
+        if !matches!(slot, Some(OperandValue::Frame(number)) if (number as usize) < slots.len()) {
+            return Err(Error::invalid("a `G_FRAME_INDEX` names no slot of the function"));
+        }
     }
     Ok(())
 }

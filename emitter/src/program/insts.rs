@@ -101,7 +101,8 @@ impl Builder<'_> {
         }
         let mut value = match from.as_phys().filter(|&reg| self.allocated(reg).is_none()) {
             Some(reg) => {
-                let value = self.new_value(self.file_of(reg)?);
+                let class = self.file_of(reg)?;
+                let value = self.new_value(class);
                 self.program.operands.push(Operand::reg_def(value));
                 self.step(Action::Read(reg), 0);
                 value

@@ -149,7 +149,7 @@ impl Pen<'_, '_> {
     fn finish(mut self, end: Label) -> Result<Compiled> {
         let labels = self.input.function.labels().iter();
         let labels: Vec<_> = labels.map(|&(label, block)| (label, self.entry(block))).collect();
-        let Pen { input, assembler, notes, .. } = &mut self;
+        let Pen { input, assembler, notes, has_unwind_table, .. } = &mut self;
         let code = assembler.finish()?;
         let offset = |label| code.offset(label).unwrap_or(0);
         let relocation = |own: &encode::Relocation| {
@@ -175,7 +175,7 @@ impl Pen<'_, '_> {
             alignment: code.alignment.max(input.machine.stack.function_align),
             relocations: code.relocations.iter().map(relocation).collect(),
             labels: labels.into_iter().map(|(label, own)| (label, offset(own))).collect(),
-            unwind: self.has_unwind_table.then(|| unwind.collect()),
+            unwind: has_unwind_table.then(|| unwind.collect()),
             exceptions,
             listing,
         })
