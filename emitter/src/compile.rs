@@ -138,7 +138,8 @@ impl<'t> Compiler<'t> {
         id: GlobalId,
         function: &mut Function,
     ) -> Result<Compiled> {
-        let global = module.get(id).ok_or_else(|| Error::invalid("the module has no such global"))?;
+        let global =
+            module.get(id).ok_or_else(|| Error::invalid("the module has no such global"))?;
         let compiled = match (global.signature(), global.attributes()) {
             (Some(own), _) if own.params != function.signature().params => {
                 Err(Error::invalid("the body has other parameters than the declaration"))
@@ -183,7 +184,12 @@ impl<'t> Compiler<'t> {
 
         program.build(machine, attributes, function, &placer.placed)?;
         let environment = machine.environment(program.has_frame_pointer);
-        let allocation = self.allocators.run(program, environment, options.allocator, options.check_allocation)?;
+        let allocation = self.allocators.run(
+            program,
+            environment,
+            options.allocator,
+            options.check_allocation,
+        )?;
         times.allocate += watch.lap();
 
         let (placed, origins) = (&placer.placed, options.listing.then_some(&*origins));

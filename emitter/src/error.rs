@@ -21,7 +21,11 @@ pub type Result<T> = core::result::Result<T, Error>;
 impl Error {
     #[cold]
     fn new(is_unsupported: bool, message: &dyn fmt::Display) -> Error {
-        Error(Box::new(Details { is_unsupported, global: None, message: message.to_string().into() }))
+        Error(Box::new(Details {
+            is_unsupported,
+            global: None,
+            message: message.to_string().into(),
+        }))
     }
 
     pub(crate) fn unsupported(message: impl fmt::Display) -> Error {

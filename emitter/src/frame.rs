@@ -67,7 +67,9 @@ impl Frame {
         let (stack, align) = (machine.stack, u64::from(machine.stack.align));
         self.at_entry = if stack.link.is_none() { machine.word } else { 0 };
         if placed.gap != 0 && (self.at_entry != 0 || machine.jobs.push_and_pop.is_some()) {
-            return Err(Error::unsupported("a `va_list` with `Next` needs a link register, and no `push`"));
+            return Err(Error::unsupported(
+                "a `va_list` with `Next` needs a link register, and no `push`",
+            ));
         }
         let saved = self.save(machine, program, allocation, self.at_entry + placed.gap);
 
@@ -89,7 +91,8 @@ impl Frame {
             self.depths[slot as usize] = depth as u32;
         }
         if allocation.num_spillslots != 0 {
-            depth = (depth + allocation.num_spillslots as u64 * u64::from(machine.word)).next_multiple_of(align);
+            depth = (depth + allocation.num_spillslots as u64 * u64::from(machine.word))
+                .next_multiple_of(align);
         }
         self.spills = depth as u32;
         self.outgoing = placed.outgoing.next_multiple_of(placed.dynamic_align.max(1));
@@ -111,16 +114,27 @@ impl Frame {
     }
 
     /// Lists the registers to save below a depth, and gives the depth at which they end.
-    fn save(&mut self, machine: &Machine, program: &Program, allocation: &Output, mut depth: u32) -> u32 {
+    fn save(
+        &mut self,
+        machine: &Machine,
+        program: &Program,
+        allocation: &Output,
+        mut depth: u32,
+    ) -> u32 {
         let stack = machine.stack;
         let mut used: PRegSet = allocation.allocs.iter().filter_map(|own| own.as_reg()).collect();
-        used.union_from(allocation.edits.iter().filter_map(|(_, Edit::Move { to, .. })| to.as_reg()).collect());
+        used.union_from(
+            allocation.edits.iter().filter_map(|(_, Edit::Move { to, .. })| to.as_reg()).collect(),
+        );
         used.union_from(program.overwritten);
         let link = stack.link.filter(|_| program.has_calls || program.has_frame_pointer);
         let pointer = program.has_frame_pointer.then_some(stack.frame_pointer);
-        let linkage = link.into_iter().chain(pointer).map(|register| (register, 0, 8 * machine.word));
+        let linkage =
+            link.into_iter().chain(pointer).map(|register| (register, 0, 8 * machine.word));
         let kept = (0..).zip(&machine.files).flat_map(|(at, file)| {
-            (used & file.kept).into_iter().map(move |own| (machine.physical(own), at, file.kept_bits))
+            (used & file.kept)
+                .into_iter()
+                .map(move |own| (machine.physical(own), at, file.kept_bits))
         });
         self.saved.clear();
         self.pointer = None;

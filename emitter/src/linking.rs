@@ -51,14 +51,22 @@ pub struct Variable<'a> {
 pub fn variable(global: &Global) -> Result<Option<Variable<'_>>> {
     let fault = |error: Error| Err(error.within(&global.name));
     if !global.align.is_power_of_two() || global.name.contains('\0') {
-        return fault(Error::invalid("a global needs a name with no NUL, and a power of two as its alignment"));
+        return fault(Error::invalid(
+            "a global needs a name with no NUL, and a power of two as its alignment",
+        ));
     }
-    let GlobalKind::Data { size, constant, definition: Some(data) } = &global.kind else { return Ok(None) };
-    let fits = |offset: u64, len: u8| offset.checked_add(len.into()).is_some_and(|end| end <= *size);
+    let GlobalKind::Data { size, constant, definition: Some(data) } = &global.kind else {
+        return Ok(None);
+    };
+    let fits =
+        |offset: u64, len: u8| offset.checked_add(len.into()).is_some_and(|end| end <= *size);
     if *size > MAX_SIZE {
         return fault(Error::unsupported("a variable can have at most 2 GiB"));
     } else if data.bytes.len() as u64 > *size
-        || !data.relocations.iter().all(|own| matches!(own.size, 4 | 8) && fits(own.offset, own.size))
+        || !data
+            .relocations
+            .iter()
+            .all(|own| matches!(own.size, 4 | 8) && fits(own.offset, own.size))
     {
         return fault(Error::invalid("its first value does not fit in it"));
     }

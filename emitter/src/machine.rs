@@ -60,7 +60,9 @@ impl<'t> Machine<'t> {
         let (Some(stack), Some(convention)) = (table.stacks.first(), table.conventions.first())
         else {
             let name = target.name();
-            return Err(Error::unsupported(format_args!("the target `{name}` declares no `Stack`")));
+            return Err(Error::unsupported(format_args!(
+                "the target `{name}` declares no `Stack`"
+            )));
         };
         let list = |run: Span| &table.register_lists[run.range()];
         let storage = |reg: &PhysReg| table.storage[usize::from(reg.0)];
@@ -90,7 +92,8 @@ impl<'t> Machine<'t> {
         let environment = |withheld: Option<PReg>| {
             let of = |file: &File, is_kept: bool| {
                 let all = file.registers.iter().filter_map(preg);
-                all.filter(|&own| Some(own) != withheld && file.kept.contains(own) == is_kept).collect()
+                all.filter(|&own| Some(own) != withheld && file.kept.contains(own) == is_kept)
+                    .collect()
             };
             MachineEnv {
                 preferred_regs_by_class: files.each_ref().map(|file| of(file, false)),
@@ -173,7 +176,9 @@ impl<'t> Machine<'t> {
             Job::Move(_, width) | Job::Store(_, width) | Job::Load(_, width) => {
                 (width >= bits && own == job(width)).then_some((lines, width))
             }
-            Job::Transfer(_, _, width) => (width >= bits && own == job(width)).then_some((lines, width)),
+            Job::Transfer(_, _, width) => {
+                (width >= bits && own == job(width)).then_some((lines, width))
+            }
             _ => None,
         });
         forms.min_by_key(|&(_, width)| width).ok_or_else(|| lacks(job(bits)))

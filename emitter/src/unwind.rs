@@ -52,7 +52,8 @@ fn common_entry(target: &Target) -> Option<CommonInformationEntry> {
     let (stack, word) = (table.stacks.first()?, target.bits(Type::P0).div_ceil(8) as u8);
     let number = |reg: PhysReg| table.storage[usize::from(reg.0)].dwarf.map(Register);
     let encoding = Encoding { address_size: word, format: gimli::Format::Dwarf32, version: 1 };
-    let mut entry = CommonInformationEntry::new(encoding, 1, -(word as i8), number(stack.return_column)?);
+    let mut entry =
+        CommonInformationEntry::new(encoding, 1, -(word as i8), number(stack.return_column)?);
     entry.fde_address_encoding = DW_EH_PE_pcrel | DW_EH_PE_sdata4;
     let pushed = if stack.link.is_none() { word.into() } else { 0 };
     entry.add_instruction(Rule::Cfa(number(stack.pointer)?, pushed));
@@ -86,10 +87,15 @@ pub fn table(target: &Target, functions: &[(GlobalId, Compiled)]) -> Result<Unwi
         let common = match entries.get(&personality) {
             Some(&known) => known,
             None => {
-                let lacking = || Error::unsupported("the stack pointer or the return address has no `dwarf` number");
+                let lacking = || {
+                    Error::unsupported(
+                        "the stack pointer or the return address has no `dwarf` number",
+                    )
+                };
                 let mut entry = common_entry(target).ok_or_else(lacking)?;
                 let near = entry.fde_address_encoding;
-                entry.personality = personality.map(|id| (near | DW_EH_PE_indirect, link(Link::Personality(id))));
+                entry.personality =
+                    personality.map(|id| (near | DW_EH_PE_indirect, link(Link::Personality(id))));
                 entry.lsda_encoding = personality.map(|_| near);
                 *entries.entry(personality).or_insert(frames.add_cie(entry))
             }

@@ -128,15 +128,18 @@ impl<'a> Native<'a> {
 
     /// What an error of the emitter means for the command.
     pub fn refusal(&self, error: matcher_emit::Error) -> Refusal {
-        let global = self.source.globals.iter().find(|global| Some(&*global.name) == error.global());
+        let global =
+            error.global().and_then(|name| self.source.find(name)).map(|id| &self.source[id]);
         let place = global.map(|global| self.input.location(global.name_span.range().start));
-        let refusal = Refusal::Lacks(place.unwrap_or_else(|| self.input.name.clone()), error.to_string());
+        let refusal =
+            Refusal::Lacks(place.unwrap_or_else(|| self.input.name.clone()), error.to_string());
         if error.is_unsupported() { refusal } else { Refusal::Fatal(refusal.into()) }
     }
 
     pub fn build(&self) -> Result<Built, Refusal> {
         self.check_system()?;
-        let mut unit = Unit::new(self.target, self.source).map_err(|error| self.untranslated(error))?;
+        let mut unit =
+            Unit::new(self.target, self.source).map_err(|error| self.untranslated(error))?;
         if unit.has_debug_info && !self.is_for_jit {
             let what = "the back end does not write debug information";
             return Err(Refusal::Lacks(self.input.name.clone(), what.into()));
@@ -148,8 +151,11 @@ impl<'a> Native<'a> {
         let (next, read) = (AtomicUsize::new(0), self.start.elapsed());
         let work = || self.work(&unit, &features, &next);
         let shares = std::thread::scope(|scope| {
-            let others: Vec<_> = (1..self.jobs.min(features.len())).map(|_| scope.spawn(work)).collect();
-            let joined = others.into_iter().map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            let others: Vec<_> =
+                (1..self.jobs.min(features.len())).map(|_| scope.spawn(work)).collect();
+            let joined = others
+                .into_iter()
+                .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             [work()].into_iter().chain(joined).collect::<Result<Vec<_>, _>>()
         })?;
         let (mut results, mut stats) = (Vec::new(), Stats::default());
@@ -172,16 +178,23 @@ impl<'a> Native<'a> {
         if parts().any(|part| part == "linux") || parts().all(is_bare) {
             return Ok(());
         }
-        Err(self.lacks(span.range().start, "the back end serves only Linux, and machines with no system"))
+        Err(self.lacks(
+            span.range().start,
+            "the back end serves only Linux, and machines with no system",
+        ))
     }
 
     /// The features of each function, unless the rules do not serve it or its module.
     fn features(&self, unit: &Unit<'a>, is_pic: bool) -> Result<Vec<Features>, Refusal> {
         let features = self.machine.features.as_deref().unwrap_or_default();
-        let mut acceptor = Acceptor::new(self.target, self.source, Overrides { features, pic: Some(is_pic) });
+        let mut acceptor =
+            Acceptor::new(self.target, self.source, Overrides { features, pic: Some(is_pic) });
         let refused = |error: mir::Error| self.lacks(error.span.start, error.message);
         acceptor.module().map_err(refused)?;
-        unit.functions().iter().map(|&id| acceptor.function(unit.source(id)).map_err(refused)).collect()
+        unit.functions()
+            .iter()
+            .map(|&id| acceptor.function(unit.source(id)).map_err(refused))
+            .collect()
     }
 
     /// An executable's thread-local variables are at known places. In a JIT, what is elsewhere is far.
@@ -193,27 +206,39 @@ impl<'a> Native<'a> {
                 global.dso_local = is_defined;
             } else if let Some(model) = global.thread_local.as_mut().filter(|_| is_executable) {
                 let is_own = is_defined || global.dso_local && is_pic;
-                *model = (*model).max(if is_own { TlsModel::LocalExec } else { TlsModel::InitialExec });
+                *model =
+                    (*model).max(if is_own { TlsModel::LocalExec } else { TlsModel::InitialExec });
             }
         }
     }
 
-    fn work(&self, unit: &Unit, features: &[Features], next: &AtomicUsize) -> Result<Share, Refusal> {
+    fn work(
+        &self,
+        unit: &Unit,
+        features: &[Features],
+        next: &AtomicUsize,
+    ) -> Result<Share, Refusal> {
         let mut compiler = Compiler::new(self.target).map_err(|error| self.refusal(error))?;
         let options = &mut compiler.options;
         (options.verify, options.check_allocation) = (self.args.self_check, self.args.self_check);
         (options.combine, options.listing) = (self.args.level != 0, self.args.listing.is_some());
-        (options.emulate_thread_locals, options.clock) = (self.is_for_jit, Some(nanoseconds));
+        options.emulate_thread_locals = self.is_for_jit;
+        options.clock = Some(nanoseconds);
         let (mut translator, mut function) = (Translator::new(unit), Function::new());
         let (mut results, mut stats) = (Vec::new(), Stats::default());
         loop {
             let (at, start) = (next.fetch_add(1, Relaxed), Instant::now());
             let Some(&id) = unit.functions().get(at) else { break };
-            let translated = translator.translate(id, &mut function).map_err(|error| self.untranslated(error));
+            let translated =
+                translator.translate(id, &mut function).map_err(|error| self.untranslated(error));
             stats.read += start.elapsed();
             stats.instructions += function.inst_limit() - function.blocks().len();
             compiler.options.features = features[at];
-            let code = translated.and_then(|()| compiler.compile(&unit.module, id, &mut function).map_err(|error| self.refusal(error)));
+            let code = translated.and_then(|()| {
+                compiler
+                    .compile(&unit.module, id, &mut function)
+                    .map_err(|error| self.refusal(error))
+            });
             if code.is_err() {
                 // Every earlier function has been taken, so the first error is always the same one.
                 next.store(features.len(), Relaxed);
@@ -226,14 +251,17 @@ impl<'a> Native<'a> {
     /// Writes the listing, if it was asked for.
     pub fn write_listing(&self, built: &Built) -> Result<(), Failure> {
         let Some(path) = &self.args.listing else { return Ok(()) };
-        let part = |(id, code): &(GlobalId, Compiled)| format!("{}:\n{}\n", built.module[*id].name.escape_debug(), code.listing);
+        let part = |(id, code): &(GlobalId, Compiled)| {
+            format!("{}:\n{}\n", built.module[*id].name.escape_debug(), code.listing)
+        };
         output::write(Some(path), &built.functions.iter().map(part).collect::<Vec<_>>())
     }
 }
 
 impl Stats {
     fn beside(self, other: Stats) -> Stats {
-        let total = |own: &Times| own.legalize + own.combine + own.select + own.allocate + own.encode;
+        let total =
+            |own: &Times| own.legalize + own.combine + own.select + own.allocate + own.encode;
         Stats {
             instructions: self.instructions + other.instructions,
             read: self.read.max(other.read),

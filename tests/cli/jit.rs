@@ -2,7 +2,10 @@
 
 use gisel::build::{BuildError, Builder, Callee};
 use gisel::emit::{Allocator, Jit};
-use gisel::ir::{Address, Function, GlobalId, GlobalKind, Operand, Predicate, Reg, Relocation, Signature, Type, opcode};
+use gisel::ir::{
+    Address, Function, GlobalId, GlobalKind, Operand, Predicate, Reg, Relocation, Signature, Type,
+    opcode,
+};
 use gisel::{Bundled, Target};
 use std::mem::transmute;
 
@@ -63,9 +66,17 @@ fn more_is_added_to_code_that_has_run_and_no_page_is_writable_and_executable() {
     assert_eq!(call(&jit, add, 2), 7);
 
     let table = jit.module_mut().add_data("table", &[0; 8], 8);
-    if let GlobalKind::Data { constant, definition: Some(data), .. } = &mut jit.module_mut()[table].kind {
+    if let GlobalKind::Data { constant, definition: Some(data), .. } =
+        &mut jit.module_mut()[table].kind
+    {
         *constant = true;
-        data.relocations.push(Relocation { offset: 0, size: 8, target: Address::Global(add), minus: None, addend: 0 });
+        data.relocations.push(Relocation {
+            offset: 0,
+            size: 8,
+            target: Address::Global(add),
+            minus: None,
+            addend: 0,
+        });
     }
     let twice = define(&mut jit, "twice", |build, x| {
         build.call(add, &[x])?;
@@ -98,7 +109,10 @@ fn a_far_host_function_and_far_data_are_reached() {
     let mut jits = [0; 2].map(|_| Jit::with_capacity(host(), 8 << 30).unwrap());
     let mut distances = Vec::new();
     for jit in &mut jits {
-        let (callee, far) = (jit.module_mut().import_function("triple", unary()), jit.module_mut().import_data("far"));
+        let (callee, far) = (
+            jit.module_mut().import_function("triple", unary()),
+            jit.module_mut().import_data("far"),
+        );
         jit.bind("triple", triple as *const u8);
         jit.bind("far", (&raw const FAR).cast());
         let id = define(jit, "f", |build, x| {
@@ -122,7 +136,10 @@ fn a_failed_link_changes_nothing_and_can_be_mended() {
         let first = build.call(absent, &[x])?[0];
         Ok(build.call(later, &[first])?[0])
     });
-    assert_eq!(jit.link().unwrap_err().to_string(), "in `f`: nothing defines `absent from any library`");
+    assert_eq!(
+        jit.link().unwrap_err().to_string(),
+        "in `f`: nothing defines `absent from any library`"
+    );
     extern "C" fn next(x: i64) -> i64 {
         x + 1
     }
@@ -146,10 +163,12 @@ fn a_misused_builder_gets_an_error() {
     let mut jit = Jit::new(host()).unwrap();
     let id = jit.module_mut().add_function("f", unary());
     let import = jit.module_mut().import_function("g", unary());
-    let mut refusal = |id, mut function: Function| jit.define(id, &mut function).unwrap_err().to_string();
+    let mut refusal =
+        |id, mut function: Function| jit.define(id, &mut function).unwrap_err().to_string();
     let started = |finish: &dyn Fn(&mut Function, Reg)| {
         let mut function = Function::new();
-        let first = Builder::with_signature(host(), &unary(), &mut function).unwrap().parameter(0).unwrap();
+        let first =
+            Builder::with_signature(host(), &unary(), &mut function).unwrap().parameter(0).unwrap();
         finish(&mut function, first);
         function
     };
@@ -158,7 +177,10 @@ fn a_misused_builder_gets_an_error() {
     assert!(refusal(GlobalId(9), Function::new()).contains("no such global"));
     assert!(refusal(import, started(&|_, _| {})).contains("does not say that it defines"));
     assert!(refusal(id, started(&|_, _| {})).starts_with("in `f`: "));
-    assert!(refusal(id, started(&|function, _| _ = function.push(entry, opcode::G_RETURN, &[]))).starts_with("in `f`: "));
+    assert!(
+        refusal(id, started(&|function, _| _ = function.push(entry, opcode::G_RETURN, &[])))
+            .starts_with("in `f`: ")
+    );
     let in_no_slot = started(&|function, first| {
         let address = function.add_reg(host(), Type::P0, gisel::ir::Bank::NONE);
         function.push(entry, opcode::G_FRAME_INDEX, &[Operand::def(address), Operand::frame(0)]);
@@ -186,13 +208,19 @@ fn both_allocators_keep_more_values_than_there_are_registers() {
                 values.push(build.call(callee, &[next])?[0]);
             }
             values.into_iter().rev().try_fold(x, |sum, value| {
-                let (is_less, quotient) = (build.compare(Predicate::SLT, sum, value)?, build.binary(opcode::G_SDIV, sum, x)?);
+                let (is_less, quotient) = (
+                    build.compare(Predicate::SLT, sum, value)?,
+                    build.binary(opcode::G_SDIV, sum, x)?,
+                );
                 let chosen = build.select(is_less, sum, quotient)?;
                 build.binary(opcode::G_ADD, chosen, value)
             })
         });
         jit.link().unwrap();
         let values = (0..50i64).rev().map(|step| 3 + step * (step + 1) / 2);
-        assert_eq!(call(&jit, id, 3), values.fold(3, |sum, value| value + if sum < value { sum } else { sum / 3 }));
+        assert_eq!(
+            call(&jit, id, 3),
+            values.fold(3, |sum, value| value + if sum < value { sum } else { sum / 3 })
+        );
     }
 }

@@ -51,13 +51,18 @@ impl Folder {
 #[test]
 fn run_passes_arguments_and_gives_the_status() {
     let ended = Folder::new(HELLO).gisel("run in.ll -- --first second");
-    assert_eq!((ended.status.code(), &ended.stdout[..]), (Some(6), &b"3 --first 3\n"[..]), "{ended:?}");
+    assert_eq!(
+        (ended.status.code(), &ended.stdout[..]),
+        (Some(6), &b"3 --first 3\n"[..]),
+        "{ended:?}"
+    );
 }
 
 #[test]
 fn compile_writes_an_object_a_listing_and_times_whatever_the_jobs() {
     let folder = Folder::new(HELLO);
-    let ended = folder.gisel("compile in.ll -o one.o --listing listing --stats stats --no-fallback");
+    let ended =
+        folder.gisel("compile in.ll -o one.o --listing listing --stats stats --no-fallback");
     assert!(ended.status.success() && ended.stderr.is_empty(), "{ended:?}");
     let stats: serde_json::Value = serde_json::from_slice(&folder.read("stats").unwrap()).unwrap();
     assert_eq!((stats["backend"].as_str(), stats["functions"].as_u64()), (Some("own"), Some(2)));
@@ -65,7 +70,10 @@ fn compile_writes_an_object_a_listing_and_times_whatever_the_jobs() {
         assert!(stats[format!("{stage}_seconds")].is_f64(), "{stats}");
     }
     let listing = String::from_utf8(folder.read("listing").unwrap()).unwrap();
-    assert!(["twice:\n", "@printf", "; load (memory.ron:"].iter().all(|part| listing.contains(part)), "{listing}");
+    assert!(
+        ["twice:\n", "@printf", "; load (memory.ron:"].iter().all(|part| listing.contains(part)),
+        "{listing}"
+    );
     let two = folder.gisel("compile in.ll --jobs 2").stdout;
     assert!(two.starts_with(b"\x7fELF") && folder.read("one.o") == Some(two));
 }
@@ -75,11 +83,27 @@ fn what_is_wrong_or_lacking_is_located_and_leaves_no_output() {
     let with_body = |body: &str| format!("define i32 @main() {{\n{body}\nret i32 0\n}}");
     for (ir, words, said) in [
         (with_body("%x = add i32 %y, 1"), "compile in.ll -o out", "in.ll:3"),
-        (with_body("call void asm \"nop\", \"\"()"), "compile in.ll -o out --no-fallback", "inline assembly"),
-        (with_body("call void asm \"nop\", \"\"()"), "compile in.ll -o out", "needs the llc of LLVM"),
+        (
+            with_body("call void asm \"nop\", \"\"()"),
+            "compile in.ll -o out --no-fallback",
+            "inline assembly",
+        ),
+        (
+            with_body("call void asm \"nop\", \"\"()"),
+            "compile in.ll -o out",
+            "needs the llc of LLVM",
+        ),
         (with_body("call void asm \"nop\", \"\"()"), "run in.ll", "in.ll:3"),
-        (with_body("%x = alloca [4000000000 x i8]\nstore volatile i8 0, ptr %x"), "run in.ll", "at most 1 GiB"),
-        (with_body("call void @absent()") + "\ndeclare void @absent()", "run in.ll", "nothing defines `absent`"),
+        (
+            with_body("%x = alloca [4000000000 x i8]\nstore volatile i8 0, ptr %x"),
+            "run in.ll",
+            "at most 1 GiB",
+        ),
+        (
+            with_body("call void @absent()") + "\ndeclare void @absent()",
+            "run in.ll",
+            "nothing defines `absent`",
+        ),
         ("@main = global i32 0".into(), "run in.ll", "no `main`"),
         (with_body(""), "run in.ll --library absent.so", "absent.so"),
         (with_body(""), "compile in.ll -o out --listing in.ll", "--listing"),
@@ -87,7 +111,10 @@ fn what_is_wrong_or_lacking_is_located_and_leaves_no_output() {
         let folder = Folder::new(&ir);
         let ended = folder.gisel(words);
         let message = String::from_utf8_lossy(&ended.stderr);
-        assert!(matches!(ended.status.code(), Some(1 | 2)) && message.contains(said), "{ir}: {message}");
+        assert!(
+            matches!(ended.status.code(), Some(1 | 2)) && message.contains(said),
+            "{ir}: {message}"
+        );
         assert_eq!(folder.read("out"), None);
     }
 }

@@ -22,7 +22,9 @@ impl Run {
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("-in.ll"), ir).unwrap();
         let mut gisel = Command::new(GISEL);
-        gisel.args(["compile", "--backend=llc", "--output=-out.o", "--stats=stats.json"]).args(options);
+        gisel
+            .args(["compile", "--backend=llc", "--output=-out.o", "--stats=stats.json"])
+            .args(options);
         let ended = gisel.args(["--", "-in.ll"]).current_dir(&folder).output().unwrap();
         let messages = String::from_utf8(ended.stderr).unwrap();
         Self { folder, status: ended.status.code(), messages }

@@ -76,7 +76,10 @@ fn check_narrow(name: &str, slices: &[(&str, &str)], handed_over: &[&str]) {
             let folder = tempfile::tempdir()?;
             let object = folder.path().join("words.o");
             let mut gisel = Command::new(GISEL);
-            gisel.args(["compile", "--backend=llc"]).arg(format!("-O{}", build.config.level())).arg(&build.ir.path);
+            gisel
+                .args(["compile", "--backend=llc"])
+                .arg(format!("-O{}", build.config.level()))
+                .arg(&build.ir.path);
             let warnings = process::run(gisel.arg("-o").arg(&object))?.stderr;
             let warnings = String::from_utf8_lossy(&warnings);
             let named: Vec<_> =

@@ -81,7 +81,11 @@ fn statements((ty, members): (&str, &[&str]), name: &str, rng: &mut fastrand::Rn
     let (mut set, mut show) = (format!("{ty} {name};"), String::new());
     for member in members {
         let number = rng.usize(..60);
-        let place = if member.contains('@') { member.replace('@', name) } else { format!("{name}{member}") };
+        let place = if member.contains('@') {
+            member.replace('@', name)
+        } else {
+            format!("{name}{member}")
+        };
         let is_float =
             ty.contains("oat") || ty.contains("ouble") || place.ends_with(".a") && ty == "Mixed";
         if is_float {
@@ -107,12 +111,10 @@ fn sources(target: &Target, way: Way, rng: &mut fastrand::Rng) -> [String; 3] {
     for n in 0..SIGNATURES {
         // One rare type among common ones lets more functions make the trip.
         let (rare, common) = (types[n % types.len()], rng.usize(1..=PROMOTED + 2));
-        let pick = |rng: &mut fastrand::Rng| {
-            match rng.u8(..4) {
-                0 => rare,
-                1 if is_own => types[rng.usize(..types.len())],
-                _ => types[rng.usize(..common)],
-            }
+        let pick = |rng: &mut fastrand::Rng| match rng.u8(..4) {
+            0 => rare,
+            1 if is_own => types[rng.usize(..types.len())],
+            _ => types[rng.usize(..common)],
         };
         let (result, fixed) = (pick(rng), rng.usize(1..if is_own { 20 } else { 14 }));
         let variable = if rng.u8(..5) == 0 { rng.usize(1..12) } else { 0 };
@@ -121,7 +123,8 @@ fn sources(target: &Target, way: Way, rng: &mut fastrand::Rng) -> [String; 3] {
         for place in 0..fixed + variable {
             let is_promoted = variable > 0 && place + 1 >= fixed;
             let ty = Some(pick(rng)).filter(|ty| !is_promoted || is_own && !is_widened(ty.0));
-            let (ty, name) = (ty.unwrap_or_else(|| types[rng.usize(..PROMOTED)]), format!("x{place}"));
+            let (ty, name) =
+                (ty.unwrap_or_else(|| types[rng.usize(..PROMOTED)]), format!("x{place}"));
             let [set, show] = statements(ty, &name, rng);
             if place == fixed {
                 _ = write!(inside, "va_list rest; va_start(rest, x{});", fixed - 1);

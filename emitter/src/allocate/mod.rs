@@ -47,7 +47,8 @@ impl Allocators {
             Err(Refusal::Invalid(why)) => return Err(failed(why)),
             Err(Refusal::Unsupported) => {
                 let options = RegallocOptions { validate_ssa: is_checked, ..Default::default() };
-                regalloc2::run_with_ctx(function, machine, &options, &mut self.backtracking).map_err(failed)?
+                regalloc2::run_with_ctx(function, machine, &options, &mut self.backtracking)
+                    .map_err(failed)?
             }
         };
         if is_checked {

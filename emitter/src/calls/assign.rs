@@ -75,7 +75,8 @@ impl Plans {
         let mut results = Assigner::new(machine, features, &mut self.results);
         of.results.iter().try_for_each(|&param| results.add(param, PassRow::RESULT))?;
         let is_indirect = |own: &Assigned| !matches!(own.way, Way::Pieces(..));
-        self.results_in_memory = self.results.stack != 0 || self.results.values.iter().any(is_indirect);
+        self.results_in_memory =
+            self.results.stack != 0 || self.results.values.iter().any(is_indirect);
         let mut arguments = Assigner::new(machine, features, &mut self.arguments);
         if self.results_in_memory {
             Assigner::new(machine, features, &mut self.results);
@@ -130,7 +131,10 @@ impl<'a> Assigner<'a> {
                 Way::BytesByAddress(size, align)
             }
             (_, Passing::ByVal { size, align }) => {
-                self.on_stack(size.max(1), align.max(param.stack_align.into()).max(convention.slot));
+                self.on_stack(
+                    size.max(1),
+                    align.max(param.stack_align.into()).max(convention.slot),
+                );
                 Way::Bytes(size, align)
             }
             _ => self.by_rows(param, role)?,
@@ -179,7 +183,8 @@ impl<'a> Assigner<'a> {
         let mut left = target.bits(param.ty).div_ceil(target.bits(piece).max(1)) as usize;
         let is_array = convention.arrays_together && param.in_array;
         if let (Carrier::File(file), false) = (row.carrier, self.is_packing) {
-            let (taken, file) = (&mut self.plan.taken[usize::from(file)], &files[usize::from(file)]);
+            let (taken, file) =
+                (&mut self.plan.taken[usize::from(file)], &files[usize::from(file)]);
             let registers = if role == PassRow::RESULT { &file.results } else { &file.arguments };
             let first = if row.even { taken.next_multiple_of(2) } else { *taken };
             let free = registers.get(first..).unwrap_or_default();
@@ -188,7 +193,8 @@ impl<'a> Assigner<'a> {
             if is_short && row.or_next {
                 return false;
             }
-            let given = if is_short && (row.together || is_array) { 0 } else { left.min(free.len()) };
+            let given =
+                if is_short && (row.together || is_array) { 0 } else { left.min(free.len()) };
             self.plan.spots.extend(free[..given].iter().map(|&reg| Spot::Register(reg)));
             if is_short && (row.uses_up || is_array || free.is_empty()) {
                 *taken = registers.len();
@@ -201,7 +207,8 @@ impl<'a> Assigner<'a> {
         let own = target.bits(piece).div_ceil(8).max(row.size);
         for at in 0..left {
             let least = if self.is_packing { own.next_power_of_two() } else { convention.slot };
-            let start = if at == 0 && is_whole { row.align.max(param.stack_align.into()) } else { 1 };
+            let start =
+                if at == 0 && is_whole { row.align.max(param.stack_align.into()) } else { 1 };
             self.on_stack(own, least.max(start));
             self.is_packing = is_array;
         }

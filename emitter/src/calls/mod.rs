@@ -132,8 +132,10 @@ impl Placer {
         let Placed { mut sites, mut registers, .. } = take(&mut self.placed);
         sites.clear();
         registers.clear();
-        let [incoming_slot, outgoing_slot] = [0; 2].map(|size| function.add_slot(size, machine.stack.align));
-        self.placed = Placed { sites, registers, incoming_slot, outgoing_slot, ..Placed::default() };
+        let [incoming_slot, outgoing_slot] =
+            [0; 2].map(|size| function.add_slot(size, machine.stack.align));
+        self.placed =
+            Placed { sites, registers, incoming_slot, outgoing_slot, ..Placed::default() };
         self.result_address = None;
         self.starts_list = function.signature().variadic.is_some()
             && function.all_insts().any(|inst| function.opcode(inst) == opcode::G_VASTART);
@@ -151,7 +153,8 @@ impl Placer {
     ) -> bool {
         let plans = &mut self.callee;
         // A result that nobody takes is harmless, except in a bank that must be released.
-        let is_harmless = || caller.results.is_empty() && callee.results.iter().all(|own| !own.ty.is_float());
+        let is_harmless =
+            || caller.results.is_empty() && callee.results.iter().all(|own| !own.ty.is_float());
         machine.convention.tail_callee.is_some()
             && (caller.variadic.is_none() || callee.variadic.is_none())
             && (caller.results == callee.results || is_harmless())
@@ -228,7 +231,8 @@ impl<'a> Lowerer<'a> {
         let types = |all: &[Reg]| all.iter().map(|&own| with.type_of(own)).collect::<Vec<_>>();
         let signature = Signature::new(&types(arguments), &types(defs));
         let function = with.function();
-        let mut inputs = alloc::vec![external(function, name, true), function.add_signature(&signature)];
+        let mut inputs =
+            alloc::vec![external(function, name, true), function.add_signature(&signature)];
         inputs.extend(arguments.iter().map(|&own| Operand::reg(own)));
         self.call(with, defs, &inputs, false)
     }
@@ -271,7 +275,9 @@ impl Calls for Lowerer<'_> {
             (opcode::G_VACOPY, _, &[to, from]) => {
                 self.copy_list(with, register_of(to)?, register_of(from)?)
             }
-            (opcode::G_VAARG, &[def], &[list, _]) => self.next_in_list(with, def, register_of(list)?),
+            (opcode::G_VAARG, &[def], &[list, _]) => {
+                self.next_in_list(with, def, register_of(list)?)
+            }
             (opcode::G_DYN_STACKALLOC, &[def], &[size, align]) => {
                 let align = with.function().number(align).and_then(|own| own.try_into().ok());
                 self.allocate(with, def, register_of(size)?, align.ok_or_else(malformed)?)

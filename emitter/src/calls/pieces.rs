@@ -37,7 +37,14 @@ impl Cut {
         let is_loose = is_integer(whole) && extension == Extension::None && !ones;
         let fits = whole_bits == piece_bits || whole_bits < piece_bits && is_loose;
         if fits && is_integer(whole) == is_integer(piece) && with.holds(whole) {
-            return Cut { whole, whole_bits, extension, ones, piece: whole, piece_bits: whole_bits };
+            return Cut {
+                whole,
+                whole_bits,
+                extension,
+                ones,
+                piece: whole,
+                piece_bits: whole_bits,
+            };
         }
         Cut { whole, whole_bits, extension, ones, piece, piece_bits }
     }
@@ -59,7 +66,8 @@ impl Cut {
         } else if let Some(part) = self.subvector() {
             with.split(value, part, Extension::None, out)?;
         } else {
-            let (bits, part) = (cast(with, value, integer(self.whole_bits)?)?, integer(self.piece_bits)?);
+            let (bits, part) =
+                (cast(with, value, integer(self.whole_bits)?)?, integer(self.piece_bits)?);
             if self.whole_bits > self.piece_bits {
                 with.split(bits, part, self.extension, out)?;
             } else if self.ones {

@@ -54,7 +54,13 @@ impl Lowerer<'_> {
     }
 
     /// The room for the arguments of calls moves down, and the new memory lies just above it.
-    pub(super) fn allocate(&mut self, with: &mut Lowering, def: Reg, size: Reg, align: u32) -> Lowered<()> {
+    pub(super) fn allocate(
+        &mut self,
+        with: &mut Lowering,
+        def: Reg,
+        size: Reg,
+        align: u32,
+    ) -> Lowered<()> {
         let (word, align) = (self.machine.word_type, align.max(self.machine.stack.align));
         if !align.is_power_of_two() || align > 1 << 24 {
             return Err(refuse("an allocation's alignment must be a power of two up to 16 MiB"));

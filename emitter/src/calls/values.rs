@@ -62,7 +62,9 @@ impl Lowerer<'_> {
     ) -> Lowered<()> {
         let (mut arrived, slot) = (0, self.placer.placed.incoming_slot);
         for (at, value) in plan.values.iter().enumerate() {
-            if let (Way::Bytes(..), Spot::Stack(offset)) = (value.way, plan.spots[value.spots.start]) {
+            if let (Way::Bytes(..), Spot::Stack(offset)) =
+                (value.way, plan.spots[value.spots.start])
+            {
                 let address = Self::in_slot(with, slot, offset.into())?;
                 take(with, at, address);
                 continue;
@@ -96,7 +98,14 @@ impl Lowerer<'_> {
     }
 
     /// Stores a value's pieces at offsets in a slot, or makes them inputs of the draft.
-    fn send(&mut self, with: &mut Lowering, plan: &Plan, at: usize, reg: Reg, slot: u32) -> Lowered<()> {
+    fn send(
+        &mut self,
+        with: &mut Lowering,
+        plan: &Plan,
+        at: usize,
+        reg: Reg,
+        slot: u32,
+    ) -> Lowered<()> {
         let value = &plan.values[at];
         self.cut(with, value).split(with, reg, &mut self.placer.pieces)?;
         for (at, spot) in plan.spots[value.spots.clone()].iter().enumerate() {
@@ -151,7 +160,8 @@ impl Lowerer<'_> {
         }
         if self.machine.convention.returns_struct_address
             && plans.results.values.is_empty()
-            && let (Some(address), Some(&register)) = (address, self.machine.files[0].results.first())
+            && let (Some(address), Some(&register)) =
+                (address, self.machine.files[0].results.first())
         {
             self.placer.draft.input(with, address, register)?;
         }
@@ -170,7 +180,9 @@ impl Lowerer<'_> {
         let &[callee, signature, ref given @ ..] = inputs else { return Err(malformed()) };
         let mut plans = take(&mut self.placer.callee);
         let signature = with.function().signature_of(signature).ok_or_else(malformed)?;
-        if given.len() != signature.params.len() || !is_tail && defs.len() != signature.results.len() {
+        if given.len() != signature.params.len()
+            || !is_tail && defs.len() != signature.results.len()
+        {
             return Err(malformed());
         }
         plans.make(self.machine, self.options.features, signature).map_err(refuse)?;
@@ -205,9 +217,14 @@ impl Lowerer<'_> {
             }
         }
         self.placer.values = values;
-        if let Some((register, file)) = self.machine.convention.counts.filter(|_| plans.is_variadic) {
+        if let Some((register, file)) = self.machine.convention.counts.filter(|_| plans.is_variadic)
+        {
             let count = with.constant(Type::S32, plans.arguments.taken[usize::from(file)] as i128);
-            self.placer.draft.input(with, count, self.machine.preg(register).ok_or_else(malformed)?)?;
+            self.placer.draft.input(
+                with,
+                count,
+                self.machine.preg(register).ok_or_else(malformed)?,
+            )?;
         }
         let callee = match callee.as_reg() {
             Some(address) => Operand::reg(with.register(address)?),
@@ -239,7 +256,8 @@ impl Lowerer<'_> {
 
     fn check_tail_call(&self, plans: &Plans) -> Lowered<()> {
         let (own, slot) = (&self.placer.own, self.machine.convention.slot.into());
-        let is_in_frame = |own: &Assigned| matches!(own.way, Way::ByAddress | Way::BytesByAddress(..));
+        let is_in_frame =
+            |own: &Assigned| matches!(own.way, Way::ByAddress | Way::BytesByAddress(..));
         Err(refuse(if own.is_variadic && plans.is_variadic {
             "a tail call cannot pass on variadic arguments"
         } else if plans.arguments.stack > own.arguments.stack.next_multiple_of(slot) {
@@ -288,9 +306,21 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    fn copy(&mut self, with: &mut Lowering, to: Reg, from: Reg, size: u32, align: u32) -> Lowered<()> {
+    fn copy(
+        &mut self,
+        with: &mut Lowering,
+        to: Reg,
+        from: Reg,
+        size: u32,
+        align: u32,
+    ) -> Lowered<()> {
         if size <= LONGEST_INLINE_COPY {
-            return with.copy_bytes(to, from, size.into(), align.clamp(1, self.machine.stack.align));
+            return with.copy_bytes(
+                to,
+                from,
+                size.into(),
+                align.clamp(1, self.machine.stack.align),
+            );
         }
         let size = with.constant(self.machine.word_type, size.into());
         self.call_library(with, "&memcpy", &[], &[to, from, size])

@@ -59,7 +59,11 @@ impl Lowerer<'_> {
     }
 
     /// Makes the spare registers results of the draft, and gives each with its offset in the area.
-    pub(super) fn expect_variadic(&mut self, with: &mut Lowering, plan: &Plan) -> Lowered<Vec<(Reg, i64)>> {
+    pub(super) fn expect_variadic(
+        &mut self,
+        with: &mut Lowering,
+        plan: &Plan,
+    ) -> Lowered<Vec<(Reg, i64)>> {
         let mut spare = Vec::new();
         if !self.placer.starts_list {
             return Ok(spare);
@@ -89,7 +93,11 @@ impl Lowerer<'_> {
         Ok(spare)
     }
 
-    pub(super) fn save_variadic(&mut self, with: &mut Lowering, spare: Vec<(Reg, i64)>) -> Lowered<()> {
+    pub(super) fn save_variadic(
+        &mut self,
+        with: &mut Lowering,
+        spare: Vec<(Reg, i64)>,
+    ) -> Lowered<()> {
         spare.into_iter().try_for_each(|(value, offset)| {
             let address = Self::in_slot(with, self.placer.area_slot, offset)?;
             with.store(value, address, self.machine.word)
@@ -99,7 +107,9 @@ impl Lowerer<'_> {
     pub(super) fn start_list(&mut self, with: &mut Lowering, list: Reg) -> Lowered<()> {
         let (plan, stretches) = (&self.placer.own.arguments, self.stretches());
         if !self.placer.starts_list || self.machine.table.va_fields.is_empty() {
-            return Err(refuse("only a variadic function, in a convention with a `va_list`, can start one"));
+            return Err(refuse(
+                "only a variadic function, in a convention with a `va_list`, can start one",
+            ));
         }
         let (area, incoming) = (self.placer.area_slot, self.placer.placed.incoming_slot);
         let on_stack = plan.stack.next_multiple_of(self.machine.convention.slot.into()) as i64;
@@ -113,7 +123,9 @@ impl Lowerer<'_> {
                 VaField::Top(_) => Self::in_slot(with, area, end)?,
                 VaField::Used(_) => with.constant(ty, next.into()),
                 VaField::Left(_) => with.constant(ty, (next - end).into()),
-                VaField::Next(_) => Self::in_slot(with, area, if next < 0 { next } else { on_stack })?,
+                VaField::Next(_) => {
+                    Self::in_slot(with, area, if next < 0 { next } else { on_stack })?
+                }
             };
             let address = with.offset(list, offset)?;
             with.store(value, address, 4.min(self.machine.word))?;
@@ -126,9 +138,15 @@ impl Lowerer<'_> {
     }
 
     /// The address of the first field that passes a test, with its value.
-    fn field(&self, with: &mut Lowering, list: Reg, test: impl Fn(VaField) -> bool) -> Lowered<(Reg, Reg)> {
+    fn field(
+        &self,
+        with: &mut Lowering,
+        list: Reg,
+        test: impl Fn(VaField) -> bool,
+    ) -> Lowered<(Reg, Reg)> {
         let found = self.fields().0.into_iter().find(|&(field, ..)| test(field));
-        let (_, offset, ty) = found.ok_or_else(|| refuse("the `va_list` lacks a field for this type"))?;
+        let (_, offset, ty) =
+            found.ok_or_else(|| refuse("the `va_list` lacks a field for this type"))?;
         let address = with.offset(list, offset)?;
         Ok((address, with.load(ty, address, 4.min(self.machine.word))?))
     }
@@ -140,11 +158,18 @@ impl Lowerer<'_> {
         plans.make(machine, self.options.features, &signature).map_err(refuse)?;
         let (value, spots) = (&plans.arguments.values[0], &plans.arguments.spots[..]);
         let (Way::Pieces(piece, row), &[spot]) = (value.way, spots) else {
-            return Err(refuse(format_args!("`va_arg` cannot take a {ty}, which has several pieces")));
+            return Err(refuse(format_args!(
+                "`va_arg` cannot take a {ty}, which has several pieces"
+            )));
         };
         let cut = Cut::new(machine.target, with, value.param, piece, row.ones);
         let align = row.align.max(machine.convention.slot);
-        let size = machine.target.bits(piece).div_ceil(8).max(row.size).next_multiple_of(machine.convention.slot);
+        let size = machine
+            .target
+            .bits(piece)
+            .div_ceil(8)
+            .max(row.size)
+            .next_multiple_of(machine.convention.slot);
 
         let is_stack = |field| matches!(field, VaField::Stack | VaField::Next(_));
         let (stack_field, stack) = self.field(with, list, is_stack)?;
@@ -161,11 +186,17 @@ impl Lowerer<'_> {
             };
             let (count_field, count) = self.field(with, list, |field| field == counter)?;
             let (_, base) = self.field(with, list, |field| field == base)?;
-            let (limit, step) = (with.constant(Type::S32, limit.into()), with.constant(Type::S32, step.into()));
-            let test = [Operand::predicate(Predicate::SLT), Operand::reg(count), Operand::reg(limit)];
+            let (limit, step) =
+                (with.constant(Type::S32, limit.into()), with.constant(Type::S32, step.into()));
+            let test =
+                [Operand::predicate(Predicate::SLT), Operand::reg(count), Operand::reg(limit)];
             let is_saved = with.op(opcode::G_ICMP, Type::S1, &test)?;
             let choose = |with: &mut Lowering, saved: Reg, otherwise: Reg| {
-                with.op(opcode::G_SELECT, with.type_of(saved), &[is_saved, saved, otherwise].map(Operand::reg))
+                with.op(
+                    opcode::G_SELECT,
+                    with.type_of(saved),
+                    &[is_saved, saved, otherwise].map(Operand::reg),
+                )
             };
             let offset = with.resize(count, machine.word_type, Extension::Sign)?;
             let saved = Self::binary(with, opcode::G_PTR_ADD, base, offset)?;

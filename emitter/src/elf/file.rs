@@ -50,7 +50,9 @@ impl<'a> Object<'a> {
         let local = |section| plain(Some(section), elf::STB_LOCAL, elf::STT_NOTYPE);
         let id = match symbol {
             Symbol::External(name) => return (name, plain(None, elf::STB_GLOBAL, elf::STT_NOTYPE)),
-            Symbol::Place(name, (section, st_value)) => return (name, Sym { st_value, ..local(section) }),
+            Symbol::Place(name, (section, st_value)) => {
+                return (name, Sym { st_value, ..local(section) });
+            }
             Symbol::Group(name, section) => return (name, local(section)),
             Symbol::Global(id) => id,
         };
@@ -75,7 +77,8 @@ impl<'a> Object<'a> {
         match (extent, &global.kind) {
             (Some(((_, start), size)), _) => (record.st_value, record.st_size) = (start, size),
             (None, &GlobalKind::Data { size, definition: Some(_), .. }) => {
-                (record.st_shndx, record.st_value, record.st_size) = (elf::SHN_COMMON, global.align.into(), size.max(1));
+                (record.st_shndx, record.st_value, record.st_size) =
+                    (elf::SHN_COMMON, global.align.into(), size.max(1));
             }
             _ => {}
         }
@@ -84,18 +87,25 @@ impl<'a> Object<'a> {
 
     /// The symbols of the sections, then the listed ones, then that of the source file.
     fn all_symbols(&self) -> Vec<(&'a str, Sym)> {
-        let sections = (0..self.sections.all.len()).map(|at| ("", plain(Some(at), elf::STB_LOCAL, elf::STT_SECTION)));
+        let sections = (0..self.sections.all.len())
+            .map(|at| ("", plain(Some(at), elf::STB_LOCAL, elf::STT_SECTION)));
         let source = Sym { st_shndx: elf::SHN_ABS, ..plain(None, elf::STB_LOCAL, elf::STT_FILE) };
-        let source = Some((&*self.module.source, source)).filter(|(name, _)| !name.is_empty() && !name.contains('\0'));
-        sections.chain(self.symbols.iter().map(|&symbol| self.describe(symbol))).chain(source).collect()
+        let source = Some((&*self.module.source, source))
+            .filter(|(name, _)| !name.is_empty() && !name.contains('\0'));
+        sections
+            .chain(self.symbols.iter().map(|&symbol| self.describe(symbol)))
+            .chain(source)
+            .collect()
     }
 
     pub(super) fn into_file(mut self) -> Result<Vec<u8>> {
         let stack = self.target.table().stacks.first().filter(|stack| stack.elf_machine != 0);
-        let stack = stack.ok_or_else(|| Error::unsupported("the target's `Stack` has no `elf_machine`"))?;
+        let stack =
+            stack.ok_or_else(|| Error::unsupported("the target's `Stack` has no `elf_machine`"))?;
         let groups = self.groups();
         let (symbols, sections) = (self.all_symbols(), &self.sections.all);
-        let relocation_names: Vec<String> = sections.iter().map(|own| format!(".rela{}", own.name)).collect();
+        let relocation_names: Vec<String> =
+            sections.iter().map(|own| format!(".rela{}", own.name)).collect();
         let mut bytes = Vec::new();
         let mut writer = Writer::new(Endianness::Little, self.fixups.word == 8, &mut bytes);
 
@@ -104,11 +114,16 @@ impl<'a> Object<'a> {
         groups.iter().for_each(|_| _ = writer.reserve_section_index());
         let mut headers = Vec::new();
         for (section, relocations) in sections.iter().zip(&relocation_names) {
-            let (index, name) = (writer.reserve_section_index(), writer.add_section_name(section.name.as_bytes()));
+            let (index, name) =
+                (writer.reserve_section_index(), writer.add_section_name(section.name.as_bytes()));
             let offset = writer.reserve(size_in_file(section), section.align);
             let relocations = (!section.relocations.is_empty()).then(|| {
                 let name = writer.add_section_name(relocations.as_bytes());
-                (writer.reserve_section_index(), name, writer.reserve_relocations(section.relocations.len(), true))
+                (
+                    writer.reserve_section_index(),
+                    name,
+                    writer.reserve_relocations(section.relocations.len(), true),
+                )
             });
             headers.push(Header { index, name, offset, relocations });
         }
@@ -116,10 +131,13 @@ impl<'a> Object<'a> {
             let both = |own: &Header| [Some(own.index), own.relocations.map(|own| own.0)];
             sections.iter().flat_map(|&at| both(&headers[at])).flatten().collect()
         };
-        let group_offsets: Vec<_> = groups.iter().map(|group| writer.reserve_comdat(members(group).len())).collect();
+        let group_offsets: Vec<_> =
+            groups.iter().map(|group| writer.reserve_comdat(members(group).len())).collect();
 
         // The source file must come first, and the other local symbols before the rest.
-        let rank = |own: &Sym| (own.st_info.st_bind() != elf::STB_LOCAL, own.st_info.st_type() != elf::STT_FILE);
+        let rank = |own: &Sym| {
+            (own.st_info.st_bind() != elf::STB_LOCAL, own.st_info.st_type() != elf::STT_FILE)
+        };
         let mut order: Vec<_> = (0..symbols.len()).collect();
         order.sort_by_key(|&at| rank(&symbols[at].1));
         let section_of = |own: &Sym| own.section.map(|at| headers[at as usize].index);
@@ -163,7 +181,10 @@ impl<'a> Object<'a> {
             header.relocations.inspect(|own| writer.pad_until(own.2));
             for own in &section.relocations {
                 let (r_sym, r_type) = (number(own.to).0, elf::RelocationType(own.kind));
-                writer.write_relocation(true, &Rel { r_offset: own.offset, r_sym, r_type, r_addend: own.addend });
+                writer.write_relocation(
+                    true,
+                    &Rel { r_offset: own.offset, r_sym, r_type, r_addend: own.addend },
+                );
             }
         }
         for group in &groups {
@@ -173,7 +194,11 @@ impl<'a> Object<'a> {
         writer.write_null_symbol();
         for &at in &order {
             let (record, st_name) = (&symbols[at].1, writer.string_offset(numbers[at].1));
-            writer.write_symbol(&Sym { section: section_of(record).map(|own| own.0), st_name, ..record.clone() });
+            writer.write_symbol(&Sym {
+                section: section_of(record).map(|own| own.0),
+                st_name,
+                ..record.clone()
+            });
         }
         writer.write_symtab_shndx();
         writer.write_strtab();
@@ -181,19 +206,33 @@ impl<'a> Object<'a> {
 
         writer.write_null_section_header();
         for (group, offset) in groups.iter().zip(group_offsets) {
-            writer.write_comdat_section_header(group_name, table, number(Anchor::Symbol(group.0)), offset, members(group).len());
+            writer.write_comdat_section_header(
+                group_name,
+                table,
+                number(Anchor::Symbol(group.0)),
+                offset,
+                members(group).len(),
+            );
         }
         for (section, header) in sections.iter().zip(&headers) {
             self.write_headers(&mut writer, section, header, table);
         }
-        writer.write_symtab_section_header(1 + symbols.iter().filter(|own| !rank(&own.1).0).count() as u32);
+        writer.write_symtab_section_header(
+            1 + symbols.iter().filter(|own| !rank(&own.1).0).count() as u32,
+        );
         writer.write_symtab_shndx_section_header();
         writer.write_strtab_section_header();
         writer.write_shstrtab_section_header();
         Ok(bytes)
     }
 
-    fn write_headers(&self, writer: &mut Writer, section: &Section, header: &Header, symbols: SectionIndex) {
+    fn write_headers(
+        &self,
+        writer: &mut Writer,
+        section: &Section,
+        header: &Header,
+        symbols: SectionIndex,
+    ) {
         let own = SectionHeader {
             sh_name: writer.section_name_offset(Some(header.name)),
             sh_type: section.kind,
@@ -212,7 +251,8 @@ impl<'a> Object<'a> {
             writer.write_section_header(&SectionHeader {
                 sh_name: writer.section_name_offset(Some(name)),
                 sh_type: elf::SHT_RELA,
-                sh_flags: elf::SHF_INFO_LINK | elf::SectionFlags(section.flags.0 & elf::SHF_GROUP.0),
+                sh_flags: elf::SHF_INFO_LINK
+                    | elf::SectionFlags(section.flags.0 & elf::SHF_GROUP.0),
                 sh_offset,
                 sh_size: 3 * word * section.relocations.len() as u64,
                 sh_link: symbols.0,

@@ -43,7 +43,12 @@ struct Object<'a> {
 
 /// The bytes of an object file with a module's data, and the code of each function that it defines.
 /// `is_pic` says whether the loader may have to patch addresses in constant data.
-pub fn write(target: &Target, module: &Module, functions: &[(GlobalId, Compiled)], is_pic: bool) -> Result<Vec<u8>> {
+pub fn write(
+    target: &Target,
+    module: &Module,
+    functions: &[(GlobalId, Compiled)],
+    is_pic: bool,
+) -> Result<Vec<u8>> {
     let count = module.globals.len();
     let mut object = Object {
         target,
@@ -63,7 +68,9 @@ pub fn write(target: &Target, module: &Module, functions: &[(GlobalId, Compiled)
         object.place_function(*id, code).map_err(|error| error.within(name(*id)))?;
     }
     for stage in [Object::place_variable, Object::name, Object::link_variable] {
-        module.iter().try_for_each(|(id, _)| stage(&mut object, id).map_err(|error| error.within(name(id))))?;
+        module.iter().try_for_each(|(id, _)| {
+            stage(&mut object, id).map_err(|error| error.within(name(id)))
+        })?;
     }
     for (id, code) in functions {
         object.link_function(*id, code).map_err(|error| error.within(name(*id)))?;
@@ -78,24 +85,37 @@ impl<'a> Object<'a> {
     fn place_function(&mut self, id: GlobalId, code: &Compiled) -> Result<()> {
         let global = linking::global(self.module, id)?;
         if global.attributes().is_none() || self.extents[id.0 as usize].is_some() {
-            return Err(Error::invalid("it has code twice, or is no function that the module defines"));
+            return Err(Error::invalid(
+                "it has code twice, or is no function that the module defines",
+            ));
         }
         linking::variable(global)?;
         let (section, size) = (self.sections.of_function(global)?, code.bytes.len() as u64);
-        let (_, start) = self.sections.append(section, &code.bytes, size.max(1), global.align.max(code.alignment))?;
+        let (_, start) = self.sections.append(
+            section,
+            &code.bytes,
+            size.max(1),
+            global.align.max(code.alignment),
+        )?;
         self.extents[id.0 as usize] = Some(((section, start), size));
         for (label, offset) in &code.labels {
             let own = self.labels.get_mut(label.0 as usize);
-            *own.ok_or_else(|| Error::invalid("the module lacks one of its labels"))? = Some((section, start + u64::from(*offset)));
+            *own.ok_or_else(|| Error::invalid("the module lacks one of its labels"))? =
+                Some((section, start + u64::from(*offset)));
         }
         Ok(())
     }
 
     fn place_variable(&mut self, id: GlobalId) -> Result<()> {
         let global = &self.module[id];
-        let Some(variable) = linking::variable(global)?.filter(|_| global.linkage != Linkage::Common) else { return Ok(()) };
+        let Some(variable) =
+            linking::variable(global)?.filter(|_| global.linkage != Linkage::Common)
+        else {
+            return Ok(());
+        };
         let section = self.sections.of_variable(global, &variable, self.is_pic)?;
-        let location = self.sections.append(section, &variable.data.bytes, variable.size, global.align)?;
+        let location =
+            self.sections.append(section, &variable.data.bytes, variable.size, global.align)?;
         self.extents[id.0 as usize] = Some((location, variable.size));
         Ok(())
     }
@@ -107,11 +127,14 @@ impl<'a> Object<'a> {
             return Err(Error::invalid("two globals have this name"));
         }
         if let GlobalKind::Alias { of, offset, size } = global.kind {
-            let is_alias = matches!(linking::global(self.module, of)?.kind, GlobalKind::Alias { .. });
+            let is_alias =
+                matches!(linking::global(self.module, of)?.kind, GlobalKind::Alias { .. });
             let extent = self.extents[of.0 as usize].filter(|_| !is_alias);
-            let ((section, start), whole) = extent.ok_or_else(|| Error::invalid("an alias must name what the module defines"))?;
+            let ((section, start), whole) = extent
+                .ok_or_else(|| Error::invalid("an alias must name what the module defines"))?;
             let size = if size == 0 && offset == 0 { whole } else { size };
-            self.extents[id.0 as usize] = Some(((section, start.wrapping_add_signed(offset)), size));
+            self.extents[id.0 as usize] =
+                Some(((section, start.wrapping_add_signed(offset)), size));
         } else if global.attributes().is_some() && self.extents[id.0 as usize].is_none() {
             return Err(Error::invalid("the module defines it, but it has no code"));
         }
@@ -127,7 +150,8 @@ impl<'a> Object<'a> {
     }
 
     fn entry(&mut self, id: GlobalId) -> usize {
-        let entry = self.entries[id.0 as usize].unwrap_or_else(|| self.add_symbol(Symbol::Global(id)));
+        let entry =
+            self.entries[id.0 as usize].unwrap_or_else(|| self.add_symbol(Symbol::Global(id)));
         *self.entries[id.0 as usize].insert(entry)
     }
 
@@ -137,16 +161,32 @@ impl<'a> Object<'a> {
         let global = linking::global(self.module, id)?;
         let is_bound = match global.linkage {
             Linkage::Private => true,
-            Linkage::External => self.is_pic && global.dso_local && global.visibility == Visibility::Default && global.comdat.is_none() && of == Referent::Address,
+            Linkage::External => {
+                self.is_pic
+                    && global.dso_local
+                    && global.visibility == Visibility::Default
+                    && global.comdat.is_none()
+                    && of == Referent::Address
+            }
             _ => false,
         };
         Ok(match self.extents[id.0 as usize] {
-            Some(((section, start), _)) if is_bound && matches!(of, Referent::Address | Referent::Call) => (Anchor::Section(section), start as i64),
+            Some(((section, start), _))
+                if is_bound && matches!(of, Referent::Address | Referent::Call) =>
+            {
+                (Anchor::Section(section), start as i64)
+            }
             _ => (Anchor::Symbol(self.entry(id)), 0),
         })
     }
 
-    fn relocate(&mut self, (section, offset): Location, fixup: Fixup, (to, start): (Anchor, i64), addend: i64) -> Result<()> {
+    fn relocate(
+        &mut self,
+        (section, offset): Location,
+        fixup: Fixup,
+        (to, start): (Anchor, i64),
+        addend: i64,
+    ) -> Result<()> {
         let row = fixup.row(self.target);
         if row.elf == 0 {
             let name = self.target.table().str(row.name);
@@ -168,16 +208,20 @@ impl<'a> Object<'a> {
             let to = match &own.to {
                 Referee::Global(id) => self.anchor(*id, of)?,
                 Referee::Own => (Anchor::Section(section), start as i64),
-                Referee::External(name) => match (self.by_name.get(&**name), self.externals.get(&**name)) {
-                    (Some(&id), _) => self.anchor(id, of)?,
-                    (_, Some(&entry)) => (Anchor::Symbol(entry), 0),
-                    _ if name.contains('\0') => return Err(Error::invalid("a name holds a NUL")),
-                    _ => {
-                        let entry = self.add_symbol(Symbol::External(name));
-                        self.externals.insert(name, entry);
-                        (Anchor::Symbol(entry), 0)
+                Referee::External(name) => {
+                    match (self.by_name.get(&**name), self.externals.get(&**name)) {
+                        (Some(&id), _) => self.anchor(id, of)?,
+                        (_, Some(&entry)) => (Anchor::Symbol(entry), 0),
+                        _ if name.contains('\0') => {
+                            return Err(Error::invalid("a name holds a NUL"));
+                        }
+                        _ => {
+                            let entry = self.add_symbol(Symbol::External(name));
+                            self.externals.insert(name, entry);
+                            (Anchor::Symbol(entry), 0)
+                        }
                     }
-                },
+                }
             };
             self.relocate((section, start + u64::from(own.offset)), own.fixup, to, own.addend)?;
         }
@@ -192,19 +236,26 @@ impl<'a> Object<'a> {
     }
 
     fn link_variable(&mut self, id: GlobalId) -> Result<()> {
-        let (GlobalKind::Data { definition: Some(data), .. }, Some(((section, start), _))) = (&self.module[id].kind, self.extents[id.0 as usize]) else {
+        let (GlobalKind::Data { definition: Some(data), .. }, Some(((section, start), _))) =
+            (&self.module[id].kind, self.extents[id.0 as usize])
+        else {
             return Ok(());
         };
-        data.relocations.iter().try_for_each(|own| self.link_field((section, start + own.offset), own))
+        data.relocations
+            .iter()
+            .try_for_each(|own| self.link_field((section, start + own.offset), own))
     }
 
     fn link_field(&mut self, here: Location, field: &ir::Relocation) -> Result<()> {
-        let (target, minus) = (self.location(field.target), field.minus.map(|minus| self.location(minus)));
-        if let (Address::Label(_), Some((section, to)), Some(Some((other, from)))) = (field.target, target, minus)
+        let (target, minus) =
+            (self.location(field.target), field.minus.map(|minus| self.location(minus)));
+        if let (Address::Label(_), Some((section, to)), Some(Some((other, from)))) =
+            (field.target, target, minus)
             && section == other
         {
             let distance = to.wrapping_sub(from).wrapping_add_signed(field.addend).to_le_bytes();
-            let (bytes, end) = (&mut self.sections.all[here.0].bytes, here.1 as usize + usize::from(field.size));
+            let (bytes, end) =
+                (&mut self.sections.all[here.0].bytes, here.1 as usize + usize::from(field.size));
             bytes.resize(bytes.len().max(end), 0);
             bytes[here.1 as usize..end].copy_from_slice(&distance[..field.size.into()]);
             return Ok(());
@@ -238,10 +289,16 @@ impl<'a> Object<'a> {
 
     fn add_structors(&mut self) -> Result<()> {
         let module = self.module;
-        for (name, list) in [(".init_array", &module.constructors), (".fini_array", &module.destructors)] {
+        for (name, list) in
+            [(".init_array", &module.constructors), (".fini_array", &module.destructors)]
+        {
             for own in list {
                 let group = own.key.and_then(|key| module.get(key)?.comdat.as_deref());
-                let name = if own.priority == u16::MAX { name.into() } else { format!("{name}.{}", own.priority) };
+                let name = if own.priority == u16::MAX {
+                    name.into()
+                } else {
+                    format!("{name}.{}", own.priority)
+                };
                 let section = self.sections.named(&name, elf::SHF_ALLOC | elf::SHF_WRITE, group);
                 self.add_address(section, own.function)?;
             }
@@ -255,12 +312,21 @@ impl<'a> Object<'a> {
         if table.bytes.is_empty() {
             return Ok(());
         }
-        let (frames, relative) = (self.sections.named(".eh_frame", elf::SHF_ALLOC, None), self.fixups.relative(4)?);
+        let (frames, relative) =
+            (self.sections.named(".eh_frame", elf::SHF_ALLOC, None), self.fixups.relative(4)?);
         self.sections.append(frames, &table.bytes, table.bytes.len() as u64, word)?;
         for (offset, link) in table.links {
-            let mut patched = || self.sections.named(".data.rel.ro.exceptions", elf::SHF_ALLOC | elf::SHF_WRITE, None);
+            let mut patched = || {
+                self.sections.named(
+                    ".data.rel.ro.exceptions",
+                    elf::SHF_ALLOC | elf::SHF_WRITE,
+                    None,
+                )
+            };
             let (section, start) = match link {
-                Link::Code(at) => self.location(Address::Global(functions[at].0)).unwrap_or_default(),
+                Link::Code(at) => {
+                    self.location(Address::Global(functions[at].0)).unwrap_or_default()
+                }
                 Link::Personality(id) => {
                     let section = patched();
                     self.add_address(section, id)?
@@ -268,12 +334,20 @@ impl<'a> Object<'a> {
                 Link::Exceptions(at) => {
                     let Some(own) = &functions[at].1.exceptions else { continue };
                     let section = patched();
-                    let (_, start) = self.sections.append(section, &own.bytes, own.bytes.len() as u64, word)?;
-                    own.types.iter().try_for_each(|&(at, id)| self.put_address((section, start + u64::from(at)), id))?;
+                    let (_, start) =
+                        self.sections.append(section, &own.bytes, own.bytes.len() as u64, word)?;
+                    own.types.iter().try_for_each(|&(at, id)| {
+                        self.put_address((section, start + u64::from(at)), id)
+                    })?;
                     (section, start)
                 }
             };
-            self.relocate((frames, offset as u64), relative, (Anchor::Section(section), start as i64), 0)?;
+            self.relocate(
+                (frames, offset as u64),
+                relative,
+                (Anchor::Section(section), start as i64),
+                0,
+            )?;
         }
         Ok(())
     }

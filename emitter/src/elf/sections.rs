@@ -62,17 +62,37 @@ impl<'a> Sections<'a> {
             flags |= elf::SHF_GROUP;
         }
         *self.by_name.entry((name.into(), flags.0, group)).or_insert_with(|| {
-            let known = TYPES.iter().find(|own| is_within(name, own.0) && name != ".note.GNU-stack");
+            let known =
+                TYPES.iter().find(|own| is_within(name, own.0) && name != ".note.GNU-stack");
             let (kind, name) = (known.map_or(elf::SHT_PROGBITS, |own| own.1), name.into());
             let (bytes, relocations) = (Vec::new(), Vec::new());
-            self.all.push(Section { name, kind, flags, group, align: 1, size: 0, bytes, relocations });
+            self.all.push(Section {
+                name,
+                kind,
+                flags,
+                group,
+                align: 1,
+                size: 0,
+                bytes,
+                relocations,
+            });
             self.all.len() - 1
         })
     }
 
     /// A global that the linker must be able to drop or keep by itself has a section of its own.
-    fn of_global(&mut self, global: &'a Global, usual: &str, mut flags: SectionFlags) -> Result<usize> {
-        if global.section.iter().chain(&global.comdat).any(|name| name.is_empty() || name.contains('\0')) {
+    fn of_global(
+        &mut self,
+        global: &'a Global,
+        usual: &str,
+        mut flags: SectionFlags,
+    ) -> Result<usize> {
+        if global
+            .section
+            .iter()
+            .chain(&global.comdat)
+            .any(|name| name.is_empty() || name.contains('\0'))
+        {
             return Err(Error::invalid("a section or a comdat needs a name with no NUL"));
         }
         if global.retained {
@@ -81,7 +101,9 @@ impl<'a> Sections<'a> {
         let group = global.comdat.as_deref();
         Ok(match &global.section {
             Some(name) => self.named(name, flags, group),
-            None if global.retained || group.is_some() => self.named(&format!("{usual}.{}", global.name), flags, group),
+            None if global.retained || group.is_some() => {
+                self.named(&format!("{usual}.{}", global.name), flags, group)
+            }
             None => self.named(usual, flags, None),
         })
     }
@@ -90,9 +112,15 @@ impl<'a> Sections<'a> {
         self.of_global(global, ".text", elf::SHF_ALLOC | elf::SHF_EXECINSTR)
     }
 
-    pub fn of_variable(&mut self, global: &'a Global, variable: &Variable, is_pic: bool) -> Result<usize> {
+    pub fn of_variable(
+        &mut self,
+        global: &'a Global,
+        variable: &Variable,
+        is_pic: bool,
+    ) -> Result<usize> {
         let (is_zero, writable) = (variable.data.is_zero(), elf::SHF_ALLOC | elf::SHF_WRITE);
-        let is_patched_at_load = is_pic && variable.data.relocations.iter().any(|own| own.minus.is_none());
+        let is_patched_at_load =
+            is_pic && variable.data.relocations.iter().any(|own| own.minus.is_none());
         let (name, flags) = match (global.thread_local.is_some(), variable.is_constant) {
             (true, _) => (if is_zero { ".tbss" } else { ".tdata" }, writable | elf::SHF_TLS),
             (_, true) if is_patched_at_load => (".data.rel.ro", writable),
@@ -107,12 +135,21 @@ impl<'a> Sections<'a> {
     }
 
     /// Adds `size` bytes, which start with these.
-    pub fn append(&mut self, section: usize, bytes: &[u8], size: u64, align: u32) -> Result<Location> {
+    pub fn append(
+        &mut self,
+        section: usize,
+        bytes: &[u8],
+        size: u64,
+        align: u32,
+    ) -> Result<Location> {
         let own = &mut self.all[section];
         let start = own.size.next_multiple_of(align.max(1).into());
         (own.size, own.align) = (start + size, own.align.max(align.into()));
         if own.size > MAX_SIZE {
-            return Err(Error::unsupported(format_args!("the section `{}` passes 2 GiB", own.name)));
+            return Err(Error::unsupported(format_args!(
+                "the section `{}` passes 2 GiB",
+                own.name
+            )));
         }
         if own.kind != elf::SHT_NOBITS {
             own.bytes.resize(start as usize, 0);

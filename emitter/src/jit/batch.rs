@@ -6,12 +6,12 @@
 
 use super::Addresses;
 use super::system::{Parts, find_symbol};
+use crate::Compiler;
 use crate::compiled::{Compiled, Referee};
 use crate::encode::Referent;
 use crate::error::{Error, Result};
 use crate::linking::{self, DataFixups, Variable};
 use crate::unwind::{self, Link, UnwindTable};
-use crate::Compiler;
 use alloc::{collections::BTreeMap, vec::Vec};
 use matcher_runtime::Target;
 use matcher_runtime::ir::{GlobalId, GlobalKind, Label, Linkage, Module};
@@ -84,10 +84,16 @@ impl<'a> Batch<'a> {
         batch.place_functions()?;
         batch.place_aliases()?;
         for (id, code) in functions {
-            batch.resolve_all(*id, code, compiler).map_err(|error| error.within(&module[*id].name))?;
+            batch
+                .resolve_all(*id, code, compiler)
+                .map_err(|error| error.within(&module[*id].name))?;
         }
         batch.place_unwind_table()?;
-        batch.parts = Parts { variables, constants, code: batch.end_part(page, start + variables + constants) };
+        batch.parts = Parts {
+            variables,
+            constants,
+            code: batch.end_part(page, start + variables + constants),
+        };
         Ok(batch)
     }
 
@@ -125,7 +131,8 @@ impl<'a> Batch<'a> {
             let Some(variable) = linking::variable(global)? else { continue };
             if (variable.is_constant && is_shared) == are_constant {
                 let value = self.reserve(variable.size as usize, global.align as usize);
-                let address = if is_shared { value } else { self.reserve(RECORD_WORDS * word, word) };
+                let address =
+                    if is_shared { value } else { self.reserve(RECORD_WORDS * word, word) };
                 self.globals.insert(id, address);
                 self.variables.push((id, variable, value));
             }
@@ -137,11 +144,14 @@ impl<'a> Batch<'a> {
         for (id, code) in self.functions {
             let global = linking::global(self.module, *id)?;
             linking::variable(global)?;
-            let address = self.reserve(code.bytes.len().max(1), code.alignment.max(global.align) as usize);
+            let address =
+                self.reserve(code.bytes.len().max(1), code.alignment.max(global.align) as usize);
             self.globals.insert(*id, address);
             for &(label, offset) in &code.labels {
                 if label.0 as usize >= self.module.labels.len() {
-                    return Err(Error::invalid("the module lacks one of its labels").within(&global.name));
+                    return Err(
+                        Error::invalid("the module lacks one of its labels").within(&global.name)
+                    );
                 }
                 self.labels.insert(label, address + offset as usize);
             }
@@ -164,22 +174,32 @@ impl<'a> Batch<'a> {
         let name = global.name.escape_debug();
         match self.globals.get(&id).copied().or_else(linked) {
             Some(address) => Ok(address),
-            None if global.is_defined() => Err(Error::invalid(format_args!("`{name}` has no code yet"))),
-            None if global.thread_local.is_some() => {
-                Err(Error::unsupported(format_args!("the thread-local `{name}` of another module is out of a JIT's reach")))
+            None if global.is_defined() => {
+                Err(Error::invalid(format_args!("`{name}` has no code yet")))
             }
-            None => self.outside(&global.name).or_else(|error| (global.linkage == Linkage::Weak).then_some(0).ok_or(error)),
+            None if global.thread_local.is_some() => Err(Error::unsupported(format_args!(
+                "the thread-local `{name}` of another module is out of a JIT's reach"
+            ))),
+            None => self
+                .outside(&global.name)
+                .or_else(|error| (global.linkage == Linkage::Weak).then_some(0).ok_or(error)),
         }
     }
 
     fn outside(&self, name: &str) -> Result<usize> {
         let found = self.known.bound.get(name).copied().or_else(|| find_symbol(name));
-        found.ok_or_else(|| Error::invalid(format_args!("nothing defines `{}`", name.escape_debug())))
+        found.ok_or_else(|| {
+            Error::invalid(format_args!("nothing defines `{}`", name.escape_debug()))
+        })
     }
 
     pub fn label(&self, label: Label) -> Result<usize> {
         let linked = || *self.known.labels.get(label.0 as usize)?;
-        self.labels.get(&label).copied().or_else(linked).ok_or_else(|| Error::invalid("it holds a label that no function has"))
+        self.labels
+            .get(&label)
+            .copied()
+            .or_else(linked)
+            .ok_or_else(|| Error::invalid("it holds a label that no function has"))
     }
 
     /// A name that the legalizer has chosen may be one that the module defines.
@@ -188,7 +208,12 @@ impl<'a> Batch<'a> {
             return Ok(address);
         }
         let new = || self.globals.keys().find(|&&id| self.module[id].name == name);
-        let address = self.known.by_name.get(name).or_else(new).map_or_else(|| self.outside(name), |&id| self.global(id))?;
+        let address = self
+            .known
+            .by_name
+            .get(name)
+            .or_else(new)
+            .map_or_else(|| self.outside(name), |&id| self.global(id))?;
         Ok(*self.externals.entry(name).or_insert(address))
     }
 
@@ -209,7 +234,12 @@ impl<'a> Batch<'a> {
         Ok(*self.stubs.entry(address).or_insert(place))
     }
 
-    fn resolve_all(&mut self, id: GlobalId, code: &'a Compiled, compiler: &mut Compiler) -> Result<()> {
+    fn resolve_all(
+        &mut self,
+        id: GlobalId,
+        code: &'a Compiled,
+        compiler: &mut Compiler,
+    ) -> Result<()> {
         let start = self.global(id)?;
         for own in &code.relocations {
             let address = match &own.to {
@@ -218,12 +248,19 @@ impl<'a> Batch<'a> {
                 Referee::Own => start,
             };
             let row = own.fixup.row(self.target);
-            let distance = (address.wrapping_sub(start + own.offset as usize) as i64).wrapping_add(own.addend);
+            let distance =
+                (address.wrapping_sub(start + own.offset as usize) as i64).wrapping_add(own.addend);
             let destination = match row.of {
-                Referent::Call if !(row.reach.0..=row.reach.1).contains(&distance) => self.stub_for(address, compiler)?,
+                Referent::Call if !(row.reach.0..=row.reach.1).contains(&distance) => {
+                    self.stub_for(address, compiler)?
+                }
                 Referent::Address | Referent::Call => address,
                 Referent::Got => self.word_for(address),
-                _ => return Err(Error::unsupported("a JIT's thread-local variables must be emulated")),
+                _ => {
+                    return Err(Error::unsupported(
+                        "a JIT's thread-local variables must be emulated",
+                    ));
+                }
             };
             self.destinations.push(destination);
         }
@@ -233,14 +270,16 @@ impl<'a> Batch<'a> {
     fn place_unwind_table(&mut self) -> Result<()> {
         let word = usize::from(self.fixups.word);
         // An entry of no length ends it.
-        self.unwind.1 = self.reserve(self.unwind.0.bytes.len() + 4 * usize::from(!self.functions.is_empty()), word);
+        self.unwind.1 = self
+            .reserve(self.unwind.0.bytes.len() + 4 * usize::from(!self.functions.is_empty()), word);
         for at in 0..self.unwind.0.links.len() {
             let address = match self.unwind.0.links[at].1 {
                 Link::Code(function) => self.global(self.functions[function].0)?,
                 Link::Personality(id) => self.word_for(self.global(id)?),
-                Link::Exceptions(function) => {
-                    self.reserve(self.functions[function].1.exceptions.as_ref().map_or(0, |own| own.bytes.len()), word)
-                }
+                Link::Exceptions(function) => self.reserve(
+                    self.functions[function].1.exceptions.as_ref().map_or(0, |own| own.bytes.len()),
+                    word,
+                ),
             };
             self.linked.push(address);
         }

@@ -54,12 +54,21 @@ impl<'t> Jit<'t> {
         let host = std::env::consts::ARCH;
         if !target.has_architecture_of(host) {
             let name = target.name();
-            return Err(Error::unsupported(format_args!("code for {name} cannot run on this {host} machine")));
+            return Err(Error::unsupported(format_args!(
+                "code for {name} cannot run on this {host} machine"
+            )));
         }
         let mut compiler = Compiler::new(target)?;
         compiler.options.emulate_thread_locals = true;
         let (module, addresses) = Default::default();
-        Ok(Jit { compiler, module, arena: Arena::new(bytes)?, addresses, pending: Vec::new(), has_code: Vec::new() })
+        Ok(Jit {
+            compiler,
+            module,
+            arena: Arena::new(bytes)?,
+            addresses,
+            pending: Vec::new(),
+            has_code: Vec::new(),
+        })
     }
 
     /// Its functions and data.
@@ -93,8 +102,11 @@ impl<'t> Jit<'t> {
     pub fn add(&mut self, id: GlobalId, code: Compiled) -> Result<&Compiled> {
         let global = crate::linking::global(&self.module, id)?;
         self.has_code.resize(self.module.globals.len(), false);
-        if global.attributes().is_none() || core::mem::replace(&mut self.has_code[id.0 as usize], true) {
-            let error = Error::invalid("it has code twice, or is no function that the module defines");
+        if global.attributes().is_none()
+            || core::mem::replace(&mut self.has_code[id.0 as usize], true)
+        {
+            let error =
+                Error::invalid("it has code twice, or is no function that the module defines");
             return Err(error.within(&global.name));
         }
         self.pending.push((id, code));
@@ -119,7 +131,9 @@ impl<'t> Jit<'t> {
             addresses.globals[id.0 as usize] = Some(address);
             addresses.by_name.insert(module[id].name.clone(), id);
         }
-        labels.into_iter().for_each(|(label, address)| addresses.labels[label.0 as usize] = Some(address));
+        labels
+            .into_iter()
+            .for_each(|(label, address)| addresses.labels[label.0 as usize] = Some(address));
         addresses.seen = module.globals.len();
         pending.clear();
         Ok(())

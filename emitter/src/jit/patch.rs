@@ -36,7 +36,8 @@ impl Batch<'_> {
     pub fn fill(&self, bytes: &mut [u8]) -> Result<()> {
         let mut memory = Memory { target: self.target, bytes, start: self.start };
         for (id, variable, address) in &self.variables {
-            self.fill_variable(&mut memory, *id, variable, *address).map_err(|error| error.within(&self.module[*id].name))?;
+            self.fill_variable(&mut memory, *id, variable, *address)
+                .map_err(|error| error.within(&self.module[*id].name))?;
         }
         let mut destinations = self.destinations.iter();
         for (id, code) in self.functions {
@@ -52,16 +53,28 @@ impl Batch<'_> {
             let Some(stub) = &self.stub else { break };
             memory.copy(place, &stub.bytes);
             for own in &stub.relocations {
-                memory.patch(place + own.offset as usize, own.fixup, self.words[address], own.addend)?;
+                memory.patch(
+                    place + own.offset as usize,
+                    own.fixup,
+                    self.words[address],
+                    own.addend,
+                )?;
             }
         }
         self.fill_unwind_table(&mut memory)
     }
 
-    fn fill_variable(&self, memory: &mut Memory, id: GlobalId, variable: &Variable, start: usize) -> Result<()> {
+    fn fill_variable(
+        &self,
+        memory: &mut Memory,
+        id: GlobalId,
+        variable: &Variable,
+        start: usize,
+    ) -> Result<()> {
         memory.copy(start, &variable.data.bytes);
         if self.module[id].thread_local.is_some() {
-            let record: [_; RECORD_WORDS] = [variable.size as usize, self.module[id].align as usize, 0, start];
+            let record: [_; RECORD_WORDS] =
+                [variable.size as usize, self.module[id].align as usize, 0, start];
             memory.words(self.global(id)?, &record);
         }
         let address = |of| match of {
@@ -70,8 +83,12 @@ impl Batch<'_> {
         };
         for field in &variable.data.relocations {
             let minus = field.minus.map_or(Ok(0), address)?;
-            let value = (address(field.target)?.wrapping_sub(minus) as i64).wrapping_add(field.addend);
-            if field.size == 4 && i32::try_from(value).is_err() && (field.minus.is_some() || u32::try_from(value).is_err()) {
+            let value =
+                (address(field.target)?.wrapping_sub(minus) as i64).wrapping_add(field.addend);
+            if field.size == 4
+                && i32::try_from(value).is_err()
+                && (field.minus.is_some() || u32::try_from(value).is_err())
+            {
                 return Err(Error::unsupported("an address in it does not fit in 32 bits"));
             }
             memory.copy(start + field.offset as usize, &value.to_le_bytes()[..field.size.into()]);

@@ -56,13 +56,20 @@ impl Arena {
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
         // SAFETY: neither call touches memory that exists.
         let (start, page) = unsafe {
-            let start = libc::mmap(null_mut(), size, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
+            let start =
+                libc::mmap(null_mut(), size, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
             (start, libc::sysconf(libc::_SC_PAGESIZE))
         };
         if start == libc::MAP_FAILED {
             return Err(failure("map the JIT's memory"));
         }
-        Ok(Arena { start: start.cast(), size, used: 0, page: page.max(1) as usize, registered: Vec::new() })
+        Ok(Arena {
+            start: start.cast(),
+            size,
+            used: 0,
+            page: page.max(1) as usize,
+            registered: Vec::new(),
+        })
     }
 
     /// The address of the first page that is not given out.
@@ -73,7 +80,10 @@ impl Arena {
     /// The first bytes from there on. They are zeros, if whoever wrote them last cleaned up.
     pub fn spare(&mut self, bytes: usize) -> Result<&mut [u8]> {
         if bytes > self.size - self.used {
-            return Err(Error::unsupported(format_args!("the JIT's {} bytes are used up", self.size)));
+            return Err(Error::unsupported(format_args!(
+                "the JIT's {} bytes are used up",
+                self.size
+            )));
         }
         // SAFETY: they lie in the mapping, are writable, and are not given out.
         Ok(unsafe { core::slice::from_raw_parts_mut(self.start.add(self.used), bytes) })
@@ -86,7 +96,8 @@ impl Arena {
         self.used += total;
         let protect = |offset: usize, bytes: usize, access: c_int| {
             // SAFETY: these pages lie in the mapping, and no reference to them is left.
-            let is_done = bytes == 0 || unsafe { libc::mprotect(start.add(offset).cast(), bytes, access) } == 0;
+            let is_done = bytes == 0
+                || unsafe { libc::mprotect(start.add(offset).cast(), bytes, access) } == 0;
             if is_done { Ok(()) } else { Err(failure("protect the JIT's memory")) }
         };
         protect(parts.variables, parts.constants, libc::PROT_READ)?;
@@ -107,7 +118,10 @@ impl Drop for Arena {
     fn drop(&mut self) {
         // SAFETY: each table was registered once. Whoever calls the code has promised that it is over.
         unsafe {
-            self.registered.iter().rev().for_each(|&offset| __deregister_frame(self.start.add(offset).cast()));
+            self.registered
+                .iter()
+                .rev()
+                .for_each(|&offset| __deregister_frame(self.start.add(offset).cast()));
             libc::munmap(self.start.cast(), self.size);
         }
     }

@@ -9,8 +9,8 @@ use crate::error::{Error, Result};
 use crate::machine::Machine;
 use alloc::vec::Vec;
 use matcher_runtime::ir::{
-    Attributes, Bank, Block, Effects, Function, Inst, MemFlags, MemOperand, Opcode, Operand, OperandValue,
-    Protector, Type, opcode,
+    Attributes, Bank, Block, Effects, Function, Inst, MemFlags, MemOperand, Opcode, Operand,
+    OperandValue, Protector, Type, opcode,
 };
 use matcher_runtime::{Features, Target};
 
@@ -44,10 +44,14 @@ pub fn run(
 fn check_ends(target: &Target, function: &Function) -> Result<()> {
     let goes_on = |block: &Block| {
         let last = function.prev(function.end(*block));
-        last.is_none_or(|last| !target.effects(function.opcode(last)).contains(Effects::NO_FALL_THROUGH))
+        last.is_none_or(|last| {
+            !target.effects(function.opcode(last)).contains(Effects::NO_FALL_THROUGH)
+        })
     };
     match function.blocks().find(goes_on) {
-        Some(Block(number)) => Err(Error::invalid(format_args!("block {number} ends with neither a jump nor a return"))),
+        Some(Block(number)) => Err(Error::invalid(format_args!(
+            "block {number} ends with neither a jump nor a return"
+        ))),
         None if function.blocks().len() == 0 => Err(Error::invalid("the function has no blocks")),
         None => Ok(()),
     }
@@ -59,7 +63,8 @@ pub fn check_slots(function: &Function) -> Result<()> {
     if slots.iter().any(|slot| !slot.align.is_power_of_two()) {
         return Err(Error::invalid("a slot's alignment is not a power of two"));
     }
-    for inst in function.all_insts().filter(|&inst| function.opcode(inst) == opcode::G_FRAME_INDEX) {
+    for inst in function.all_insts().filter(|&inst| function.opcode(inst) == opcode::G_FRAME_INDEX)
+    {
         let slot = function.inputs(inst).first().map(|&slot| function.value(slot));
         if !matches!(slot, Some(OperandValue::Frame(number)) if (number as usize) < slots.len()) {
             return Err(Error::invalid("a `G_FRAME_INDEX` names no slot of the function"));
@@ -128,7 +133,8 @@ impl Editor<'_> {
             }
             let spare = slot.align - usual;
             let size = slot.size.saturating_add(spare.into());
-            let own = *larger[number as usize].get_or_insert_with(|| self.function.add_slot(size, usual));
+            let own =
+                *larger[number as usize].get_or_insert_with(|| self.function.add_slot(size, usual));
             let [spare, mask] = [spare.into(), -i128::from(slot.align)].map(|number| {
                 let number = self.function.imm(number);
                 self.value(inst, opcode::G_CONSTANT, word, &[number])
@@ -154,13 +160,16 @@ impl Editor<'_> {
                 let function = &*function;
                 move |inst: &Inst| function.opcode(*inst) == own
             };
-            let Some(leave) = function.prev(function.end(block)).filter(is(opcode::G_RETURN)) else {
+            let Some(leave) = function.prev(function.end(block)).filter(is(opcode::G_RETURN))
+            else {
                 continue;
             };
             let Some(call) = function.prev(leave).filter(is(opcode::G_CALL)) else { continue };
-            let signature = function.inputs(call).get(1).and_then(|&own| function.signature_of(own));
+            let signature =
+                function.inputs(call).get(1).and_then(|&own| function.signature_of(own));
             let (results, given) = (function.defs(call), function.inputs(leave));
-            let passes_on = results.iter().map(|def| def.as_reg()).eq(given.iter().map(|own| own.as_reg()));
+            let passes_on =
+                results.iter().map(|def| def.as_reg()).eq(given.iter().map(|own| own.as_reg()));
             if (passes_on || given.is_empty())
                 && signature.is_some_and(|callee| {
                     callee.tail && placer.can_jump(machine, features, function.signature(), callee)

@@ -26,15 +26,19 @@ impl Builder<'_> {
                 function.opcode(*inst) == opcode::G_CALL
                     && site().is_some_and(|site| matches!(site.purpose, Purpose::Call(Some(_))))
             };
-            let call = core::iter::successors(Some(edge), |&inst| function.prev(inst)).find(unwinds);
+            let call =
+                core::iter::successors(Some(edge), |&inst| function.prev(inst)).find(unwinds);
             let pad = function.inputs(edge).first().and_then(|pad| pad.as_block());
             let Some((call, pad)) = call.zip(pad) else {
-                return Err(Error::invalid("no call with a landing stands above a `G_UNWIND_EDGE`"));
+                return Err(Error::invalid(
+                    "no call with a landing stands above a `G_UNWIND_EDGE`",
+                ));
             };
             let head = function.inst(call).block();
             function.erase(edge);
             let rest = split_after(self.machine.target, function, call);
-            let others: Vec<_> = function.successors(rest).iter().copied().filter(|&to| to != pad).collect();
+            let others: Vec<_> =
+                function.successors(rest).iter().copied().filter(|&to| to != pad).collect();
             function.set_successors(rest, &others);
             function.set_successors(head, &[rest, pad]);
         }
@@ -48,7 +52,8 @@ impl Builder<'_> {
         } else {
             self.body(node, own.block)?;
         }
-        let (steps, parameters) = (self.program.steps.len() as u32, self.program.parameters.len() as u32);
+        let (steps, parameters) =
+            (self.program.steps.len() as u32, self.program.parameters.len() as u32);
         self.program.extents.push(Extent { steps, parameters, arguments: 0 });
         Ok(())
     }
@@ -105,7 +110,8 @@ impl Builder<'_> {
         self.program.columns.resize(self.function.blocks().len(), NONE);
         for node in 0..self.program.graph.nodes.len() {
             let program = &mut *self.program;
-            let (count, first) = (program.block_params(regalloc2::Block::new(node)).len(), program.arguments.len());
+            let (count, first) =
+                (program.block_params(regalloc2::Block::new(node)).len(), program.arguments.len());
             if count == 0 {
                 continue;
             }
@@ -121,7 +127,9 @@ impl Builder<'_> {
             let phis = insts.filter(|&inst| self.function.opcode(inst) == opcode::PHI).take(count);
             for (at, phi) in phis.enumerate() {
                 for pair in self.function.inputs(phi).chunks_exact(2) {
-                    let start = pair[1].as_block().map_or(NONE, |from| self.program.columns[from.0 as usize]);
+                    let start = pair[1]
+                        .as_block()
+                        .map_or(NONE, |from| self.program.columns[from.0 as usize]);
                     if start != NONE && start as usize >= first {
                         let value = self.value(pair[0])?;
                         if value.class() != self.program.parameters[parameters + at].class() {
@@ -147,7 +155,9 @@ impl Builder<'_> {
             if !self.machine.target.effects(own).contains(Effects::BRANCH)
                 || operands.iter().any(|operand| operand.is_def() && operand.as_reg().is_some())
             {
-                return Err(Error::unsupported("a value is made among the branches that end a block"));
+                return Err(Error::unsupported(
+                    "a value is made among the branches that end a block",
+                ));
             }
             is_computed |= operands.iter().all(|operand| operand.as_block().is_none());
             self.operands(inst)?;

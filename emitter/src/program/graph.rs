@@ -122,7 +122,13 @@ impl Graph {
             lists.end_list();
             let is_cold = !function.landings().is_empty()
                 && function.insts(block).any(|inst| function.opcode(inst) == opcode::G_LANDING_PAD);
-            self.found.push(Node { block, goal: block, is_edge: false, is_cold, starts_inner_loop: false });
+            self.found.push(Node {
+                block,
+                goal: block,
+                is_edge: false,
+                is_cold,
+                starts_inner_loop: false,
+            });
         }
         if self.entries[0].0 != 0 {
             return Err(Error::invalid("a branch leads to the entry block"));
@@ -133,7 +139,12 @@ impl Graph {
                 let to = lists.items[at];
                 if self.entries[to.index()].0 > 1 {
                     lists.items[at] = NodeId::new(self.found.len());
-                    let edge = Node { goal: Block(to.0), is_edge: true, is_cold: false, ..self.found[block] };
+                    let edge = Node {
+                        goal: Block(to.0),
+                        is_edge: true,
+                        is_cold: false,
+                        ..self.found[block]
+                    };
                     self.found.push(edge);
                     lists.items.push(to);
                     lists.end_list();

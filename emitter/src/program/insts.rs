@@ -11,16 +11,29 @@ impl Builder<'_> {
     pub(super) fn inst(&mut self, inst: Inst, effects: Effects) -> Result<()> {
         use opcode::*;
         let own = self.function.opcode(inst);
-        if let Some(traits) = self.machine.traits(own).filter(|_| !effects.contains(Effects::RETURN)) {
+        if let Some(traits) =
+            self.machine.traits(own).filter(|_| !effects.contains(Effects::RETURN))
+        {
             self.program.has_calls |= effects.contains(Effects::CALL);
             let (first, clobbers) = (self.program.operands.len(), self.operands(inst)?);
             let (is_constant, commutes) = match self.program.operands[first..] {
-                [only] => (only == Operand::reg_def(only.vreg()) && self.is_constant(inst, effects), false),
-                [result, _, _] => (false, traits.commutes && result.constraint() == OperandConstraint::Reuse(1)),
+                [only] => (
+                    only == Operand::reg_def(only.vreg()) && self.is_constant(inst, effects),
+                    false,
+                ),
+                [result, _, _] => {
+                    (false, traits.commutes && result.constraint() == OperandConstraint::Reuse(1))
+                }
                 _ => (false, false),
             };
             let operands = self.program.operands.len() as u32;
-            self.program.steps.push(Step { action: Action::Inst(inst), is_constant, commutes, operands, clobbers });
+            self.program.steps.push(Step {
+                action: Action::Inst(inst),
+                is_constant,
+                commutes,
+                operands,
+                clobbers,
+            });
             return Ok(());
         }
         match (own, self.function.operands(inst)) {
@@ -41,10 +54,16 @@ impl Builder<'_> {
                 self.program.is_undefined[value.vreg()] = own == IMPLICIT_DEF;
                 self.program.operands.push(Operand::reg_def(value));
                 self.step(Action::Undefined, 0);
-                self.program.steps.last_mut().into_iter().for_each(|step| step.is_constant = own == IMPLICIT_DEF);
+                self.program
+                    .steps
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|step| step.is_constant = own == IMPLICIT_DEF);
                 Ok(())
             }
-            (LIFETIME_START | LIFETIME_END | MEMBARRIER | FAKE_USE | JUMP_TABLE_DEBUG_INFO, _) => Ok(()),
+            (LIFETIME_START | LIFETIME_END | MEMBARRIER | FAKE_USE | JUMP_TABLE_DEBUG_INFO, _) => {
+                Ok(())
+            }
             _ if own.is_debug() => Ok(()),
             _ => {
                 let name = self.machine.target.opcode_name(own).unwrap_or("a foreign instruction");
@@ -59,10 +78,13 @@ impl Builder<'_> {
         let is_steady = |operand: &ir::Operand| {
             let row = operand.as_phys().map(|reg| (reg, self.machine.target.register(reg)));
             row.is_none_or(|(reg, row)| {
-                !operand.is_def() && reg != self.machine.stack.pointer && row.is_some_and(|row| row.reserved)
+                !operand.is_def()
+                    && reg != self.machine.stack.pointer
+                    && row.is_some_and(|row| row.reserved)
             })
         };
-        (effects.is_empty() || effects == Effects::LOAD && self.function.memory(inst).first().is_some_and(is_fixed))
+        (effects.is_empty()
+            || effects == Effects::LOAD && self.function.memory(inst).first().is_some_and(is_fixed))
             && self.function.inputs(inst).iter().all(is_steady)
     }
 
@@ -80,7 +102,10 @@ impl Builder<'_> {
             let data = self.function.reg(reg);
             data.uses() == 1
                 && data.def().is_some_and(|def| self.function.opcode(def) == opcode::IMPLICIT_DEF)
-                && program.operands.last().is_some_and(|last| last.vreg() == program.values[reg.0 as usize])
+                && program
+                    .operands
+                    .last()
+                    .is_some_and(|last| last.vreg() == program.values[reg.0 as usize])
         };
         if matches!(program.steps.last(), Some(last) if matches!(last.action, Action::Undefined))
             && operand.as_reg().is_some_and(is_only_use)
@@ -93,11 +118,14 @@ impl Builder<'_> {
 
     pub(super) fn copy(&mut self, to: ir::Operand, from: ir::Operand) -> Result<()> {
         let is_high = |own: ir::Operand| {
-            let row = own.as_phys().and_then(|reg| self.machine.table.storage.get(usize::from(reg.0)));
+            let row =
+                own.as_phys().and_then(|reg| self.machine.table.storage.get(usize::from(reg.0)));
             row.is_some_and(|row| row.offset != 0)
         };
         if is_high(to) || is_high(from) || to.subreg() != 0 {
-            return Err(Error::unsupported("a copy names a part that is not the low part of its register"));
+            return Err(Error::unsupported(
+                "a copy names a part that is not the low part of its register",
+            ));
         }
         let mut value = match from.as_phys().filter(|&reg| self.allocated(reg).is_none()) {
             Some(reg) => {
@@ -111,7 +139,9 @@ impl Builder<'_> {
         };
         let (class, bits) = match (to.as_reg(), to.as_phys()) {
             (Some(reg), _) => self.home(reg)?,
-            (_, Some(reg)) => (self.file_of(reg)?, self.machine.table.storage[usize::from(reg.0)].bits),
+            (_, Some(reg)) => {
+                (self.file_of(reg)?, self.machine.table.storage[usize::from(reg.0)].bits)
+            }
             _ => return Err(Error::invalid("a copy has no register to write")),
         };
         if class != value.class() {
@@ -138,7 +168,8 @@ impl Builder<'_> {
 
     fn file_of(&mut self, reg: ir::PhysReg) -> Result<regalloc2::RegClass> {
         let home = self.machine.target.register(reg).and_then(|row| self.machine.home(row.class));
-        let (file, bits) = home.ok_or_else(|| Error::unsupported("a copy names a register of no allocated bank"))?;
+        let (file, bits) =
+            home.ok_or_else(|| Error::unsupported("a copy names a register of no allocated bank"))?;
         self.program.widths[file] = self.program.widths[file].max(bits);
         Ok(CLASSES[file])
     }
@@ -170,16 +201,19 @@ impl Builder<'_> {
                 continue;
             };
             let row = rows.get(at).filter(|row| row.implicit.is_none());
-            let row = row.ok_or_else(|| Error::unsupported("an instruction has an undeclared operand"))?;
+            let row =
+                row.ok_or_else(|| Error::unsupported("an instruction has an undeclared operand"))?;
             let constraint = match machine.restriction(row.class) {
                 None => OperandConstraint::Reg,
                 Some(members) => self.pin(inst, row, members, &mut pinned)?,
             };
             let new = if at < defs {
-                let pos = if traits.early >> at & 1 != 0 { OperandPos::Early } else { OperandPos::Late };
+                let pos =
+                    if traits.early >> at & 1 != 0 { OperandPos::Early } else { OperandPos::Late };
                 Operand::new(self.define(reg)?, constraint, OperandKind::Def, pos)
             } else if let Some(def) = row.tied_to.filter(|_| is_tied) {
-                let (input, operands) = (self.program.operands.len() - first, &mut self.program.operands);
+                let (input, operands) =
+                    (self.program.operands.len() - first, &mut self.program.operands);
                 let def = &mut operands[first + usize::from(def)];
                 *def = Operand::reg_reuse_def(def.vreg(), input);
                 Operand::new(self.value(operand)?, constraint, OperandKind::Use, OperandPos::Early)
@@ -212,21 +246,32 @@ impl Builder<'_> {
 
     /// The allocator knows whole files only, so an operand of a smaller class gets one fixed member.
     #[cold]
-    fn pin(&self, inst: Inst, row: &OperandRow, members: u64, pinned: &mut PRegSet) -> Result<OperandConstraint> {
+    fn pin(
+        &self,
+        inst: Inst,
+        row: &OperandRow,
+        members: u64,
+        pinned: &mut PRegSet,
+    ) -> Result<OperandConstraint> {
         let class = CLASSES[self.machine.home(row.class).map_or(0, |home| home.0)];
-        let named = self.function.operands(inst).iter().filter_map(|own| self.allocated(own.as_phys()?));
+        let named =
+            self.function.operands(inst).iter().filter_map(|own| self.allocated(own.as_phys()?));
         let taken = *pinned | named.chain(self.withheld).collect();
-        let mut members = (0..PReg::MAX).filter(|at| members >> at & 1 != 0).map(|at| PReg::new(at, class));
+        let mut members =
+            (0..PReg::MAX).filter(|at| members >> at & 1 != 0).map(|at| PReg::new(at, class));
         let Some(free) = members.find(|&own| !taken.contains(own)) else {
             let name = self.machine.target.class_name(row.class).unwrap_or_default();
-            return Err(Error::unsupported(format_args!("too few registers of `{name}` are allocated")));
+            return Err(Error::unsupported(format_args!(
+                "too few registers of `{name}` are allocated"
+            )));
         };
         pinned.add(free);
         Ok(OperandConstraint::FixedReg(free))
     }
 
     fn physical_operands(&mut self, inst: Inst) -> Result<u32> {
-        let (mut read, mut written, mut kept) = (PRegSet::empty(), PRegSet::empty(), PRegSet::empty());
+        let (mut read, mut written, mut kept) =
+            (PRegSet::empty(), PRegSet::empty(), PRegSet::empty());
         let mut is_any_written = false;
         for at in 0..self.function.operands(inst).len() {
             let operand = self.function.operands(inst)[at];
@@ -236,9 +281,16 @@ impl Builder<'_> {
                 (None, false) => {}
                 (Some(own), true) => {
                     is_any_written = true;
-                    (if operand.flags().contains(RegFlags::LAST) { &mut written } else { &mut kept }).add(own);
+                    (if operand.flags().contains(RegFlags::LAST) {
+                        &mut written
+                    } else {
+                        &mut kept
+                    })
+                    .add(own);
                 }
-                (Some(own), false) if !read.contains(own) && !operand.flags().contains(RegFlags::UNDEF) => {
+                (Some(own), false)
+                    if !read.contains(own) && !operand.flags().contains(RegFlags::UNDEF) =>
+                {
                     read.add(own);
                     self.program.operands.push(Operand::reg_fixed_use(self.value(operand)?, own));
                 }

@@ -156,10 +156,13 @@ impl Program {
         builder.pass_arguments()?;
         self.widths[0] = self.widths[0].max(8 * machine.word);
         for (at, (file, &width)) in machine.files.iter().zip(&self.widths).enumerate() {
-            self.moves[at] = if width == 0 { Moves::default() } else { Moves::of(machine, at as u8, width)? };
+            self.moves[at] =
+                if width == 0 { Moves::default() } else { Moves::of(machine, at as u8, width)? };
             // A call keeps only the low bits of some registers.
             if width > file.kept_bits {
-                self.call_clobbers.iter().for_each(|&at| self.clobbers[at as usize].union_from(file.kept));
+                self.call_clobbers
+                    .iter()
+                    .for_each(|&at| self.clobbers[at as usize].union_from(file.kept));
             }
         }
         Ok(())
@@ -191,7 +194,13 @@ impl Builder<'_> {
     #[inline]
     fn step(&mut self, action: Action, clobbers: u32) {
         let operands = self.program.operands.len() as u32;
-        self.program.steps.push(Step { action, is_constant: false, commutes: false, operands, clobbers });
+        self.program.steps.push(Step {
+            action,
+            is_constant: false,
+            commutes: false,
+            operands,
+            clobbers,
+        });
     }
 
     fn add_clobbers(&mut self, set: PRegSet) -> u32 {
@@ -230,7 +239,9 @@ impl Builder<'_> {
     fn value(&self, operand: ir::Operand) -> Result<VReg> {
         let value = match (operand.as_reg(), operand.as_phys()) {
             (Some(reg), _) => self.program.values[reg.0 as usize],
-            (_, Some(reg)) => self.allocated(reg).map_or(VReg::invalid(), |own| self.program.held[own.index()]),
+            (_, Some(reg)) => {
+                self.allocated(reg).map_or(VReg::invalid(), |own| self.program.held[own.index()])
+            }
             _ => VReg::invalid(),
         };
         if value == VReg::invalid() {

@@ -106,7 +106,9 @@ impl Order {
     fn find_loops(&mut self, successors: &Lists) {
         self.predecessors.reverse(successors);
         for &head in &self.postorder {
-            let Facts { entered, left, is_head: true, .. } = self.facts[head as usize] else { continue };
+            let Facts { entered, left, is_head: true, .. } = self.facts[head as usize] else {
+                continue;
+            };
             self.work.extend(self.predecessors.of(head as usize).iter().map(|from| from.0));
             while let Some(first) = self.work.pop() {
                 let mut node = first;
@@ -133,13 +135,16 @@ impl Order {
             let last = function.prev(function.end(nodes[node].block));
             nodes[node].is_cold |= match successors.of(node) {
                 [] => last.is_none_or(|last| function.opcode(last) == opcode::G_UNREACHABLE),
-                all => all.iter().all(|to| nodes[to.index()].is_cold && self.is_forward(node, to.index())),
+                all => all
+                    .iter()
+                    .all(|to| nodes[to.index()].is_cold && self.is_forward(node, to.index())),
             };
         }
         for is_second_pass in [false, true] {
             for at in (0..self.postorder.len()).rev() {
                 let node = self.postorder[at] as usize;
-                nodes[node].is_cold |= !is_second_pass && node != 0 && self.facts[node].waiting == 0;
+                nodes[node].is_cold |=
+                    !is_second_pass && node != 0 && self.facts[node].waiting == 0;
                 if nodes[node].is_cold != is_second_pass {
                     continue;
                 }
@@ -159,7 +164,8 @@ impl Order {
         while !self.facts[head as usize].is_open {
             head = self.facts[head as usize].within;
         }
-        self.facts[node as usize].below = core::mem::replace(&mut self.facts[head as usize].ready, node);
+        self.facts[node as usize].below =
+            core::mem::replace(&mut self.facts[head as usize].ready, node);
     }
 
     fn place(&mut self, nodes: &mut [Node], successors: &Lists) {

@@ -27,13 +27,17 @@ impl Builder<'_> {
         };
         let site = site.ok_or_else(|| Error::invalid("an instruction stands where it cannot"))?;
         let (registers, results) = self.placed.registers(site);
-        let tail_callee = self.machine.convention.tail_callee.and_then(|reg| self.machine.preg(reg));
+        let tail_callee =
+            self.machine.convention.tail_callee.and_then(|reg| self.machine.preg(reg));
         for (at, &input) in self.function.inputs(inst)[1..].iter().enumerate() {
             if input.as_reg().is_none() {
                 continue;
             }
             let value = self.value(input)?;
-            let fixed = registers.get(at).copied().or(tail_callee.filter(|_| site.purpose == Purpose::TailCall));
+            let fixed = registers
+                .get(at)
+                .copied()
+                .or(tail_callee.filter(|_| site.purpose == Purpose::TailCall));
             self.program.operands.push(match fixed {
                 Some(register) => Operand::reg_fixed_use(suits(value, register)?, register),
                 None => Operand::reg_use(value),
@@ -66,7 +70,8 @@ impl Builder<'_> {
         mut written: PRegSet,
     ) -> Result<bool> {
         let (mut clobbers, successors) = (0, self.program.graph.successors.of(node).len());
-        let ends_node = matches!(site.purpose, Purpose::Return | Purpose::TailCall | Purpose::Call(Some(_)));
+        let ends_node =
+            matches!(site.purpose, Purpose::Return | Purpose::TailCall | Purpose::Call(Some(_)));
         if let Purpose::Call(landing) = site.purpose {
             if landing.is_some() {
                 self.bring_exception(node, inst, first_result, &mut written)?;
@@ -82,7 +87,13 @@ impl Builder<'_> {
     }
 
     /// The unwinder's registers are results of the call, and may be those of its ordinary results.
-    fn bring_exception(&mut self, node: usize, call: Inst, first_result: usize, written: &mut PRegSet) -> Result<()> {
+    fn bring_exception(
+        &mut self,
+        node: usize,
+        call: Inst,
+        first_result: usize,
+        written: &mut PRegSet,
+    ) -> Result<()> {
         let (graph, function) = (&self.program.graph, &*self.function);
         let pad = match graph.successors.of(node) {
             [_, pad] if function.next(call).is_none() && !graph.nodes[pad.index()].is_edge => {
@@ -91,9 +102,12 @@ impl Builder<'_> {
             }
             _ => None,
         };
-        let pad = pad.ok_or_else(|| Error::invalid("a call with a landing needs a landing pad of its own"))?;
+        let pad = pad.ok_or_else(|| {
+            Error::invalid("a call with a landing needs a landing pad of its own")
+        })?;
         let registers = self.machine.convention.exception;
-        let registers = registers.ok_or_else(|| Error::unsupported("the convention has no `exception`"))?;
+        let registers =
+            registers.ok_or_else(|| Error::unsupported("the convention has no `exception`"))?;
         for (at, register) in [registers.0, registers.1].into_iter().enumerate() {
             let def = self.function.defs(pad).get(at).and_then(|def| def.as_reg());
             let Some((def, register)) = def.zip(self.machine.preg(register)) else { continue };

@@ -12,12 +12,15 @@ use regalloc2::Allocation;
 impl Pen<'_, '_> {
     pub(super) fn find_empty_nodes(&mut self) {
         let (program, through) = (self.input.program, &mut self.notes.through);
-        let mut edits = self.input.allocation.edits.iter().map(|(at, _)| at.inst().index()).peekable();
+        let mut edits =
+            self.input.allocation.edits.iter().map(|(at, _)| at.inst().index()).peekable();
         through.clear();
         for node in 0..program.graph.nodes.len() {
             let steps = program.steps_of(node);
             let mut is_empty = node != 0
-                && program.steps[steps.clone()].iter().all(|step| matches!(step.action, Action::Jump | Action::Undefined));
+                && program.steps[steps.clone()]
+                    .iter()
+                    .all(|step| matches!(step.action, Action::Jump | Action::Undefined));
             while edits.next_if(|&step| step < steps.end).is_some() {
                 is_empty = false;
             }
@@ -36,7 +39,13 @@ impl Pen<'_, '_> {
     pub(super) fn find_entries(&mut self) {
         let graph = &self.input.program.graph;
         self.notes.entries.clone_from(&graph.node_of);
-        for to in self.input.program.computed_jumps.iter().flat_map(|&from| graph.successors.of(from as usize)) {
+        for to in self
+            .input
+            .program
+            .computed_jumps
+            .iter()
+            .flat_map(|&from| graph.successors.of(from as usize))
+        {
             self.notes.entries[graph.nodes[to.index()].goal.0 as usize] = to.0;
         }
     }
@@ -52,7 +61,11 @@ impl Pen<'_, '_> {
     }
 
     fn jump(&mut self, to: Label, next: Label) -> Result<()> {
-        if to == next { Ok(()) } else { self.lines(self.input.machine.jobs.jump, &[Arg::Label(to)], None) }
+        if to == next {
+            Ok(())
+        } else {
+            self.lines(self.input.machine.jobs.jump, &[Arg::Label(to)], None)
+        }
     }
 
     /// Goes to a node's first successor.
@@ -62,17 +75,28 @@ impl Pen<'_, '_> {
 
     fn way_to(&self, node: usize, block: Block) -> Result<Label> {
         let way = self.input.program.graph.way_to(node, block);
-        way.map(|to| self.label(to.0)).ok_or_else(|| Error::invalid("a branch leads to a block that is no successor"))
+        way.map(|to| self.label(to.0))
+            .ok_or_else(|| Error::invalid("a branch leads to a block that is no successor"))
     }
 
-    pub(super) fn branches(&mut self, first: Inst, given: &mut Iter<Allocation>, node: usize, next: Label) -> Result<()> {
+    pub(super) fn branches(
+        &mut self,
+        first: Inst,
+        given: &mut Iter<Allocation>,
+        node: usize,
+        next: Label,
+    ) -> Result<()> {
         let (machine, function) = (self.input.machine, self.input.function);
         let block = self.input.program.graph.nodes[node].block;
         let end = function.end(block);
         // What follows the conditional branches: a jump, the next block, or a computed jump.
         let last = function.prev(end).filter(|_| first != end);
-        let jump = last.filter(|&last| machine.target.effects(function.opcode(last)).contains(Effects::NO_FALL_THROUGH));
-        let (stop, otherwise) = match jump.map(|jump| (jump, function.inputs(jump).iter().find_map(|own| own.as_block()))) {
+        let jump = last.filter(|&last| {
+            machine.target.effects(function.opcode(last)).contains(Effects::NO_FALL_THROUGH)
+        });
+        let (stop, otherwise) = match jump
+            .map(|jump| (jump, function.inputs(jump).iter().find_map(|own| own.as_block())))
+        {
             Some((jump, Some(to))) => (jump, Some(to)),
             Some((_, None)) => (end, None),
             None => (end, function.follower(block)),
@@ -81,17 +105,22 @@ impl Pen<'_, '_> {
 
         let (mut inst, mut args) = (first, take(&mut self.notes.args));
         while inst != stop {
-            let (mut own, displaced) = (function.opcode(inst), self.operands(inst, given, &mut args)?);
+            let (mut own, displaced) =
+                (function.opcode(inst), self.operands(inst, given, &mut args)?);
             inst = function.after(inst);
             let traits = machine.traits(own).copied().unwrap_or_default();
             if let Some(at) = args.iter().position(|arg| matches!(arg, Arg::Label(_)))
                 && let Arg::Label(Label(to)) = args[at]
             {
                 let mut to = self.way_to(node, Block(to))?;
-                if let (true, Some((opposite, flip)), Some(other)) = (inst == stop && to == next, traits.opposite, &mut otherwise) {
+                if let (true, Some((opposite, flip)), Some(other)) =
+                    (inst == stop && to == next, traits.opposite, &mut otherwise)
+                {
                     core::mem::swap(&mut to, other);
                     own = opposite;
-                    if let Some(Arg::Imm(condition)) = flip.and_then(|at| args.get_mut(usize::from(at))) {
+                    if let Some(Arg::Imm(condition)) =
+                        flip.and_then(|at| args.get_mut(usize::from(at)))
+                    {
                         *condition ^= 1;
                     }
                 }

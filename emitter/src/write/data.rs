@@ -43,10 +43,12 @@ impl Pen<'_, '_> {
     fn jump_table(&mut self, table: u32) -> Result<()> {
         let (function, graph) = (self.input.function, &self.input.program.graph);
         let fixup = Fixup::named(self.input.machine.target, "relative32");
-        let fixup = fixup.ok_or_else(|| Error::unsupported("a jump table needs the fixup `relative32`"))?;
+        let fixup =
+            fixup.ok_or_else(|| Error::unsupported("a jump table needs the fixup `relative32`"))?;
         let mut ways = core::mem::take(&mut self.notes.ways);
         ways.resize(graph.node_of.len(), NONE);
-        let user = Some(self.input.program.table_users[table as usize]).filter(|&user| user != NONE);
+        let user =
+            Some(self.input.program.table_users[table as usize]).filter(|&user| user != NONE);
         let successors = user.map_or(&[][..], |user| graph.successors.of(user as usize));
         successors.iter().for_each(|to| ways[graph.nodes[to.index()].goal.0 as usize] = to.0);
         self.assembler.align(4, 4);

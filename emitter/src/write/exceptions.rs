@@ -24,7 +24,13 @@ pub struct CallSite {
 }
 
 impl Pen<'_, '_> {
-    pub(super) fn call(&mut self, lines: Span, callee: Arg, node: usize, landing: Option<u32>) -> Result<()> {
+    pub(super) fn call(
+        &mut self,
+        lines: Span,
+        callee: Arg,
+        node: usize,
+        landing: Option<u32>,
+    ) -> Result<()> {
         let Some(landing) = landing else { return self.lines(lines, &[callee], None) };
         let start = self.assembler.here();
         self.lines(lines, &[callee], None)?;
@@ -71,7 +77,8 @@ impl Actions {
                 selector
             }
         };
-        let selectors: Vec<_> = landing.clauses.iter().map(selector).chain(landing.cleanup.then_some(0)).collect();
+        let selectors: Vec<_> =
+            landing.clauses.iter().map(selector).chain(landing.cleanup.then_some(0)).collect();
         *self.known.entry(selectors).or_insert_with_key(|selectors| {
             let first = self.chains.len() as u64 + 1;
             for (at, &selector) in selectors.iter().enumerate() {
@@ -84,17 +91,28 @@ impl Actions {
     }
 }
 
-pub fn table(input: &Input, calls: &[CallSite], personality: GlobalId, offset: &dyn Fn(Label) -> u32, size: u32) -> Result<ExceptionTable> {
+pub fn table(
+    input: &Input,
+    calls: &[CallSite],
+    personality: GlobalId,
+    offset: &dyn Fn(Label) -> u32,
+    size: u32,
+) -> Result<ExceptionTable> {
     let (mut actions, mut ranges, mut covered) = (Actions::default(), Vec::new(), 0);
     let mut range = |start: u32, end: u32, pad: u32, action: u64| {
         if start < end {
-            [start.into(), (end - start).into(), pad.into(), action].into_iter().for_each(|field| unsigned(&mut ranges, field));
+            [start.into(), (end - start).into(), pad.into(), action]
+                .into_iter()
+                .for_each(|field| unsigned(&mut ranges, field));
         }
     };
     // An exception in code that no range covers would end the program.
     for call in calls {
         let landing = input.function.landings().get(call.landing as usize);
-        let action = actions.add(landing.ok_or_else(|| Error::invalid("a call names a landing that the function lacks"))?);
+        let action = actions.add(
+            landing
+                .ok_or_else(|| Error::invalid("a call names a landing that the function lacks"))?,
+        );
         range(covered, offset(call.start), 0, 0);
         covered = offset(call.end);
         range(offset(call.start), covered, offset(call.pad), action);
@@ -105,20 +123,29 @@ pub fn table(input: &Input, calls: &[CallSite], personality: GlobalId, offset: &
     unsigned(&mut body, ranges.len() as u64);
     body.extend(ranges.iter().chain(&actions.chains));
     let (descriptions, word) = (input.function.exception_types(), input.machine.word as usize);
-    if descriptions.iter().flatten().chain([&personality]).any(|&id| input.module.get(id).is_none()) {
+    if descriptions.iter().flatten().chain([&personality]).any(|&id| input.module.get(id).is_none())
+    {
         return Err(Error::invalid("the module lacks a personality or the type of an exception"));
     }
     if actions.chains.is_empty() {
-        return Ok(ExceptionTable { bytes: [&[OMITTED, OMITTED], &body[..]].concat(), types: Vec::new(), personality });
+        return Ok(ExceptionTable {
+            bytes: [&[OMITTED, OMITTED], &body[..]].concat(),
+            types: Vec::new(),
+            personality,
+        });
     }
     // The distance to the end of the types takes five bytes whatever it is, so that they can be aligned.
     const HEADER: usize = 7;
     let end = (HEADER + body.len()).next_multiple_of(word) + descriptions.len() * word;
     let mut bytes = alloc::vec![OMITTED, ADDRESS];
-    bytes.extend((0..5).map(|at| ((end - HEADER) >> (7 * at)) as u8 & 0x7f | if at < 4 { 0x80 } else { 0 }));
+    bytes.extend(
+        (0..5).map(|at| ((end - HEADER) >> (7 * at)) as u8 & 0x7f | if at < 4 { 0x80 } else { 0 }),
+    );
     bytes.extend(body);
     bytes.resize(end, 0);
     bytes.extend(actions.filters);
-    let types = (1..).zip(descriptions).filter_map(|(number, own)| Some(((end - number * word) as u32, (*own)?)));
+    let types = (1..)
+        .zip(descriptions)
+        .filter_map(|(number, own)| Some(((end - number * word) as u32, (*own)?)));
     Ok(ExceptionTable { bytes, types: types.collect(), personality })
 }

@@ -35,14 +35,25 @@ impl Pen<'_, '_> {
 
     /// Writes an instruction, with the offset of its place in the frame added in.
     #[inline]
-    pub(super) fn put(&mut self, own: Opcode, args: &mut [Arg], displaced: Displaced) -> Result<()> {
+    pub(super) fn put(
+        &mut self,
+        own: Opcode,
+        args: &mut [Arg],
+        displaced: Displaced,
+    ) -> Result<()> {
         match displaced {
             None | Some((_, 0)) => self.encode(own, args),
             Some((base, offset)) => self.put_displaced(own, args, base, offset),
         }
     }
 
-    fn put_displaced(&mut self, own: Opcode, args: &mut [Arg], base: usize, offset: i64) -> Result<()> {
+    fn put_displaced(
+        &mut self,
+        own: Opcode,
+        args: &mut [Arg],
+        base: usize,
+        offset: i64,
+    ) -> Result<()> {
         let machine = self.input.machine;
         if let Some((at, shift)) = machine.traits(own).and_then(|traits| traits.slot_offset)
             && let Some(&Arg::Imm(old)) = args.get(usize::from(at))
@@ -57,14 +68,21 @@ impl Pen<'_, '_> {
         }
         let scratch = machine.stack.scratch;
         let (Arg::Reg(from), None) = (args[base], machine.preg(scratch)) else {
-            return Err(Error::unsupported("a place in the frame is out of reach, and `scratch` is allocated"));
+            return Err(Error::unsupported(
+                "a place in the frame is out of reach, and `scratch` is allocated",
+            ));
         };
         self.add(scratch, from, offset)?;
         args[base] = Arg::Reg(scratch);
         self.encode(own, args)
     }
 
-    pub(super) fn lines(&mut self, lines: Span, params: &[Arg], displaced: Displaced) -> Result<()> {
+    pub(super) fn lines(
+        &mut self,
+        lines: Span,
+        params: &[Arg],
+        displaced: Displaced,
+    ) -> Result<()> {
         let table = self.input.machine.table;
         let mut marks = [None; Line::MARKS];
         let mut mark = |pen: &mut Pen, own: u8| -> Label {
@@ -97,7 +115,9 @@ impl Pen<'_, '_> {
                     Given::Nothing => Arg::NoReg,
                     Given::Number(number) => Arg::Imm(number),
                     Given::Marked(own) => Arg::Label(mark(self, own)),
-                    Given::External(name, flag) => self.symbol(Referee::External(table.str(name).into()), flag, 0),
+                    Given::External(name, flag) => {
+                        self.symbol(Referee::External(table.str(name).into()), flag, 0)
+                    }
                 };
             }
             self.put(own, &mut args[..givens.len()], inner)?;
@@ -114,7 +134,11 @@ impl Pen<'_, '_> {
         if to == from && amount == 0 {
             return Ok(());
         }
-        self.lines(self.input.machine.jobs.add, &[Arg::Reg(to), Arg::Reg(from), Arg::Imm(amount)], None)
+        self.lines(
+            self.input.machine.jobs.add,
+            &[Arg::Reg(to), Arg::Reg(from), Arg::Imm(amount)],
+            None,
+        )
     }
 
     /// A copy, to or from any register. Some machines cannot name the stack pointer in a move.
@@ -127,7 +151,12 @@ impl Pen<'_, '_> {
     }
 
     /// A job whose parameters are a register and a place.
-    pub(super) fn access(&mut self, lines: Span, register: PhysReg, (base, offset): Place) -> Result<()> {
+    pub(super) fn access(
+        &mut self,
+        lines: Span,
+        register: PhysReg,
+        (base, offset): Place,
+    ) -> Result<()> {
         self.lines(lines, &[Arg::Reg(register), Arg::Reg(base)], Some((1, offset)))
     }
 }

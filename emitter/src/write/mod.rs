@@ -78,13 +78,26 @@ struct Pen<'a, 't> {
 
 impl<'t> Writer<'t> {
     pub fn new(target: &'t Target) -> Writer<'t> {
-        Writer { assembler: Assembler::new(target), frame: Frame::default(), notes: Notes::default() }
+        Writer {
+            assembler: Assembler::new(target),
+            frame: Frame::default(),
+            notes: Notes::default(),
+        }
     }
 
     #[cfg(all(feature = "jit", target_os = "linux"))]
     pub fn stub(&mut self, machine: &Machine, features: Features) -> Result<Compiled> {
         let (module, attributes, function, placed, program, allocation) = &Default::default();
-        let input = Input { machine, module, attributes, function, placed, program, allocation, origins: None };
+        let input = Input {
+            machine,
+            module,
+            attributes,
+            function,
+            placed,
+            program,
+            allocation,
+            origins: None,
+        };
         let mut pen = self.pen(input, features);
         let callee = pen.symbol(Referee::Own, 0, 0);
         pen.lines(machine.job(matcher_runtime::table::Job::Stub)?, &[callee], None)?;
@@ -99,7 +112,8 @@ impl<'t> Writer<'t> {
         notes.unwind.clear();
         notes.calls.clear();
         notes.listing.clear();
-        let has_unwind_table = input.attributes.unwind_table || input.attributes.personality.is_some();
+        let has_unwind_table =
+            input.attributes.unwind_table || input.attributes.personality.is_some();
         Pen { input, assembler, frame, notes, edit: 0, rule: None, has_unwind_table }
     }
 
@@ -107,7 +121,9 @@ impl<'t> Writer<'t> {
         let Input { machine, function, program, .. } = input;
         self.frame.lay_out(machine, function, input.placed, (program, input.allocation))?;
         let mut pen = self.pen(input, features);
-        let labels = program.graph.nodes.len() + function.jump_tables().len() + function.pool_entries().count();
+        let labels = program.graph.nodes.len()
+            + function.jump_tables().len()
+            + function.pool_entries().count();
         (0..labels).for_each(|_| _ = pen.assembler.label());
         pen.find_empty_nodes();
         pen.find_entries();
@@ -133,7 +149,9 @@ impl Pen<'_, '_> {
                 self.assembler.align(machine.stack.loop_align, MOST_PADDING);
             }
             self.bind(Label(node as u32));
-            program.steps_of(node).try_for_each(|step| self.step(step, node, Label(next as u32)))?;
+            program
+                .steps_of(node)
+                .try_for_each(|step| self.step(step, node, Label(next as u32)))?;
             node = next;
         }
         Ok(())
@@ -165,7 +183,9 @@ impl Pen<'_, '_> {
         }
         let exceptions = match input.attributes.personality {
             _ if notes.calls.is_empty() => None,
-            Some(personality) => Some(exceptions::table(input, &notes.calls, personality, &offset, offset(end))?),
+            Some(personality) => {
+                Some(exceptions::table(input, &notes.calls, personality, &offset, offset(end))?)
+            }
             None => return Err(Error::invalid("a function with landing pads needs a personality")),
         };
         let unwind = notes.unwind.iter().map(|&(label, change)| (offset(label), change));

@@ -21,7 +21,9 @@ impl Pen<'_, '_> {
             Some(number) => self.note(change(number)),
             None if self.has_unwind_table && self.input.machine.stack.elf_machine != 0 => {
                 let name = self.input.machine.target.register_name(register).unwrap_or_default();
-                return Err(Error::unsupported(format_args!("the register `{name}` has no `dwarf` number")));
+                return Err(Error::unsupported(format_args!(
+                    "the register `{name}` has no `dwarf` number"
+                )));
             }
             None => {}
         }
@@ -29,7 +31,9 @@ impl Pen<'_, '_> {
     }
 
     fn note_saved(&mut self, saved: &[Saved]) -> Result<()> {
-        saved.iter().try_for_each(|own| self.note_of(own.register, |number| Unwind::Saved(number, -(own.depth as i32))))
+        saved.iter().try_for_each(|own| {
+            self.note_of(own.register, |number| Unwind::Saved(number, -(own.depth as i32)))
+        })
     }
 
     /// Moves the stack pointer between depths, and notes that if the frame's base is found from it.
@@ -48,7 +52,8 @@ impl Pen<'_, '_> {
         let is_saved = |_: &i64| saved.iter().any(|own| own.register == stack.frame_pointer);
         let Some(pointer) = self.frame.pointer.filter(is_saved) else { return Ok(false) };
         self.add(stack.frame_pointer, stack.pointer, i64::from(depth) - pointer)?;
-        self.note_of(stack.frame_pointer, |number| Unwind::Base(number, pointer as i32)).map(|()| true)
+        self.note_of(stack.frame_pointer, |number| Unwind::Base(number, pointer as i32))
+            .map(|()| true)
     }
 
     pub(super) fn prologue(&mut self) -> Result<()> {
@@ -56,7 +61,11 @@ impl Pen<'_, '_> {
         let (stack, (pushed, stored)) = (machine.stack, frame.saved.split_at(frame.pushed));
         let (mut depth, mut is_anchored) = (frame.at_entry, false);
         for own in pushed.chunks(1) {
-            self.lines(machine.jobs.push_and_pop.unwrap_or_default().0, &[Arg::Reg(own[0].register)], None)?;
+            self.lines(
+                machine.jobs.push_and_pop.unwrap_or_default().0,
+                &[Arg::Reg(own[0].register)],
+                None,
+            )?;
             depth = own[0].depth;
             if !is_anchored {
                 self.note(Unwind::Depth(depth as i32));
@@ -83,14 +92,25 @@ impl Pen<'_, '_> {
     }
 
     /// Stores or loads saved registers, two at a time where the target can.
-    fn transfer_all(&mut self, mut saved: &[Saved], one: fn(u8, u32) -> Job, two: fn(u8, u32) -> Job) -> Result<()> {
+    fn transfer_all(
+        &mut self,
+        mut saved: &[Saved],
+        one: fn(u8, u32) -> Job,
+        two: fn(u8, u32) -> Job,
+    ) -> Result<()> {
         let machine = self.input.machine;
-        let place = |own: &Saved| (machine.stack.pointer, i64::from(self.frame.while_saving) - i64::from(own.depth));
+        let place = |own: &Saved| {
+            (machine.stack.pointer, i64::from(self.frame.while_saving) - i64::from(own.depth))
+        };
         while let [high, rest @ ..] = saved {
             let pair = rest.first().filter(|low| (low.file, low.bits) == (high.file, high.bits));
             if let Some((low, lines)) = pair.zip(machine.find(two(high.file, high.bits))) {
                 let (base, offset) = place(low);
-                self.lines(lines, &[low.register, high.register, base].map(Arg::Reg), Some((2, offset)))?;
+                self.lines(
+                    lines,
+                    &[low.register, high.register, base].map(Arg::Reg),
+                    Some((2, offset)),
+                )?;
                 saved = &rest[1..];
             } else {
                 self.access(machine.job(one(high.file, high.bits))?, high.register, place(high))?;
@@ -104,13 +124,18 @@ impl Pen<'_, '_> {
     pub(super) fn leave(&mut self, lines: Span, params: &[Arg], next: Label) -> Result<()> {
         let (machine, frame) = (self.input.machine, self.frame);
         let (stack, (pushed, stored)) = (machine.stack, frame.saved.split_at(frame.pushed));
-        let is_interrupted = frame.size != frame.at_entry && (next.0 as usize) < self.input.program.graph.nodes.len();
+        let is_interrupted = frame.size != frame.at_entry
+            && (next.0 as usize) < self.input.program.graph.nodes.len();
         if is_interrupted {
             self.note(Unwind::Remember);
         }
         match frame.pointer {
             Some(pointer) if self.input.placed.is_dynamic => {
-                self.add(stack.pointer, stack.frame_pointer, pointer - i64::from(frame.while_saving))?;
+                self.add(
+                    stack.pointer,
+                    stack.frame_pointer,
+                    pointer - i64::from(frame.while_saving),
+                )?;
             }
             pointer => self.descend(frame.size, frame.while_saving, pointer.is_none())?,
         }
@@ -118,10 +143,18 @@ impl Pen<'_, '_> {
             self.note_of(stack.pointer, |number| Unwind::Base(number, frame.while_saving as i32))?;
         }
         self.transfer_all(stored, Job::Load, Job::LoadPair)?;
-        self.descend(frame.while_saving, pushed.last().map_or(frame.at_entry, |own| own.depth), true)?;
+        self.descend(
+            frame.while_saving,
+            pushed.last().map_or(frame.at_entry, |own| own.depth),
+            true,
+        )?;
         stored.iter().try_for_each(|own| self.note_of(own.register, Unwind::Restored))?;
         for own in pushed.iter().rev() {
-            self.lines(machine.jobs.push_and_pop.unwrap_or_default().1, &[Arg::Reg(own.register)], None)?;
+            self.lines(
+                machine.jobs.push_and_pop.unwrap_or_default().1,
+                &[Arg::Reg(own.register)],
+                None,
+            )?;
             self.note(Unwind::Depth((own.depth - machine.word) as i32));
         }
         self.lines(lines, params, None)?;

@@ -35,12 +35,15 @@ impl Pen<'_, '_> {
                 self.copy(to, from, file)
             }
             Action::Transfer(lines) => {
-                let (to, from) = (self.next_register(&mut given)?.0, self.next_register(&mut given)?.0);
+                let (to, from) =
+                    (self.next_register(&mut given)?.0, self.next_register(&mut given)?.0);
                 self.lines(lines, &[Arg::Reg(to), Arg::Reg(from)], None)
             }
             Action::Jump => self.go_on(node, next),
             Action::Branches(first) => self.branches(first, &mut given, node, next),
-            Action::Unreachable => machine.find(Job::Trap).map_or(Ok(()), |lines| self.lines(lines, &[], None)),
+            Action::Unreachable => {
+                machine.find(Job::Trap).map_or(Ok(()), |lines| self.lines(lines, &[], None))
+            }
         }?;
         self.rule = None;
         self.moves_up_to(ProgPoint::after(own))
@@ -75,7 +78,11 @@ impl Pen<'_, '_> {
             (None, Some(own)) => (jobs[own.class() as usize].load, own, from.as_stack()),
             (None, None) => return Err(misallocated()),
         };
-        self.access(lines, machine.physical(register), self.frame.spill(machine, slot.ok_or_else(misallocated)?))
+        self.access(
+            lines,
+            machine.physical(register),
+            self.frame.spill(machine, slot.ok_or_else(misallocated)?),
+        )
     }
 
     #[inline]
@@ -104,7 +111,12 @@ impl Pen<'_, '_> {
     /// Replaces the contents of `args` with an instruction's explicit operands. A block is left as
     /// the label of its number.
     #[inline]
-    pub(super) fn operands(&mut self, inst: Inst, given: &mut Iter<Allocation>, args: &mut Vec<Arg>) -> Result<Displaced> {
+    pub(super) fn operands(
+        &mut self,
+        inst: Inst,
+        given: &mut Iter<Allocation>,
+        args: &mut Vec<Arg>,
+    ) -> Result<Displaced> {
         let (machine, function) = (self.input.machine, self.input.function);
         self.rule = self.input.origins.and_then(|origins| origins.rule(machine.target, inst));
         args.clear();
@@ -125,11 +137,17 @@ impl Pen<'_, '_> {
                 OperandValue::Symbol(symbol, flag) => self.reference(symbol, flag)?,
                 OperandValue::Frame(slot) if displaced.is_none() => {
                     let place = self.frame.slot(machine, slot);
-                    let (base, offset) = place.ok_or_else(|| Error::invalid(format_args!("there is no stack slot {slot}")))?;
+                    let (base, offset) = place.ok_or_else(|| {
+                        Error::invalid(format_args!("there is no stack slot {slot}"))
+                    })?;
                     displaced = Some((args.len(), offset));
                     Arg::Reg(base)
                 }
-                other => return Err(Error::unsupported(format_args!("the emitter cannot take the operand {other:?}"))),
+                other => {
+                    return Err(Error::unsupported(format_args!(
+                        "the emitter cannot take the operand {other:?}"
+                    )));
+                }
             };
             args.push(arg);
         }
@@ -152,11 +170,20 @@ impl Pen<'_, '_> {
             SymbolKind::ConstantPool(entry) => self.constant_label(entry),
             _ => None,
         };
-        let label = label.ok_or_else(|| Error::invalid("a symbol belongs to neither the module nor the function"))?;
+        let label = label.ok_or_else(|| {
+            Error::invalid("a symbol belongs to neither the module nor the function")
+        })?;
         Ok(Arg::Local { label, flag, addend })
     }
 
-    fn site(&mut self, inst: Inst, site: Site, given: &[Allocation], node: usize, next: Label) -> Result<()> {
+    fn site(
+        &mut self,
+        inst: Inst,
+        site: Site,
+        given: &[Allocation],
+        node: usize,
+        next: Label,
+    ) -> Result<()> {
         let (machine, (inputs, _)) = (self.input.machine, self.input.placed.registers(site));
         let (pointer, mut rest) = (machine.stack.pointer, given[inputs.len()..].iter());
         match site.purpose {
@@ -174,7 +201,8 @@ impl Pen<'_, '_> {
             Purpose::TailCall => {
                 self.release(&[])?;
                 let (callee, is_direct) = self.callee(inst, &mut rest)?;
-                let lines = machine.job(if is_direct { Job::TailCall } else { Job::TailCallIndirect })?;
+                let lines =
+                    machine.job(if is_direct { Job::TailCall } else { Job::TailCallIndirect })?;
                 self.leave(lines, &[callee], next)
             }
             Purpose::Return => {
@@ -182,7 +210,9 @@ impl Pen<'_, '_> {
                 self.leave(machine.jobs.leave, &[], next)
             }
             Purpose::ReadStack => self.add(self.next_register(&mut rest)?.0, pointer, 0),
-            Purpose::AboveArguments => self.add(self.next_register(&mut rest)?.0, pointer, self.frame.outgoing.into()),
+            Purpose::AboveArguments => {
+                self.add(self.next_register(&mut rest)?.0, pointer, self.frame.outgoing.into())
+            }
             Purpose::WriteStack | Purpose::LowerStack => {
                 let (to, _) = self.next_register(&mut rest)?;
                 match machine.find(Job::Probe).filter(|_| site.purpose == Purpose::LowerStack) {
@@ -190,7 +220,11 @@ impl Pen<'_, '_> {
                     None => self.add(pointer, to, 0),
                 }
             }
-            Purpose::Guard => self.lines(machine.job(Job::Guard)?, &[Arg::Reg(self.next_register(&mut rest)?.0)], None),
+            Purpose::Guard => self.lines(
+                machine.job(Job::Guard)?,
+                &[Arg::Reg(self.next_register(&mut rest)?.0)],
+                None,
+            ),
         }
     }
 

@@ -100,9 +100,20 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let mut lacking = None;
     if args.uses_own(rules.target())? {
         let (target, machine, jobs) = (rules.target(), &args.machine, args.jobs.count());
-        let native = Native { input: &input, source: &module, target, args: &args.native, machine, jobs, is_for_jit: false, start };
+        let native = Native {
+            input: &input,
+            source: &module,
+            target,
+            args: &args.native,
+            machine,
+            jobs,
+            is_for_jit: false,
+            start,
+        };
         match own(&native, &args.output) {
-            Err(Refusal::Lacks(place, what)) if !args.no_fallback => lacking = Some(format!("{place}: {}", left_whole(&what))),
+            Err(Refusal::Lacks(place, what)) if !args.no_fallback => {
+                lacking = Some(format!("{place}: {}", left_whole(&what)))
+            }
             done => return Ok(done?),
         }
     }
@@ -115,13 +126,16 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }
 
     let compilation = Compilation { args: &args, input: &input, module, plan };
-    let (object, stats) = match lacking.map_or_else(|| compilation.round_trip(rules), |why| Err(Stop::Trip(why))) {
-        Ok((_, stats)) if args.no_fallback && stats.fallbacks != 0 => return Err(forbidden("some functions are left to LLVM")),
-        Ok(done) => done,
-        Err(Stop::Trip(reason)) if args.no_fallback => return Err(forbidden(&reason)),
-        Err(Stop::Trip(reason)) => compilation.plain(&reason)?,
-        Err(Stop::Fatal(failure)) => return Err(failure),
-    };
+    let (object, stats) =
+        match lacking.map_or_else(|| compilation.round_trip(rules), |why| Err(Stop::Trip(why))) {
+            Ok((_, stats)) if args.no_fallback && stats.fallbacks != 0 => {
+                return Err(forbidden("some functions are left to LLVM"));
+            }
+            Ok(done) => done,
+            Err(Stop::Trip(reason)) if args.no_fallback => return Err(forbidden(&reason)),
+            Err(Stop::Trip(reason)) => compilation.plain(&reason)?,
+            Err(Stop::Fatal(failure)) => return Err(failure),
+        };
     // Both runs may give one warning, and many times.
     let mut seen = HashSet::new();
     let warnings = object.warnings.iter().filter(|warning| seen.insert(*warning));
@@ -134,7 +148,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
 
 fn own(native: &Native, output: &OutputArgs) -> Result<(), Refusal> {
     let (mut built, start) = (native.build()?, Instant::now());
-    let object = matcher_emit::elf::write(native.target, &built.module, &built.functions, built.is_pic);
+    let object =
+        matcher_emit::elf::write(native.target, &built.module, &built.functions, built.is_pic);
     let object = object.map_err(|error| native.refusal(error))?;
     built.stats.link = start.elapsed();
     native.write_listing(&built)?;

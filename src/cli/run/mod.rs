@@ -43,7 +43,16 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let triple = triple.or((!is_chosen).then_some((std::env::consts::ARCH, 0..0)));
     let rules = pipeline::load_rules(&args.machine, &input, triple)?;
     let (target, machine, jobs) = (rules.target(), &args.machine, args.jobs.count());
-    let native = Native { input: &input, source: &source, target, args: &args.native, machine, jobs, is_for_jit: true, start };
+    let native = Native {
+        input: &input,
+        source: &source,
+        target,
+        args: &args.native,
+        machine,
+        jobs,
+        is_for_jit: true,
+        start,
+    };
     process::become_program(&native, &args, |stats| {
         let Some(path) = &args.stats else { return Ok(()) };
         output::write(Some(path), &[format!("{:#}\n", stats.json())])
@@ -57,7 +66,11 @@ mod process;
 mod process {
     use super::{Args, Failure, Native};
 
-    pub fn become_program(_: &Native, _: &Args, _: impl FnOnce(crate::native::Stats) -> Result<(), Failure>) -> Result<(), Failure> {
+    pub fn become_program(
+        _: &Native,
+        _: &Args,
+        _: impl FnOnce(crate::native::Stats) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
         Err(Failure::usage("`run` needs Linux"))
     }
 }

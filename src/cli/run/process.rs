@@ -40,10 +40,15 @@ fn load(library: &OsStr) -> Result<(), Failure> {
 
 fn link<'a>(native: &Native<'a>, built: Built) -> Result<Jit<'a>, matcher_emit::Error> {
     let room = |global: &matcher_runtime::ir::Global| match global.kind {
-        GlobalKind::Data { size, .. } if global.is_defined() => size.min(1 << 32) + u64::from(global.align),
+        GlobalKind::Data { size, .. } if global.is_defined() => {
+            size.min(1 << 32) + u64::from(global.align)
+        }
         _ => 0,
     };
-    let mut jit = Jit::with_capacity(native.target, (CODE_BYTES + built.module.globals.iter().map(room).sum::<u64>()) as usize)?;
+    let mut jit = Jit::with_capacity(
+        native.target,
+        (CODE_BYTES + built.module.globals.iter().map(room).sum::<u64>()) as usize,
+    )?;
     *jit.module_mut() = built.module;
     // These are linked into each program, and are not in the shared C library.
     jit.bind("atexit", libc::atexit as *const u8);
@@ -55,12 +60,18 @@ fn link<'a>(native: &Native<'a>, built: Built) -> Result<Jit<'a>, matcher_emit::
 }
 
 /// Returns only if the program cannot be started.
-pub fn become_program(native: &Native, args: &Args, report: impl FnOnce(Stats) -> Result<(), Failure>) -> Result<(), Failure> {
+pub fn become_program(
+    native: &Native,
+    args: &Args,
+    report: impl FnOnce(Stats) -> Result<(), Failure>,
+) -> Result<(), Failure> {
     let built = native.build()?;
     native.write_listing(&built)?;
     let is_main = |id: &_| built.module[*id].name == "main";
     let main = built.functions.iter().map(|&(id, _)| id).find(is_main);
-    let main = main.ok_or_else(|| Failure::input(format!("{}: the module defines no `main`", native.input.name)))?;
+    let main = main.ok_or_else(|| {
+        Failure::input(format!("{}: the module defines no `main`", native.input.name))
+    })?;
     // A C library may have the mathematics within itself.
     _ = load("libm.so.6".as_ref());
     args.library.iter().try_for_each(|library| load(library))?;
@@ -70,14 +81,17 @@ pub fn become_program(native: &Native, args: &Args, report: impl FnOnce(Stats) -
     report(stats)?;
 
     let words = [args.input.as_os_str()].into_iter().chain(args.arguments.iter().map(|own| &**own));
-    let words = words.map(|word| Ok(c_string(word)?.into_raw().cast_const())).collect::<Result<Vec<_>, Failure>>()?;
+    let words = words
+        .map(|word| Ok(c_string(word)?.into_raw().cast_const()))
+        .collect::<Result<Vec<_>, Failure>>()?;
     let (count, list) = (words.len() as c_int, [words, vec![std::ptr::null()]].concat());
     let in_order = |list: &[Structor]| {
         let mut list = list.to_vec();
         list.sort_by_key(|own| own.priority);
         list.into_iter().filter_map(|own| jit.address(own.function)).collect::<Vec<_>>()
     };
-    let (constructors, destructors) = (in_order(&jit.module().constructors), in_order(&jit.module().destructors));
+    let (constructors, destructors) =
+        (in_order(&jit.module().constructors), in_order(&jit.module().destructors));
     // SAFETY: each address is that of a function of the program. `exit` does not return, so the
     // JIT and the arguments last as long as the process.
     unsafe {
@@ -86,10 +100,13 @@ pub fn become_program(native: &Native, args: &Args, report: impl FnOnce(Stats) -
         for destructor in destructors {
             libc::atexit(transmute::<*const u8, extern "C" fn()>(destructor));
         }
-        let call = |address: *const u8| transmute::<*const c_void, Entry>(address.cast())(count, list.as_ptr(), environ);
+        let call = |address: *const u8| {
+            transmute::<*const c_void, Entry>(address.cast())(count, list.as_ptr(), environ)
+        };
         constructors.into_iter().for_each(|constructor| _ = call(constructor));
         let status = jit.address(main).map_or(0, call);
-        let gives_status = jit.module()[main].signature().is_some_and(|own| !own.results.is_empty());
+        let gives_status =
+            jit.module()[main].signature().is_some_and(|own| !own.results.is_empty());
         libc::exit(if gives_status { status } else { 0 })
     }
 }

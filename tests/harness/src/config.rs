@@ -79,8 +79,13 @@ impl FromStr for Config {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let mut config =
-            Self { level: 2, debug: false, relocation: Relocation::Pie, extensions: false, is_plain: false };
+        let mut config = Self {
+            level: 2,
+            debug: false,
+            relocation: Relocation::Pie,
+            extensions: false,
+            is_plain: false,
+        };
         for word in text.split('-') {
             match word {
                 "O0" | "O1" | "O2" | "O3" => config.level = word[1..].parse()?,

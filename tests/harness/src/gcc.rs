@@ -48,14 +48,22 @@ pub fn programs(cache: &Cache) -> Result<Vec<PathBuf>> {
 }
 
 /// Runs some tests on all of rayon's threads.
-pub fn run(gisel: &Path, target: &Target, level: u8, way: Way, programs: &[PathBuf]) -> Result<Tally> {
+pub fn run(
+    gisel: &Path,
+    target: &Target,
+    level: u8,
+    way: Way,
+    programs: &[PathBuf],
+) -> Result<Tally> {
     let cache = Cache::open()?;
     let tallies = programs.par_iter().map(|program| {
         let shop = Workshop::new(gisel, target, level)?.by(way);
         // The tests never change, and clang takes most of the time.
         let key = ["gcc", DIALECT, target.name, &level.to_string(), &hash(&fs::read(program)?)];
         let ir = cache.step(&key, |out| shop.emit_ir(program, DIALECT, &out.to_string_lossy()));
-        Ok(ir.map_or(Tally { left_out: 1, ..Tally::default() }, |ir| run_one(&shop, way, program, &ir.path)))
+        Ok(ir.map_or(Tally { left_out: 1, ..Tally::default() }, |ir| {
+            run_one(&shop, way, program, &ir.path)
+        }))
     });
     tallies.try_reduce(Tally::default, |mut sum, one| {
         sum.passed += one.passed;
@@ -83,7 +91,11 @@ fn run_one(shop: &Workshop, way: Way, program: &Path, ir: &Path) -> Tally {
     };
     outcome.unwrap_or_else(|error| {
         let said = vec![format!("{name}: {error:#}")];
-        if shop.clang(program, DIALECT, "-c", "clang.o").and_then(|()| shop.run(&["clang.o"])).is_err() {
+        if shop
+            .clang(program, DIALECT, "-c", "clang.o")
+            .and_then(|()| shop.run(&["clang.o"]))
+            .is_err()
+        {
             Tally { left_out: 1, ..Tally::default() }
         } else if way != Way::RoundTrip && said[0].contains("the back end does not") {
             Tally { refused: said, ..Tally::default() }

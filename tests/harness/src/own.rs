@@ -18,7 +18,9 @@ pub fn check(gisel: &Path, build: &Build, way: Way) -> Result<()> {
         let folder = build.cache.scratch()?;
         let path = folder.path().join("own.o");
         let mut compile = Command::new(gisel);
-        process::run(compile.args(way.words()).arg(level).arg(&build.ir.path).arg("-o").arg(&path))?;
+        process::run(
+            compile.args(way.words()).arg(level).arg(&build.ir.path).arg("-o").arg(&path),
+        )?;
         build.output(&Artifact { hash: hash(&fs::read(&path)?), path })?
     };
     compare(&expected, &printed)

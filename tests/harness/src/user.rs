@@ -102,7 +102,9 @@ impl<'a> Workshop<'a> {
     /// Runs `gisel run` with more options, and gives what the program prints. It must exit with 0.
     pub fn run_in_memory(&self, ir: &str, options: &[&str]) -> Result<String> {
         let mut gisel = self.command("60", &[]);
-        process::stdout(gisel.arg(&self.gisel).args(Way::Memory.words()).args([ir, &self.level]).args(options))
+        process::stdout(
+            gisel.arg(&self.gisel).args(Way::Memory.words()).args([ir, &self.level]).args(options),
+        )
     }
 
     /// Runs `gisel compile`.

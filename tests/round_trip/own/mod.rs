@@ -117,7 +117,8 @@ fn large_frames_stop_at_the_guard_page() {
 #[ignore = "needs LLVM 22: run scripts/test"]
 fn each_instruction_can_be_unwound_and_keeps_nothing_below_the_stack() {
     for (level, flags) in [(0, ""), (2, ""), (2, "-fno-omit-frame-pointer")] {
-        let shop = Workshop::new(GISEL, Target::named("x86_64").unwrap(), level).unwrap().by(Way::Object);
+        let shop =
+            Workshop::new(GISEL, Target::named("x86_64").unwrap(), level).unwrap().by(Way::Object);
         shop.clang(&source("own/steps.c"), "-DWATCHER", "-c", "watcher.o").unwrap();
         shop.emit_ir(&source("own/steps.c"), flags, "steps.ll").unwrap();
         shop.compile("steps.ll", "steps.o", &[]).unwrap();
@@ -130,7 +131,8 @@ fn each_instruction_can_be_unwound_and_keeps_nothing_below_the_stack() {
 fn symbols_link_as_clangs_do() {
     on_each(|shop, _, _| {
         let outputs = ["clang", "own"].map(|maker| -> Result<_> {
-            for (part, flags) in [("library", "-fPIC"), ("main", "-fcommon"), ("other", "-fcommon")] {
+            for (part, flags) in [("library", "-fPIC"), ("main", "-fcommon"), ("other", "-fcommon")]
+            {
                 let (flags, object) = (format!("{flags} -DPART_{part}"), format!("{part}.o"));
                 shop.emit_ir(&source("own/linking.c"), &flags, "part.ll")?;
                 match maker {
