@@ -136,8 +136,8 @@ impl Compiler<'_> {
                 }
                 all.require(test);
             }
-            // The bits that the encoding passes over must hold nothing.
-            if read != 0 && read != u64::MAX {
+            // The bits that the encoding passes over must hold nothing, unless the rest say it all.
+            if read != 0 && read != u64::MAX && !self.tells_apart(param, read) {
                 let field = ones_up_to(read) as i64;
                 let range =
                     if input.range.0 < 0 { (!(field >> 1), field >> 1) } else { (0, field) };
@@ -150,6 +150,18 @@ impl Compiler<'_> {
             }
         }
         Ok(all)
+    }
+
+    /// Whether an operand is always a register, and these bits of its number say which.
+    fn tells_apart(&self, param: &Param, bits: u64) -> bool {
+        let model = &self.lowerer.model;
+        param.kind.class.filter(|_| param.kind.imm.is_none() && !param.kind.any).is_some_and(
+            |class| {
+                let mut seen = rustc_hash::FxHashSet::default();
+                let mut numbers = model.members(class).filter_map(|reg| model.number(reg));
+                numbers.all(|number| seen.insert(u64::from(number) & bits))
+            },
+        )
     }
 
     fn is_no_number(&self, operand: usize) -> Test {
