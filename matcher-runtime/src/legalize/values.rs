@@ -226,6 +226,11 @@ impl Lowering<'_> {
                 match Format::float(bits).filter(|_| ty.is_float()) {
                     Some(format) => self
                         .float_register(ty, Constant { format, bits: number as u128 & mask(bits) }),
+                    // A condition has a register, but the target has no constants of its type.
+                    None if ty == Type::S1 && !self.is_literal && !self.holds(ty) => {
+                        let wide = self.constant(self.planner.machine.regular(1), number & 1);
+                        self.low_register(ty, wide)
+                    }
                     None => {
                         let number = self.function.imm(number);
                         self.raw_value(G_CONSTANT, ty, &[number])
