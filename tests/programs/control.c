@@ -82,7 +82,7 @@ CASE(u64, traps, ({ if (a == 12345) __builtin_trap(); if (b == 12345) __builtin_
 
 CASE(u64, barrier, ({ __asm__ volatile("" ::: "memory"); a; }))
 CASE(u32, opaque, ({ __asm__("" : "+r"(a)); a + b; }))
-#ifdef ADD
+#if defined(ADD) && !defined(NO_ASSEMBLY)
 CASE(u64, assembly, ({ __asm__(ADD : "+r"(a) : "r"(b) : "cc"); a; }))
 CASE(u64, assembly_constant, ({ __asm__(ADD : "+r"(a) : "i"(42) : "cc"); a; }))
 CASE(u64, assembly_memory, ({ __asm__(LOAD : "=&r"(a) : "m"(edges[b & 15])); a; }))

@@ -66,7 +66,10 @@ impl<'a> Build<'a> {
         config: Config,
     ) -> Result<Self> {
         let config = config.on(target);
-        let ir = program.ir(cache, &config.compile_flags(target))?;
+        let mut flags = config.compile_flags(target);
+        // Our own back end, which the plain flags are for, has no assembler.
+        flags.extend((config.is_plain() && program.is_file()).then(|| "-DNO_ASSEMBLY".into()));
+        let ir = program.ir(cache, &flags)?;
         let text = ir.text()?;
         let module = Module::read(&text).with_context(|| ir.path.display().to_string())?;
         let plan = Plan::new(&module, target.profile()?, config.level(), Overrides::default());

@@ -138,6 +138,10 @@ impl Program {
         }
     }
 
+    pub(crate) fn is_file(&self) -> bool {
+        matches!(self.source, Source::File(_))
+    }
+
     /// The file that the program reads from standard input.
     pub fn workload(&self) -> PathBuf {
         match self.source {
