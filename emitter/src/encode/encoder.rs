@@ -56,12 +56,29 @@ struct Writer<'a> {
     out: &'a mut Stream,
     /// A bit for each reference among the operands that has no fixup yet.
     waiting: u16,
+    /// The first reference of the current instruction. An encoding may be a sequence of several.
+    first: usize,
+}
+
+impl Writer<'_> {
+    #[inline(always)]
+    fn end_instruction(&mut self) {
+        let Stream { bytes, references } = &mut *self.out;
+        for reference in &mut references[self.first..] {
+            if self.table.fixups[usize::from(reference.fixup.0)].from_end {
+                let left = bytes.len() as i64 - i64::from(reference.offset);
+                reference.addend = reference.addend.wrapping_sub(left);
+            }
+        }
+        self.first = references.len();
+    }
 }
 
 impl Sink for Writer<'_> {
     #[inline(always)]
     fn bytes(&mut self, word: u64, len: u8) {
-        self.out.bytes.bytes(word, len);
+        // A piece with no bytes is how the table marks the end of an inner instruction.
+        if len == 0 { self.end_instruction() } else { self.out.bytes.bytes(word, len) }
     }
 
     #[inline(always)]
@@ -160,18 +177,13 @@ impl<'t> Encoder<'t> {
         self.machine.set(slot::ATTEMPT, attempt.into());
         let (start, first) = (out.bytes.len(), out.references.len());
         let (table, waiting) = (self.target.table(), (sorts >> slot::IS_REFERENCE) as u16);
-        let mut writer = Writer { table, args, out, waiting };
+        let mut writer = Writer { table, args, out, waiting, first };
         if !self.machine.run(row.entry, &mut writer) || writer.waiting != 0 {
             out.bytes.truncate(start);
             out.references.truncate(first);
             return Err(self.refuse(opcode, args, format_args!("its operands fit no encoding")));
         }
-        for reference in &mut out.references[first..] {
-            if reference.fixup.row(self.target).from_end {
-                let left = out.bytes.len() as i64 - i64::from(reference.offset);
-                reference.addend = reference.addend.wrapping_sub(left);
-            }
-        }
+        writer.end_instruction();
         Ok(row.growths.saturating_sub(attempt))
     }
 

@@ -45,6 +45,9 @@ impl Rows {
                 let fixups = self.flag_fixups.add(fixups.clone());
                 Ok(self.pieces.add(Piece::Refer { operand: *operand, fixups, next }))
             }
+            Part::End => {
+                Ok(self.pieces.add(Piece::Bytes { bits: 0, fields: Span::default(), len: 0, next }))
+            }
             Part::Choice(alternatives) => self.choice(alternatives, next, inputs),
         })
     }

@@ -15,6 +15,8 @@ pub enum Part {
     Bytes(Bits, u32),
     /// An operand, and its fixup for each symbol flag.
     Refer(u8, Vec<(u16, u16)>),
+    /// The end of an instruction that has a fixup, within a longer encoding.
+    End,
     /// Alternatives, each with the test that picks it.
     Choice(Rc<[(Test, Vec<Part>)]>),
 }
@@ -101,6 +103,12 @@ impl Sequence {
         }
         all.parts.push(Part::Choice(live.into_iter().map(|own| (own.needs, own.parts)).collect()));
         all
+    }
+
+    /// The same as a whole instruction, from whose end its fixups may count.
+    pub fn ended(mut self) -> Sequence {
+        self.parts.extend((self.referred != 0).then_some(Part::End));
+        self
     }
 
     pub fn is_never(&self) -> bool {

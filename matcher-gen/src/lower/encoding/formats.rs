@@ -171,7 +171,7 @@ impl<'a> Compiler<'a> {
             return fault(call.span, format!("`{}` has no encoding", inst.name));
         };
         let values = values.iter().map(|value| resized(value, 64, Graph::zext)).collect();
-        self.part(body, &Bindings::of_inst(inst, values))
+        self.part(body, &Bindings::of_inst(inst, values)).map(Sequence::ended)
     }
 
     fn apply<'t>(
