@@ -209,7 +209,7 @@ fn both_allocators_keep_more_values_than_there_are_registers() {
             }
             values.into_iter().rev().try_fold(x, |sum, value| {
                 let (is_less, quotient) = (
-                    build.compare(Predicate::SLT, sum, value)?,
+                    build.compare(Predicate::SLT, Type::S1, sum, value)?,
                     build.binary(opcode::G_SDIV, sum, x)?,
                 );
                 let chosen = build.select(is_less, sum, quotient)?;

@@ -27,7 +27,7 @@ fn refuse<T>(attribute: &Attribute) -> Result<T> {
 fn is_harmless(attribute: &Attribute) -> bool {
     const RARE: &str = "alloc-family alloc-variant-zeroed approx-func-fp-math argmemonly coro_* \
         correctly-rounded-divide-sqrt-fp-math denormal-fp-math* disable_sanitizer_instrumentation \
-        inaccessiblemem* inline-max-stacksize jumptable less-precise-fpmad llvm.assume \
+        function-inline-* inaccessiblemem* inline-max-stacksize jumptable less-precise-fpmad llvm.assume \
         modular-format no-builtin-* no-builtins no-infs-fp-math no-inline-line-tables \
         no-nans-fp-math no-prototype no-signed-zeros-fp-math no-stack-arg-probe nocf_check \
         nodivergencesource noduplicate nooutline noprofile nosanitize_* null_pointer_is_valid \

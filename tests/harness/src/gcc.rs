@@ -91,16 +91,21 @@ fn run_one(shop: &Workshop, way: Way, program: &Path, ir: &Path) -> Tally {
     };
     outcome.unwrap_or_else(|error| {
         let said = vec![format!("{name}: {error:#}")];
+        // Some tests reach what clang takes to be unreachable, and pass only by luck.
         if shop
-            .clang(program, DIALECT, "-c", "clang.o")
+            .clang(program, &format!("{DIALECT} -mllvm -trap-unreachable"), "-c", "clang.o")
             .and_then(|()| shop.run(&["clang.o"]))
             .is_err()
         {
             Tally { left_out: 1, ..Tally::default() }
-        } else if way != Way::RoundTrip && said[0].contains("the back end does not") {
+        } else if way != Way::RoundTrip && is_refusal(&said[0]) {
             Tally { refused: said, ..Tally::default() }
         } else {
             Tally { failures: said, ..Tally::default() }
         }
     })
+}
+
+fn is_refusal(message: &str) -> bool {
+    ["the back end does not", "no rule selects"].iter().any(|words| message.contains(words))
 }
