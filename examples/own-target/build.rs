@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    matcher_gen::rust::Build::new("rules").run()
+    matcher_gen::rust::Build::new("rules").provide(gisel::RULES).run()
 }

@@ -1,59 +1,54 @@
-//! Runs selected code, with a cell for each register. A compiler would allocate and encode here.
+//! An emulator. It knows only the bytes, as the machine would.
 
-use crate::toy::{TARGET, opcode, reg};
-use matcher_runtime::ir::{Block, Function, Inst, Operand};
-use matcher_runtime::query::show_inst;
-use std::collections::HashMap;
+const MEMORY_WORDS: usize = 1 << 14;
+/// The return address that ends a run.
+const DONE: u32 = u32::MAX;
+const LINK: usize = 14;
+const STACK: usize = 15;
 
-/// The value in each register, virtual or physical.
-type Cells = HashMap<Operand, i32>;
+/// Loads code at address 0 and calls the function at `entry` with `r1`. Gives `r1` and `r2`.
+pub fn run(code: &[u8], entry: u32, argument: u32) -> Result<[u32; 2], String> {
+    let (words, _) = code.as_chunks();
+    let mut memory: Vec<u32> = words.iter().map(|&word| u32::from_le_bytes(word)).collect();
+    memory.resize(MEMORY_WORDS, 0);
+    let mut regs = [0; 16];
+    (regs[1], regs[LINK], regs[STACK]) = (argument, DONE, 4 * MEMORY_WORDS as u32);
 
-fn cell(operand: Operand) -> Operand {
-    operand.with_flags(Default::default())
-}
-
-/// Calls a function with its argument in `r1`, and gives what it leaves there.
-pub fn run(function: &Function, argument: i32) -> Result<i32, String> {
-    let mut cells = Cells::from([(Operand::phys(reg::R1), argument)]);
-    let mut block = Block(0);
-    'blocks: loop {
-        for inst in function.insts(block) {
-            let inputs = function.inputs(inst);
-            let read = |index: usize| match function.number(inputs[index]) {
-                Some(number) => number as i32,
-                None => cells[&cell(inputs[index])],
-            };
-            let value = match function.opcode(inst) {
-                opcode::COPY | opcode::LI => read(0),
-                opcode::ADD | opcode::ADDI => read(0).wrapping_add(read(1)),
-                opcode::MUL => read(0).wrapping_mul(read(1)),
-                opcode::SHLI => read(0) << read(1),
-                opcode::RET => return Ok(read(0)),
-                opcode::PHI => continue,
-                opcode::BLT if read(0) >= read(1) => continue,
-                opcode::BLT | opcode::JUMP => {
-                    let to = inputs.iter().find_map(|input| input.as_block()).ok_or("no target")?;
-                    cells.extend(phi_values(function, &cells, block, to));
-                    block = to;
-                    continue 'blocks;
-                }
-                _ => return Err(format!("cannot run {}", show_inst(&TARGET, function, inst))),
-            };
-            cells.insert(cell(function.defs(inst)[0]), value);
+    let mut next = entry;
+    while next != DONE {
+        let (here, word) = (next, *cell(&mut memory, next)?);
+        let (d, rest) = (word as usize >> 20 & 15, word as i16 as u32);
+        let (a, b) = (regs[word as usize >> 16 & 15], regs[word as usize & 15]);
+        let far = here.wrapping_add(rest);
+        next += 4;
+        match word >> 24 {
+            1 => (regs[d], next) = (*cell(&mut memory, next)?, next + 4),
+            2 => regs[d] = a.wrapping_add(b),
+            3 => regs[d] = a.wrapping_add(rest),
+            4 => regs[d] = a.wrapping_shl(rest),
+            5 => regs[d] = *cell(&mut memory, a.wrapping_add(rest))?,
+            6 => *cell(&mut memory, a.wrapping_add(rest))? = regs[d],
+            7 if (regs[d] as i32) >= a as i32 => {}
+            7 | 8 => next = far,
+            9 => (regs[LINK], next) = (next, far),
+            10 => next = regs[LINK],
+            11 => regs[d] = a.wrapping_sub(b),
+            12 => regs[d] = a.wrapping_mul(b),
+            13 => regs[d] = a & b,
+            14 => regs[d] = a | b,
+            15 => regs[d] = a ^ b,
+            16 => regs[d] = a.wrapping_shl(b),
+            17 => regs[d] = a.wrapping_shr(b),
+            18 => regs[d] = (a as i32).wrapping_shr(b) as u32,
+            19 => regs[d] = ((a as i32) < b as i32).into(),
+            20 => regs[d] = (a < b).into(),
+            _ => return Err(format!("{word:#010x} at {here:#x} is no instruction")),
         }
-        return Err(format!("bb.{} has no end", block.0));
     }
+    Ok([regs[1], regs[2]])
 }
 
-/// The phis of a block all read before any of them writes.
-fn phi_values(function: &Function, cells: &Cells, from: Block, to: Block) -> Vec<(Operand, i32)> {
-    let value = |phi: Inst| {
-        let pair = function.inputs(phi).chunks(2).find(|pair| pair[1].as_block() == Some(from))?;
-        Some((cell(function.defs(phi)[0]), cells[&cell(pair[0])]))
-    };
-    function
-        .insts(to)
-        .filter(|&inst| function.opcode(inst) == opcode::PHI)
-        .filter_map(value)
-        .collect()
+fn cell(memory: &mut [u32], address: u32) -> Result<&mut u32, String> {
+    let cell = memory.get_mut(address as usize / 4).filter(|_| address.is_multiple_of(4));
+    cell.ok_or_else(|| format!("there is no word at {address:#x}"))
 }

@@ -1,5 +1,6 @@
-//! Builds a function with a loop, selects it for a toy machine, prints it and runs it.
+//! For a toy machine: selects one function and prints it, then compiles others and runs their bytes.
 
+mod bytes;
 mod machine;
 
 mod toy {
@@ -56,6 +57,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     Selector::new().select(&mut context, &mut function)?;
 
     print!("{}", query::show(&TARGET, &function));
-    println!("f(10) = {}", machine::run(&function, 10)?);
+
+    let code = bytes::compile(&mut hooks)?;
+    let [low, high] = machine::run(&code, 0, 20)?;
+    println!("20! = {}", u64::from(high) << 32 | u64::from(low));
     Ok(())
 }

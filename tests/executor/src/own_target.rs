@@ -25,11 +25,16 @@ fn the_example_works_from_a_git_url_and_fails_clearly() {
         fs::create_dir_all(own.join(file).parent().unwrap()).unwrap();
         fs::write(own.join(file), text.replace(from, to)).unwrap();
     };
-    for file in ["build.rs", "rules/target.ron", "src/main.rs", "src/machine.rs"] {
+    let rules = ["rules/target.ron", "rules/back_end.ron"];
+    for file in ["build.rs", "src/main.rs", "src/bytes.rs", "src/machine.rs"].iter().chain(&rules) {
         copy(file, "", "");
     }
-    let url = format!("git = \"file://{}\", package = \"", repository.display());
-    copy("Cargo.toml", "path = \"../../", &url);
+    let mut manifest = fs::read_to_string(root.join("examples/own-target/Cargo.toml")).unwrap();
+    for folder in ["", "/emitter", "/matcher-gen", "/matcher-runtime"] {
+        let url = format!("git = \"file://{}\"", repository.display());
+        manifest = manifest.replace(&format!("path = \"../..{folder}\""), &url);
+    }
+    fs::write(own.join("Cargo.toml"), manifest).unwrap();
     fs::copy(root.join("Cargo.lock"), own.join("Cargo.lock")).unwrap();
     let run = || {
         let mut cargo = Command::new(env!("CARGO"));
@@ -50,15 +55,18 @@ fn the_example_works_from_a_git_url_and_fails_clearly() {
 }
 
 #[test]
-fn the_tutorial_quotes_the_example() {
+fn the_tutorial_and_the_porting_guide_quote_the_example() {
     let example = [
         include_str!("../../../examples/own-target/build.rs"),
         include_str!("../../../examples/own-target/rules/target.ron"),
+        include_str!("../../../examples/own-target/rules/back_end.ron"),
+        include_str!("../../../examples/own-target/src/bytes.rs"),
         include_str!("../../../examples/own-target/src/main.rs"),
         include_str!("../../../examples/own-target/tests/output.txt"),
     ];
     let lines: Vec<_> = example.iter().flat_map(|file| file.lines()).map(str::trim).collect();
-    let blocks = include_str!("../../../docs/tutorial.md").split("```").skip(1).step_by(2);
+    let pages = [include_str!("../../../docs/tutorial.md"), include_str!("../../../docs/porting.md")];
+    let blocks = pages.iter().flat_map(|page| page.split("```").skip(1).step_by(2));
     let quotes = blocks.filter_map(|block| block.split_once('\n'));
     let quotes = quotes.filter(|(language, _)| ["rust", "ron", "mir"].contains(language));
     let quoted: Vec<_> = quotes.flat_map(|(_, code)| code.lines()).map(str::trim).collect();
