@@ -12,7 +12,7 @@ use matcher_runtime::combine::Stage;
 use matcher_runtime::ir::{Attributes, Function, GlobalId, Module};
 use matcher_runtime::legalize::Legalizer;
 use matcher_runtime::verify::Verifier;
-use matcher_runtime::{Combiner, Context, Features, Selector, Target};
+use matcher_runtime::{Combiner, Context, Features, Hooks, Selector, Target};
 
 /// How to compile.
 #[derive(Clone, Copy, Debug)]
@@ -138,13 +138,34 @@ impl<'t> Compiler<'t> {
         id: GlobalId,
         function: &mut Function,
     ) -> Result<Compiled> {
+        self.compile_in(Context::new(self.target()), module, id, function)
+    }
+
+    /// The same for a target whose rules call hooks.
+    pub fn compile_with_hooks(
+        &mut self,
+        module: &Module,
+        id: GlobalId,
+        function: &mut Function,
+        hooks: &mut dyn Hooks,
+    ) -> Result<Compiled> {
+        self.compile_in(Context::new(self.target()).with_hooks(hooks), module, id, function)
+    }
+
+    fn compile_in(
+        &mut self,
+        context: Context,
+        module: &Module,
+        id: GlobalId,
+        function: &mut Function,
+    ) -> Result<Compiled> {
         let global =
             module.get(id).ok_or_else(|| Error::invalid("the module has no such global"))?;
         let compiled = match (global.signature(), global.attributes()) {
             (Some(own), _) if own.params != function.signature().params => {
                 Err(Error::invalid("the body has other parameters than the declaration"))
             }
-            (_, Some(attributes)) => self.run(module, attributes, function),
+            (_, Some(attributes)) => self.run(context, module, attributes, function),
             _ => Err(Error::invalid("the module does not say that it defines this function")),
         };
         compiled.map_err(|error| error.within(&global.name))
@@ -152,12 +173,13 @@ impl<'t> Compiler<'t> {
 
     fn run(
         &mut self,
+        context: Context,
         module: &Module,
         attributes: &Attributes,
         function: &mut Function,
     ) -> Result<Compiled> {
         let Compiler { options, machine, times, placer, origins, program, .. } = self;
-        let mut context = Context::new(machine.target).with_features(options.features);
+        let mut context = context.with_features(options.features | machine.own_features);
         let mut watch = Stopwatch(options.clock, 0);
         watch.lap();
 

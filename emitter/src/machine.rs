@@ -4,9 +4,9 @@
 
 use crate::error::{Error, Result};
 use alloc::vec::Vec;
-use matcher_runtime::Target;
 use matcher_runtime::ir::{Class, Opcode, PhysReg, Type, opcode};
 use matcher_runtime::table::{ConventionRow, FileRow, InstTraits, Job, Span, StackRow, Table};
+use matcher_runtime::{Features, Target};
 use regalloc2::{MachineEnv, PReg, PRegSet, RegClass};
 
 pub const FILES: usize = FileRow::LIMIT;
@@ -46,6 +46,8 @@ pub struct Machine<'t> {
     pub word_type: Type,
     pub files: [File<'t>; FILES],
     pub jobs: CommonJobs,
+    /// The feature `own-back-end`, if the target declares it, for rules that build what only we can finish.
+    pub own_features: Features,
     /// What a call overwrites, if no value is wider than the kept bits.
     pub clobbered: PRegSet,
     /// For each physical register, the whole that it is part of, if that is allocated.
@@ -112,6 +114,9 @@ impl<'t> Machine<'t> {
             stack,
             convention,
             word: bits.div_ceil(8),
+            own_features: target
+                .with_feature(Features::default(), "own-back-end", true)
+                .unwrap_or_default(),
             word_type: Type::scalar(bits).unwrap_or(Type::S64),
             jobs: CommonJobs {
                 add: required(Job::Add)?,

@@ -21,6 +21,10 @@ pub fn run(
     function: &mut Function,
     placer: &mut Placer,
 ) -> Result<()> {
+    if let Some(feature) = machine.convention.without.filter(|&own| features.has(own)) {
+        let name = machine.table.str(machine.table.features[usize::from(feature.0)].name);
+        return Err(Error::unsupported(format_args!("the back end does not serve `{name}`")));
+    }
     check_ends(machine.target, function)?;
     placer.start(machine, features, function)?;
     let mut editor = Editor { target: machine.target, function };

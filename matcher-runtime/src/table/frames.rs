@@ -97,6 +97,8 @@ pub struct ConventionRow {
     pub arrays_together: bool,
     /// Whether a `byval` argument is the address of the caller's copy.
     pub byval_by_address: bool,
+    /// A feature that asks for other calls or frames than these, so that the function is refused.
+    pub without: Option<Feature>,
 }
 
 /// Where the pieces of a value go.

@@ -7,7 +7,7 @@ use harness::{Cache, Result, Suite, Target, gcc, own};
 use std::path::{Path, PathBuf};
 
 /// The targets that have a back end.
-const TARGETS: [&str; 1] = ["x86_64"];
+const TARGETS: [&str; 3] = ["x86_64", "aarch64", "riscv64"];
 
 fn targets() -> impl Iterator<Item = &'static Target> {
     TARGETS.iter().map(|name| Target::named(name).unwrap())
@@ -153,4 +153,21 @@ fn symbols_link_as_clangs_do() {
 #[ignore = "needs LLVM 22 and qemu: run scripts/test"]
 fn cpp_throws_and_catches() {
     agrees_with_clang("programs/exceptions.cpp", "-std=c++14 -w", Some("libstdc++.so.6"));
+}
+
+#[test]
+#[ignore = "needs LLVM 22: run scripts/test"]
+fn another_abi_is_not_guessed_at() {
+    for (name, flags) in [
+        ("aarch64", "-ffixed-x20"),
+        ("aarch64", "-mbranch-protection=standard"),
+        ("riscv64", "-ffixed-x20"),
+        ("riscv64", "-mabi=lp64"),
+    ] {
+        let shop = Workshop::new(GISEL, Target::named(name).unwrap(), 2).unwrap().by(Way::Object);
+        std::fs::write(shop.path("a.c"), "double twice(double x) { return x + x; }").unwrap();
+        shop.emit_ir(&shop.path("a.c"), flags, "a.ll").unwrap();
+        let error = shop.compile("a.ll", "a.o", &[]).err().map(|error| format!("{error:#}"));
+        assert!(error.is_some_and(|own| own.contains("the back end does not")), "{name} {flags}");
+    }
 }

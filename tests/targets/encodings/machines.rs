@@ -11,6 +11,8 @@ pub struct Machine {
     pub assembler_flags: &'static [&'static str],
     /// The instructions that LLVM lacks, or expands in another way. A `*` stands for any text.
     pub own: &'static [&'static str],
+    /// Whether no encoding need take a sample that has no symbol.
+    pub may_refuse: fn(text: &str) -> bool,
     /// How LLVM writes a number of the named kind, or `None` if it does not take that one.
     pub number: fn(kind: &str, value: i64) -> Option<String>,
     /// A sample's MIR as LLVM needs it, or `None` if it is not to be compared.
@@ -24,11 +26,19 @@ pub const X86_64: Machine = Machine {
     passes: "postrapseudos,x86-expand-pseudo",
     assembler_flags: &["-x86-relax-relocations=false"],
     own: &["TLS_addr64", "ADJCALLSTACK*", "X87_FREE", "*_Fp*", "FP80_TO_*"],
+    may_refuse: x86_64_may_refuse,
     number: |kind, value| {
         Some(format!("{}{value}", if kind == "stack_depth" { "$st" } else { "" }))
     },
     adjust: |text, _| Some(text),
 };
+
+/// `ah` cannot stand beside what needs a REX prefix, and `rip` is only ever a base with no index.
+fn x86_64_may_refuse(text: &str) -> bool {
+    let has = |names: &[&str]| names.iter().any(|name| text.contains(name));
+    let needs_rex = has(&["$r8", "$r9", "$r1", "$sil", "$dil", "$spl", "$bpl", "64r"]);
+    has(&["$ah", "$bh", "$ch", "$dh"]) && needs_rex || has(&["$rip", "RET ", "TLS_"])
+}
 
 pub const AARCH64: Machine = Machine {
     name: "aarch64",
@@ -37,6 +47,12 @@ pub const AARCH64: Machine = Machine {
     passes: "postrapseudos,aarch64-expand-pseudo,branch-relaxation",
     assembler_flags: &[],
     own: &["MOVi*imm", "CMP_SWAP_*", "FRAME_*"],
+    // The kinds of shifts, extensions and masks also serve wider registers.
+    may_refuse: |text| {
+        ["Wrs ", "rx ", "ANDWri", "ANDSWri", "ORRWri", "EORWri"]
+            .iter()
+            .any(|form| text.contains(form))
+    },
     number: |kind, value| (kind != "bitmask_fields" || is_mask(value)).then(|| value.to_string()),
     adjust: adjust_aarch64,
 };
@@ -68,7 +84,8 @@ pub const RISCV64: Machine = Machine {
     features: ("+m,+a,+f,+d,+c,+zba,+zbb,+zbs", None),
     passes: "postrapseudos,riscv-expand-pseudo",
     assembler_flags: &[],
-    own: &["Select_*", "PseudoCmpXchg*", "PseudoMasked*", "FRAME_*"],
+    own: &["Select_*", "PseudoCmpXchg*", "PseudoMasked*", "FRAME_*", "TLS_*"],
+    may_refuse: |_| false,
     number: |_, value| Some(value.to_string()),
     // LLVM swaps these operands to compress the branch, and leaves them so when it grows again.
     adjust: |text, gap| {

@@ -84,7 +84,12 @@ fn agrees_with_llvm(machine: &Machine) -> Result<()> {
             // Some draws fit no encoding, such as `ah` beside `r8b`, or a symbol with the wrong flag.
             cases.extend((0..1000).find_map(|_| {
                 let sample = samples::draw(machine, &model, inst, &mut random, gap)?;
-                encode(&target, features, opcode, &sample).map(|ours| (opcode, sample, ours))
+                let ours = encode(&target, features, opcode, &sample);
+                let text = &sample.text;
+                if ours.is_none() && !text.contains('@') && !(machine.may_refuse)(text) {
+                    faults.insert(opcode.0, format!("{text} is refused"));
+                }
+                ours.map(|ours| (opcode, sample, ours))
             }));
         }
         if cases.len() == before {

@@ -5,9 +5,9 @@ use super::super::terms::{Checked, Options, fault};
 use super::power_of_two;
 use crate::source::{Term, TermKind};
 use matcher_runtime::ir::{PhysReg, Type};
-use matcher_runtime::table::{Carrier, ConventionRow, PassRow, VaField};
+use matcher_runtime::table::{Carrier, ConventionRow, Feature, PassRow, VaField};
 
-const OPTIONS: [&str; 13] = [
+const OPTIONS: [&str; 14] = [
     "arguments",
     "results",
     "kept",
@@ -21,6 +21,7 @@ const OPTIONS: [&str; 13] = [
     "arrays_together",
     "byval_by_address",
     "va_list",
+    "without",
 ];
 
 const PASS_OPTIONS: [&str; 9] =
@@ -83,9 +84,15 @@ impl Lowerer {
             counts,
             arrays_together: options.flag("arrays_together", false)?,
             byval_by_address: options.flag("byval_by_address", false)?,
+            without: self.without(options)?,
         };
         self.model.frames.conventions.push(row);
         Ok(())
+    }
+
+    fn without(&self, options: Options) -> Checked<Option<Feature>> {
+        let feature = |name| self.names.find(&self.names.features, name).copied();
+        options.get("without").map(feature).transpose()
     }
 
     /// The whole of a register that a file has.
@@ -135,12 +142,11 @@ impl Lowerer {
             "address" => Carrier::Address,
             _ => Carrier::File(self.file(carrier)?),
         };
-        let feature = |name| self.names.find(&self.names.features, name).copied();
         let row = PassRow {
             sorts: set_of(sorts, "sort", &SORTS)?,
             roles: options.get("for").map_or(Ok(u8::MAX), |own| set_of(own, "role", &ROLES))?,
             bits,
-            without: options.get("without").map(feature).transpose()?,
+            without: self.without(options)?,
             piece,
             carrier,
             together: options.flag("together", false)?,
