@@ -189,6 +189,7 @@ impl<'t> Compiler<'t> {
         }
         prepare::run(machine, options.features, attributes, function, placer)?;
         self.legalizer.set_features(options.features);
+        self.legalizer.share_constants(options.allocator == Allocator::Scan);
         self.legalizer.legalize_with(function, &mut Lowerer::new(machine, options, placer))?;
         times.legalize += watch.lap();
 

@@ -3,7 +3,7 @@
 //!     cargo run --example jit -- 'x = 1; while x < 1000 { x = x * 3; print x; } return x;'
 
 use gisel::build::Builder;
-use gisel::emit::jit::Jit;
+use gisel::emit::Jit;
 use gisel::ir::opcode::{G_FADD, G_FDIV, G_FMUL, G_FSUB};
 use gisel::ir::{Function, GlobalId, Opcode, Predicate, Reg, Signature, Type};
 use std::{collections::BTreeMap, iter::Peekable, str::SplitWhitespace};
@@ -17,7 +17,8 @@ const SAMPLE: &str = "
     return root;";
 
 /// The operators, from the loosest to the tightest.
-const LEVELS: [[(&str, Opcode); 2]; 2] = [[("+", G_FADD), ("-", G_FSUB)], [("*", G_FMUL), ("/", G_FDIV)]];
+const LEVELS: [[(&str, Opcode); 2]; 2] =
+    [[("+", G_FADD), ("-", G_FSUB)], [("*", G_FMUL), ("/", G_FDIV)]];
 
 /// Builds instructions as it parses. Every value is a double.
 struct Parser<'a> {
@@ -111,7 +112,8 @@ impl<'a> Parser<'a> {
         let bottom = self.build.block();
         self.build.jump(top)?;
         for (name, &phi) in &phis {
-            self.build.incoming(phi, &[(first_values[name], before), (self.variables[name], bottom)])?;
+            self.build
+                .incoming(phi, &[(first_values[name], before), (self.variables[name], bottom)])?;
         }
         self.variables = phis;
         Ok(self.build.switch_to(after)?)
@@ -132,7 +134,9 @@ fn run(program: &str) -> Result<f64> {
     let format = module.add_data("format", b"%.17g\n\0", 1);
     let main = module.add_function("main", Signature::new(&[], &[Type::F64]));
 
-    let spaced = "+-*/<=;(){}".chars().fold(program.to_owned(), |text, sign| text.replace(sign, &format!(" {sign} ")));
+    let spaced = "+-*/<=;(){}"
+        .chars()
+        .fold(program.to_owned(), |text, sign| text.replace(sign, &format!(" {sign} ")));
     let mut function = Function::new();
     let build = Builder::for_function(target, jit.module(), main, &mut function)?;
     let tokens = spaced.split_whitespace().peekable();

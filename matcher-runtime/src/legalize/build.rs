@@ -1,6 +1,6 @@
 //! Builds one generic instruction of any types: as it is if it is legal, and else by lowering it.
 
-use super::form::{Form, NOWHERE};
+use super::form::{Form, Layout};
 use super::values::What;
 use super::{Cause, Error, Lowering, MAX_BITS, Result};
 use crate::ir::opcode::{self, *};
@@ -164,45 +164,34 @@ impl Lowering<'_> {
         }
     }
 
-    /// The form of an instruction whose operands, results first, have the types that `type_at` says.
+    /// A form with its access, or with the number in its predicate or first immediate.
     #[inline(always)]
-    pub(super) fn form_of(
+    pub(super) fn with_detail(
         &self,
-        opcode: Opcode,
-        inputs: &[Operand],
+        form: Form,
+        layout: &Layout,
+        number: Option<&Operand>,
         memory: u32,
-        type_at: impl Fn(usize) -> Type,
     ) -> Form {
-        let layout = &self.planner.layouts[usize::from(opcode.0)];
-        let at = |site: u8| if site == NOWHERE { Type::NONE } else { type_at(site.into()) };
-        let form = Form {
-            opcode,
-            types: [at(layout.types[0]), at(layout.types[1]), at(layout.types[2])],
-            detail: 0,
-        };
-        if layout.accesses {
-            self.memory(memory).first().map_or(form, |memory| form.with_memory(memory))
-        } else if layout.detail != NOWHERE {
-            let number =
-                inputs.get(usize::from(layout.detail - layout.defs)).and_then(|own| own.number());
-            form.with_number(number.unwrap_or(0) as u32)
-        } else {
-            form
+        match number {
+            _ if layout.accesses => {
+                self.memory(memory).first().map_or(form, |own| form.with_memory(own))
+            }
+            Some(number) => form.with_number(number.number().unwrap_or(0) as u32),
+            None => form,
         }
     }
 
-    #[inline]
-    pub(super) fn form(&self, op: Op) -> Form {
-        self.form_of(op.opcode, op.inputs, op.memory, |site| {
-            match site.checked_sub(op.types.len()) {
-                None => op.types[site],
-                Some(input) => op
-                    .inputs
-                    .get(input)
-                    .and_then(|own| own.as_reg())
-                    .map_or(Type::NONE, |reg| self.type_of(reg)),
-            }
-        })
+    #[inline(always)]
+    fn form(&self, op: Op) -> Form {
+        let (layout, mut form) =
+            (&self.planner.layouts[usize::from(op.opcode.0)], Form::new(op.opcode, &[]));
+        let input = |site: u8| op.inputs.get(usize::from(site).wrapping_sub(op.types.len()));
+        for (ty, &site) in form.types.iter_mut().zip(&layout.types) {
+            let of_input = || Some(self.type_of(input(site)?.as_reg()?));
+            *ty = op.types.get(usize::from(site)).copied().or_else(of_input).unwrap_or(Type::NONE);
+        }
+        self.with_detail(form, layout, input(layout.detail), op.memory)
     }
 
     pub(super) fn build_by_plan(&mut self, op: Op) -> Result<Results> {

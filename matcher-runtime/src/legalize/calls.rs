@@ -68,7 +68,9 @@ impl Lowering<'_> {
                 return Ok(());
             }
         }
-        let (mut leaves, mut operands) = (Vec::new(), Vec::new());
+        let (mut leaves, sources, mut operands) = core::mem::take(&mut self.work.flow.room);
+        operands.clear();
+        leaves.clear();
         for &input in inputs {
             match input.as_reg() {
                 Some(value) => self.leaves(value, Carriage::Call, &mut leaves)?,
@@ -86,6 +88,7 @@ impl Lowering<'_> {
             return Err(Error::refused("a call's values need too many registers"));
         }
         self.raw(opcode, &leaves, &operands);
+        self.work.flow.room = (leaves, sources, operands);
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 //! fixes. On the other side a *carrier* stands for the value that they make.
 
 use super::machine::is_integer;
-use super::values::{Above, What};
+use super::values::{Above, EVERYWHERE, What};
 use super::{Cause, Error, Lowering, Result};
 use crate::ir::opcode::*;
 use crate::ir::{Block, Effects, Extension, Inst, InstData, Operand, Reg, Run, Type};
@@ -34,6 +34,7 @@ struct Phi {
 pub(super) struct Flow {
     phis: Vec<Phi>,
     leaves: Vec<Reg>,
+    pub room: (Vec<Reg>, Vec<(Block, usize)>, Vec<Operand>),
     /// For each block of the input that can be reached, the block in which its branches now start.
     pub exits: Vec<Option<Block>>,
     /// For the switches: the block of the input, a successor, and a block that now leads there.
@@ -119,17 +120,28 @@ impl Lowering<'_> {
     }
 
     /// Appends the registers that carry a value, in the order of [`Lowering::carrier`].
+    #[inline]
     pub(super) fn leaves(
         &mut self,
         value: Reg,
         carriage: Carriage,
         out: &mut Vec<Reg>,
     ) -> Result<()> {
+        if !self.is_leaf(self.type_of(value), carriage) {
+            return self.leaves_of_parts(value, carriage, out);
+        }
+        out.push(self.register(value)?);
+        Ok(())
+    }
+
+    fn leaves_of_parts(
+        &mut self,
+        value: Reg,
+        carriage: Carriage,
+        out: &mut Vec<Reg>,
+    ) -> Result<()> {
         let ty = self.type_of(value);
-        let parts = if self.is_leaf(ty, carriage) {
-            out.push(self.register(value)?);
-            return Ok(());
-        } else if ty.is_vector() {
+        let parts = if ty.is_vector() {
             self.lanes(value)?
         } else if ty.is_float() {
             let bits = self.cast(value, ty.plain())?;
@@ -209,14 +221,16 @@ impl Lowering<'_> {
     pub(super) fn close_phis(&mut self) -> Result<()> {
         self.work.flow.edges.sort_unstable();
         self.work.flow.edges.dedup();
-        let (mut leaves, mut sources, mut operands) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut leaves, mut sources, mut operands) = core::mem::take(&mut self.work.flow.room);
         for index in 0..self.work.flow.phis.len() {
-            let inst = self.work.flow.phis[index].inst;
+            let Phi { inst, leaves: own, .. } = self.work.flow.phis[index];
+            if own.is_none() && self.is_settled(inst) {
+                continue;
+            }
             leaves.clear();
             sources.clear();
             self.incoming(index, &mut leaves, &mut sources).map_err(|error| error.at(inst))?;
             let InstData { opcode, block, len, note, .. } = *self.function.inst(inst);
-            let own = self.work.flow.phis[index].leaves;
             if own.is_none() && usize::from(len) == 1 + 2 * sources.len() {
                 for (pair, &(source, at)) in sources.iter().enumerate() {
                     self.function.set_operand(inst, 1 + 2 * pair, leaves[at].into());
@@ -240,7 +254,26 @@ impl Lowering<'_> {
                 self.raw(opcode, def.as_slice(), &operands);
             }
         }
+        self.work.flow.room = (leaves, sources, operands);
         Ok(())
+    }
+
+    /// Whether a phi's inputs are registers still, and come from the same blocks.
+    #[inline]
+    fn is_settled(&self, phi: Inst) -> bool {
+        let Flow { exits, edges, .. } = &self.work.flow;
+        let (operands, values) = (self.function.operands(phi), &self.work.values.all);
+        let ty = values.get(operands[0].reg_key()).map(|def| def.ty);
+        operands[1..].chunks_exact(2).all(|pair| {
+            let (value, from) = (values.get(pair[0].reg_key()), pair[1].as_block());
+            let is_kept = |from: Block| {
+                exits.get(from.0 as usize) == Some(&Some(from))
+                    && edges.binary_search_by_key(&from, |edge| edge.0).is_err()
+            };
+            value.is_some_and(|own| {
+                (own.scope, Some(own.real), Some(own.ty)) == (EVERYWHERE, pair[0].as_reg(), ty)
+            }) && from.is_some_and(is_kept)
+        })
     }
 
     /// The blocks that lead to a phi, each with the place in `leaves` of what it brings.

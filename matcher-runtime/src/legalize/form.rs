@@ -63,12 +63,14 @@ impl Layout {
 
 impl Form {
     /// An opcode at up to three types. Its predicate or immediate is 0.
+    #[inline]
     pub fn new(opcode: Opcode, types: &[Type]) -> Form {
         let at = |index| types.get(index).copied().unwrap_or(Type::NONE);
         Form { opcode, types: [at(0), at(1), at(2)], detail: 0 }
     }
 
     /// The same with this predicate or immediate.
+    #[inline]
     pub fn with_number(self, number: u32) -> Form {
         Form { detail: number, ..self }
     }

@@ -20,6 +20,7 @@ mod build;
 mod calls;
 mod carry;
 mod cast;
+mod constants;
 mod error;
 mod fold;
 mod form;
@@ -27,6 +28,7 @@ mod holes;
 mod machine;
 mod once;
 mod plan;
+mod refit;
 mod resize;
 mod rules;
 mod switch;
@@ -90,6 +92,7 @@ struct Work {
     flow: carry::Flow,
     walk: walk::Walk,
     scratch: cast::Scratch,
+    shared: constants::Shared,
     trace: Option<Vec<Applied>>,
 }
 
@@ -125,6 +128,12 @@ impl<'t> Legalizer<'t> {
         }
     }
 
+    /// Says whether a small integer is made once for the whole function, as it is by default, or in
+    /// each block that uses it. The latter suits an allocator that cannot make a constant again.
+    pub fn share_constants(&mut self, is_on: bool) {
+        self.work.shared.is_on = is_on;
+    }
+
     /// Legalizes a function. Its calls stay generic, with each value as its legal registers.
     ///
     /// After an error the function is fit only to be cleared.
@@ -156,6 +165,7 @@ impl<'t> Legalizer<'t> {
         work.trace.iter_mut().for_each(Vec::clear);
         work.rules.clear();
         work.scratch.clear();
+        work.shared.clear();
         let (position, block) = (Inst::NONE, Block(0));
         Lowering {
             target,

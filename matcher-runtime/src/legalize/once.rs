@@ -124,7 +124,7 @@ impl Legalizer<'_> {
         let row = self.target.table().lowerings.get(member as usize)?;
         let is_own = row.opcode == form.opcode && form.is_valid(self.target);
         let chosen = is_own.then(|| self.planner.suits(self.target, row, form).ok())??;
-        Some(Candidate { member, chosen })
+        Some(Candidate { member, chosen, refit: None })
     }
 
     /// Makes a sample's function with the output of one member of a rule in place of the instruction,

@@ -2,11 +2,12 @@
 
 use super::form::{Form, Layout};
 use super::machine::{Machine, is_integer};
+use super::refit::Refit;
 use crate::expr::Evaluator;
 use crate::ir::{Opcode, Ordering, Run, Type, opcode};
 use crate::table::{Choice, Fact, LoweringRow};
 use crate::{Features, Target};
-use alloc::{collections::BTreeMap, format, string::String, vec::Vec};
+use alloc::{boxed::Box, collections::BTreeMap, format, string::String, vec::Vec};
 
 /// What is done with the instructions of one form.
 #[derive(Clone, Copy, Default)]
@@ -22,6 +23,8 @@ pub(super) struct Plan {
 pub(super) struct Candidate {
     pub member: u32,
     pub chosen: Type,
+    /// Which of the planner's refits does its work, if one does.
+    pub refit: Option<u32>,
 }
 
 /// Why a member does not suit a form, from the furthest miss to the nearest.
@@ -36,14 +39,25 @@ pub(super) enum Misfit {
 }
 
 /// How many plans are found without a search. It is a power of two.
-const RECENT: usize = 512;
+const RECENT: usize = 1024;
+
+#[inline(always)]
+fn place_of(form: &Form) -> usize {
+    let [first, second, _] = form.types.map(|ty| u64::from(ty.0));
+    let mixed =
+        first ^ second << 21 ^ u64::from(form.detail) << 40 ^ u64::from(form.opcode.0) << 54;
+    (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT.ilog2())) as usize
+}
 
 pub(super) struct Planner {
     pub machine: Machine,
     pub layouts: Vec<Layout>,
     pub candidates: Vec<Candidate>,
+    pub refits: Vec<Refit>,
+    /// Whether a refit is being worked out for the output of another.
+    pub is_refitting: bool,
     pub evaluator: Evaluator,
-    recent: Vec<(Form, Plan)>,
+    recent: Box<[(Form, Plan); RECENT]>,
     plans: BTreeMap<Form, Plan>,
     selected: BTreeMap<Form, bool>,
 }
@@ -54,8 +68,10 @@ impl Planner {
             machine: Machine::new(target, features),
             layouts: (0..opcode::COUNT as u16).map(Opcode).map(Layout::of).collect(),
             candidates: Vec::new(),
+            refits: Vec::new(),
+            is_refitting: false,
             evaluator: Evaluator::default(),
-            recent: alloc::vec![(Form::new(opcode::BLOCK_HEAD, &[]), Plan::default()); RECENT],
+            recent: Box::new([(Form::new(opcode::BLOCK_HEAD, &[]), Plan::default()); RECENT]),
             plans: BTreeMap::new(),
             selected: BTreeMap::new(),
         }
@@ -63,12 +79,9 @@ impl Planner {
 
     #[inline]
     pub fn plan(&mut self, target: &Target, form: Form) -> Plan {
-        let [first, second, _] = form.types.map(|ty| u64::from(ty.0));
-        let mixed =
-            first ^ second << 21 ^ u64::from(form.detail) << 40 ^ u64::from(form.opcode.0) << 54;
-        let place = (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT.ilog2())) as usize;
-        match self.recent[place] {
-            (known, plan) if known == form => plan,
+        let place = place_of(&form);
+        match &self.recent[place] {
+            (known, plan) if *known == form => *plan,
             _ => self.plan_anew(target, form, place),
         }
     }
@@ -76,24 +89,34 @@ impl Planner {
     #[cold]
     fn plan_anew(&mut self, target: &Target, form: Form, place: usize) -> Plan {
         let plan = self.plans.get(&form).copied().unwrap_or_else(|| {
-            let is_valid = form.is_valid(target);
-            let is_legal = is_valid && self.selects(target, form);
-            let start = self.candidates.len() as u32;
-            for (member, row) in members(target, form.opcode).filter(|_| is_valid) {
-                if (row.always || !is_legal)
-                    && let Ok(chosen) = self.suits(target, row, form)
-                {
-                    self.candidates.push(Candidate { member, chosen });
-                    if row.guard.is_none() {
-                        break;
-                    }
+            let plan = self.plan_without_refits(target, form);
+            for index in plan.rules.start as usize..self.candidates.len() {
+                if let Some(refit) = self.refit(target, form, self.candidates[index]) {
+                    self.candidates[index].refit = Some(self.refits.len() as u32);
+                    self.refits.push(refit);
                 }
             }
-            let rules = Run { start, len: self.candidates.len() as u32 - start };
-            *self.plans.entry(form).or_insert(Plan { is_valid, is_legal, rules })
+            *self.plans.entry(form).or_insert(plan)
         });
         self.recent[place] = (form, plan);
         plan
+    }
+
+    pub(super) fn plan_without_refits(&mut self, target: &Target, form: Form) -> Plan {
+        let is_valid = form.is_valid(target);
+        let is_legal = is_valid && self.selects(target, form);
+        let start = self.candidates.len() as u32;
+        for (member, row) in members(target, form.opcode).filter(|_| is_valid) {
+            if (row.always || !is_legal)
+                && let Ok(chosen) = self.suits(target, row, form)
+            {
+                self.candidates.push(Candidate { member, chosen, refit: None });
+                if row.is_unconditional() {
+                    break;
+                }
+            }
+        }
+        Plan { is_valid, is_legal, rules: Run { start, len: self.candidates.len() as u32 - start } }
     }
 
     fn selects(&mut self, target: &Target, form: Form) -> bool {

@@ -65,10 +65,16 @@ impl Lowering<'_> {
 
     #[inline]
     pub(super) fn guard_holds(&mut self, candidate: Candidate, op: Op, form: &Form) -> bool {
-        let guard = self.target.table().lowerings[candidate.member as usize].guard;
-        guard.is_none_or(|guard| {
-            self.eval(&Run { op, form, chosen: candidate.chosen, base: 0 }, guard) != 0
-        })
+        let row = &self.target.table().lowerings[candidate.member as usize];
+        let (run, mut facts) = (Run { op, form, chosen: candidate.chosen, base: 0 }, row.facts);
+        while facts != 0 {
+            if self.fact(&run, Fact::from_id(Fact::FIRST_TEST + facts.trailing_zeros() as u16)) == 0
+            {
+                return false;
+            }
+            facts &= facts - 1;
+        }
+        row.guard.is_none_or(|guard| self.eval(&run, guard) != 0)
     }
 
     #[inline]
@@ -87,6 +93,7 @@ impl Lowering<'_> {
         value as i128
     }
 
+    #[inline(always)]
     fn fact(&self, run: &Run, fact: Fact) -> u128 {
         let input =
             |index: u8| run.op.inputs.get(usize::from(index)).copied().unwrap_or(Operand::NO_REG);
@@ -127,7 +134,7 @@ impl Lowering<'_> {
 
     pub(super) fn apply(
         &mut self,
-        Candidate { member, chosen }: Candidate,
+        Candidate { member, chosen, .. }: Candidate,
         op: Op,
         form: Form,
     ) -> Result<Results> {
@@ -323,12 +330,7 @@ impl Lowering<'_> {
             }
             return Ok(resized);
         }
-        let how = match opcode {
-            G_ZEXT => Extension::Zero,
-            G_SEXT => Extension::Sign,
-            _ => Extension::None,
-        };
-        let dropped = Above { zeros: flags.contains(Flags::NUW), sign: flags.contains(Flags::NSW) };
+        let (how, dropped) = resizing(opcode, flags);
         self.resize_knowing(value, to, how, dropped)
     }
 
@@ -372,4 +374,15 @@ impl Lowering<'_> {
         memory.align_log2 = align.trailing_zeros().min(32) as u8;
         Ok(self.access(memory))
     }
+}
+
+/// How a resizing step extends, and what it knows of the bits that it drops.
+#[inline]
+pub(super) fn resizing(opcode: Opcode, flags: Flags) -> (Extension, Above) {
+    let how = match opcode {
+        G_ZEXT => Extension::Zero,
+        G_SEXT => Extension::Sign,
+        _ => Extension::None,
+    };
+    (how, Above { zeros: flags.contains(Flags::NUW), sign: flags.contains(Flags::NSW) })
 }

@@ -3,9 +3,7 @@
 use super::{Cause, Error, Lowering, Result};
 use crate::expr::{mask, signed};
 use crate::ir::opcode::*;
-use crate::ir::{
-    Bank, Class, Constant, Format, Function, Inst, Opcode, Operand, Reg, RegData, Run, Type,
-};
+use crate::ir::{Bank, Class, Function, Inst, Opcode, Operand, Reg, RegData, Run, Type};
 use alloc::vec::Vec;
 
 /// What the bits above a narrow value are known to hold.
@@ -132,15 +130,22 @@ impl Lowering<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, data: RegData, value: impl FnOnce(Reg) -> Value) -> Reg {
+        if self.work.values.all.len() != self.function.regs.len() {
+            self.adopt_registers();
+        }
+        let reg = self.function.push_reg(data);
+        self.work.values.all.push(value(reg));
+        reg
+    }
+
+    #[cold]
+    fn adopt_registers(&mut self) {
         let all = &mut self.work.values.all;
         while let Some(theirs) = self.function.regs.get(all.len()) {
             all.push(Value::real(theirs.ty, Reg(all.len() as u32)));
         }
-        let reg = self.function.push_reg(data);
-        all.push(value(reg));
-        reg
     }
 
     #[inline]
@@ -154,13 +159,16 @@ impl Lowering<'_> {
     }
 
     /// A register, which is also a value, for [`Lowering::raw`] to define.
-    #[inline]
+    #[inline(always)]
     pub fn fresh(&mut self, ty: Type) -> Result<Reg> {
         let data = if self.is_literal {
             let kind = self.target.kind_of(ty, Bank::NONE);
             RegData { ty, kind, ..RegData::of_class(Class::ANY, Bank::NONE) }
         } else {
-            self.planner.machine.home(ty).ok_or(Cause::NoRegister(ty))?.data
+            let Some(home) = self.planner.machine.home(ty) else {
+                return Err(Cause::NoRegister(ty).into());
+            };
+            home.data
         };
         Ok(self.add(data, |reg| Value::real(ty, reg)))
     }
@@ -201,16 +209,32 @@ impl Lowering<'_> {
     }
 
     /// A register that holds a value at this point.
-    #[inline]
+    #[inline(always)]
     pub fn register(&mut self, value: Reg) -> Result<Reg> {
-        let own = self.value(value);
-        if own.scope == EVERYWHERE || own.scope == self.block.0 {
-            return Ok(own.real);
+        match self.work.values.all.get(value.0 as usize) {
+            Some(own) if own.scope == EVERYWHERE || own.scope == self.block.0 => Ok(own.real),
+            Some(&own) => self.new_register(value, own),
+            None => Ok(value),
         }
+    }
+
+    #[inline(never)]
+    fn new_register(&mut self, value: Reg, own: Value) -> Result<Reg> {
         let real = self.make_register(value, own)?;
         let own = &mut self.work.values.all[value.0 as usize];
         (own.real, own.scope) = (real, self.block.0);
         Ok(real)
+    }
+
+    /// Makes the operand at a place in the function's pool read another register.
+    #[inline(always)]
+    pub(super) fn replace_use(&mut self, place: usize, old: Reg, new: Reg) {
+        if old != new {
+            let Function { operands, regs, .. } = &mut *self.function;
+            operands[place] = operands[place].with_index_flipped(old.0 ^ new.0);
+            regs[old.0 as usize].uses -= 1;
+            regs[new.0 as usize].uses += 1;
+        }
     }
 
     /// Each block makes its own, so that no register is kept busy with what is cheap to make.
@@ -221,21 +245,7 @@ impl Lowering<'_> {
             }
             What::Undefined => self.raw_value(G_IMPLICIT_DEF, ty, &[]),
             What::Constant(index) => {
-                let (number, bits) =
-                    (self.work.values.constants[index as usize], self.target.bits(ty));
-                match Format::float(bits).filter(|_| ty.is_float()) {
-                    Some(format) => self
-                        .float_register(ty, Constant { format, bits: number as u128 & mask(bits) }),
-                    // A condition has a register, but the target has no constants of its type.
-                    None if ty == Type::S1 && !self.is_literal && !self.holds(ty) => {
-                        let wide = self.constant(self.planner.machine.regular(1), number & 1);
-                        self.low_register(ty, wide)
-                    }
-                    None => {
-                        let number = self.function.imm(number);
-                        self.raw_value(G_CONSTANT, ty, &[number])
-                    }
-                }
+                self.constant_register(ty, self.work.values.constants[index as usize])
             }
             What::Address(index) => {
                 let (opcode, operand) = self.work.values.addresses[index as usize];
@@ -251,20 +261,20 @@ impl Lowering<'_> {
         }
     }
 
-    fn float_register(&mut self, ty: Type, constant: Constant) -> Result<Reg> {
-        if self.is_literal || self.is_legal(super::Form::new(G_FCONSTANT, &[ty])) {
-            let constant = self.function.constant(constant);
-            return self.raw_value(G_FCONSTANT, ty, &[constant]);
-        }
-        self.pooled(ty, constant)
-    }
-
     /// Adds an instruction as it is. Its registers must be real ones.
     #[inline]
     pub fn raw(&mut self, opcode: Opcode, defs: &[Reg], inputs: &[Operand]) -> Inst {
-        let operands = defs.iter().map(|&def| Operand::def(def)).chain(inputs.iter().copied());
         let len = defs.len() + inputs.len();
-        let inst = self.function.insert_from(self.position, opcode, defs.len(), len, operands);
+        let operand = |at: usize| {
+            defs.get(at).map_or_else(|| inputs[at - defs.len()], |&def| Operand::def(def))
+        };
+        let inst = self.function.insert_from(
+            self.position,
+            opcode,
+            defs.len(),
+            len,
+            (0..len).map(operand),
+        );
         self.function.insts[inst.0 as usize].note = self.note;
         inst
     }

@@ -1,6 +1,8 @@
 //! The pass over a function: each block after those that dominate it, and its instructions in order.
 
-use super::build::{Op, is_address};
+use super::build::{NO_RESULTS, Op, is_address};
+use super::plan::{Candidate, Plan};
+use super::refit::MAX_INPUTS;
 use super::values::{EVERYWHERE, Value, What};
 use super::{Cause, Error, Form, Lowering, Result, calls, untyped};
 use crate::edit::repoint;
@@ -57,6 +59,14 @@ impl Lowering<'_> {
             (self.position, self.note) = (inst, data.note);
             self.visit(block, inst, &data, taken).map_err(|error| error.at(inst))?;
             inst = data.next;
+            if self.work.shared.top.is_none() {
+                let top = if data.opcode == G_ARGUMENTS && self.block == block {
+                    self.function.inst(inst).prev
+                } else {
+                    end
+                };
+                self.work.shared.top = Some(top);
+            }
         }
         // A switch has seen to these.
         if let exit @ None = &mut self.work.flow.exits[block.0 as usize] {
@@ -72,12 +82,15 @@ impl Lowering<'_> {
         let data = self.function.inst(inst);
         let layout = self.planner.layouts.get(usize::from(data.opcode.0))?;
         let operands = self.function.operands(inst);
-        let type_at = |site: usize| {
-            self.work.values.all.get(operands[site].reg_key()).map_or(Type::NONE, |own| own.ty)
-        };
-        (layout.is_plain && operands.len() == layout.len.into()).then(|| {
-            self.form_of(data.opcode, &operands[layout.defs.into()..], data.memory, type_at)
-        })
+        if !layout.is_plain || operands.len() != layout.len.into() {
+            return None;
+        }
+        let mut form = Form::new(data.opcode, &[]);
+        for (ty, &site) in form.types.iter_mut().zip(&layout.types) {
+            let Some(operand) = operands.get(usize::from(site)) else { break };
+            *ty = self.work.values.all.get(operand.reg_key()).map_or(Type::NONE, |own| own.ty);
+        }
+        Some(self.with_detail(form, layout, operands.get(usize::from(layout.detail)), data.memory))
     }
 
     #[inline(always)]
@@ -89,28 +102,61 @@ impl Lowering<'_> {
         taken: &mut Taken,
     ) -> Result<()> {
         let Some(form) = self.plain_form(inst) else {
+            if let (G_CONSTANT | G_FCONSTANT, &[def, number]) =
+                (data.opcode, self.function.operands(inst))
+                && let Some((def, number)) = def.as_reg().zip(self.function.number(number))
+                && let ty = self.type_of(def)
+                && !ty.is_vector()
+            {
+                return self.visit_constant(inst, def, ty, number);
+            }
             return self.visit_other(block, inst, data, taken);
         };
         let plan = self.planner.plan(self.target, form);
         if plan.is_legal && plan.rules.len == 0 && !form.has_vector() {
-            return self.keep(inst, data);
+            return self.keep(data);
         }
-        self.copy_operands(inst, taken)?;
-        let op = Op {
-            opcode: data.opcode,
-            types: &taken.types,
-            inputs: &taken.inputs,
-            memory: data.memory,
-        };
-        if plan.is_legal
-            && self.has_whole_vectors(op.inputs)
-            && self.first_rule(plan, op, &form).is_none()
-        {
-            return self.keep(inst, data);
-        }
-        self.replace(inst, data, taken)
+        self.visit_by_rule(inst, data, form, plan)
     }
 
+    #[inline(never)]
+    fn visit_by_rule(&mut self, inst: Inst, data: &InstData, form: Form, plan: Plan) -> Result<()> {
+        let (mut defs, mut types, mut inputs) =
+            (NO_RESULTS, [Type::NONE; 2], [Operand::NO_REG; MAX_INPUTS]);
+        let (results, operands) = self.function.operands(inst).split_at(data.defs());
+        if results.len() != self.planner.layouts[usize::from(data.opcode.0)].defs.into() {
+            return Err(Error::invalid("an instruction has the wrong number of results"));
+        }
+        for (index, result) in results.iter().enumerate() {
+            defs[index] = result.as_reg().ok_or_else(defines_physical)?;
+            types[index] = self.type_of(defs[index]);
+        }
+        inputs
+            .iter_mut()
+            .zip(operands)
+            .for_each(|(input, &own)| *input = own.with_flags(Default::default()));
+        let (types, inputs) = (&types[..results.len()], &inputs[..operands.len()]);
+        let op = Op { opcode: data.opcode, types, inputs, memory: data.memory };
+        if !form.has_vector() || self.has_whole_vectors(inputs) {
+            match self.first_rule(plan, op, &form) {
+                Some(Candidate { member, refit: Some(refit), .. }) => {
+                    let refit = self.planner.refits[refit as usize];
+                    return self.refit(inst, data, member, form, &refit);
+                }
+                None if plan.is_legal => return self.keep(data),
+                _ => {}
+            }
+        }
+        self.take_out(inst);
+        let results = self.build(op)?;
+        defs.into_iter()
+            .zip(results)
+            .take(types.len())
+            .for_each(|(def, result)| self.define(def, result));
+        Ok(())
+    }
+
+    #[inline(never)]
     fn visit_other(
         &mut self,
         block: Block,
@@ -125,16 +171,6 @@ impl Lowering<'_> {
         let (result, input) = (value(0), value(1).map(|own| own.1));
         let is_held = |value: Value| self.holds(value.ty);
         match (data.opcode, result) {
-            (G_CONSTANT | G_FCONSTANT, Some((def, own)))
-                if operands.len() == 2 && !own.ty.is_vector() =>
-            {
-                let number = self.function.number(operands[1]).unwrap_or(0);
-                self.check_width(own.ty)?;
-                self.work.values.all[def.0 as usize] =
-                    self.work.values.constant(own.ty, self.target.bits(own.ty), number);
-                self.function.erase(inst);
-                return Ok(());
-            }
             (G_PHI | PHI, _) => return self.open_phi(inst),
             (G_ZEXT | G_SEXT | G_ANYEXT, Some((_, own))) => {
                 if let Some(input) =
@@ -142,7 +178,7 @@ impl Lowering<'_> {
                     && is_held(own)
                     && self.is_legal(Form::new(data.opcode, &[own.ty, input.ty]))
                 {
-                    return self.keep(inst, data);
+                    return self.keep(data);
                 }
             }
             (COPY, _) => {
@@ -163,7 +199,7 @@ impl Lowering<'_> {
             (opcode, _)
                 if is_address(opcode) && operands.get(1).is_some_and(|own| own.aux() != 0) =>
             {
-                return self.keep(inst, data);
+                return self.keep(data);
             }
             _ => {}
         }
@@ -198,9 +234,7 @@ impl Lowering<'_> {
         types.clear();
         inputs.clear();
         for def in self.function.defs(inst) {
-            let def = def.as_reg().ok_or_else(|| {
-                Error::invalid("a generic instruction defines a physical register")
-            })?;
+            let def = def.as_reg().ok_or_else(defines_physical)?;
             defs.push(def);
             types.push(self.type_of(def));
         }
@@ -231,16 +265,15 @@ impl Lowering<'_> {
 
     /// Leaves an instruction in place, with real registers.
     #[inline(always)]
-    fn keep(&mut self, inst: Inst, data: &InstData) -> Result<()> {
-        for (index, place) in data.operand_range().enumerate() {
+    fn keep(&mut self, data: &InstData) -> Result<()> {
+        for place in data.operand_range() {
             let operand = self.function.operands.with_room()[place];
             let Some(reg) = operand.as_reg() else { continue };
             if operand.is_def() {
                 self.make_real(reg)?;
-            } else if let real = self.register(reg)?
-                && real != reg
-            {
-                self.function.set_operand(inst, index, repoint(operand, real.into()));
+            } else {
+                let real = self.register(reg)?;
+                self.replace_use(place, reg, real);
             }
         }
         Ok(())
@@ -268,7 +301,7 @@ impl Lowering<'_> {
                 self.function.set_operand(inst, index, repoint(operand, copy.into()));
             }
         }
-        self.keep(inst, data)
+        self.keep(data)
     }
 
     /// A debug value follows its register if there is one, and is otherwise lost.
@@ -296,4 +329,8 @@ impl Lowering<'_> {
         }
         Ok(())
     }
+}
+
+fn defines_physical() -> Error {
+    Error::invalid("a generic instruction defines a physical register")
 }

@@ -25,12 +25,21 @@ pub struct LoweringRow {
     pub given: Option<Opcode>,
     /// The condition on [facts](Fact) that a form fixes: an entry in `exprs`.
     pub form_guard: Option<u32>,
-    /// The condition on the other facts.
+    /// The facts from [`Fact::FIRST_TEST`] on that must be true, a bit for each.
+    pub facts: u32,
+    /// Any further condition on the other facts.
     pub guard: Option<u32>,
     /// A run of `lowering_steps`.
     pub steps: Span,
     /// The slots of the results: a run of `lowering_slots`.
     pub results: Span,
+}
+
+impl LoweringRow {
+    /// Whether it applies to every instruction of a form that it suits.
+    pub fn is_unconditional(&self) -> bool {
+        self.facts == 0 && self.guard.is_none()
+    }
 }
 
 /// What a pattern asks of a type. Only `Is` lets a vector through.
@@ -204,6 +213,9 @@ pub enum Fact {
 }
 
 impl Fact {
+    /// The id of `IsNumber(0)`. The 32 from here on say what sort of value an input is.
+    pub const FIRST_TEST: u16 = 32;
+
     const PLAIN: [Fact; 8] = {
         use Fact::*;
         [ChosenWidth, WordBits, MemoryBits, Order, Aligned, Predicate, Align, Volatile]

@@ -122,6 +122,7 @@ impl<'a> Member<'a> {
             choice: Choice::Keep,
             given: None,
             form_guard: None,
+            facts: 0,
             guard: None,
             steps: table::Span::default(),
             results: table::Span::default(),
@@ -204,8 +205,16 @@ impl<'a> Member<'a> {
         }
         let is_of_form =
             |guard: &Expr| guard.inputs().iter().all(|&id| Fact::from_id(id as u16).is_of_form());
-        let (of_form, others) = std::mem::take(&mut self.guards).into_iter().partition(is_of_form);
+        let (of_form, mut others): (_, Vec<_>) =
+            std::mem::take(&mut self.guards).into_iter().partition(is_of_form);
         self.own.row.form_guard = all(of_form).map(|guard| self.add_expr(guard));
+        let bit = |guard: &Expr| {
+            1u32.checked_shl(guard.as_input()?.checked_sub(Fact::FIRST_TEST.into())?)
+        };
+        for test in others.extract_if(.., |guard| bit(guard).is_some()) {
+            self.own.row.facts |= bit(&test).unwrap_or(0);
+            self.add_expr(test);
+        }
         self.own.row.guard = all(others).map(|guard| self.add_expr(guard));
         Ok(self.own)
     }
