@@ -1,6 +1,7 @@
 //! Rewrites of a generic function that spare the later stages a special case each.
 
 mod computed_jumps;
+mod conditions;
 mod protector;
 mod second_returns;
 
@@ -31,6 +32,7 @@ pub fn run(
     if editor.function.slots().iter().any(|slot| slot.align > machine.stack.align) {
         editor.align_slots(machine)?;
     }
+    editor.split_conditions();
     editor.separate_computed_jumps();
     let properties = editor.function.properties;
     if properties.calls_returns_twice {

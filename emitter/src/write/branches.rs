@@ -113,8 +113,11 @@ impl Pen<'_, '_> {
                 && let Arg::Label(Label(to)) = args[at]
             {
                 let mut to = self.way_to(node, Block(to))?;
+                // A loop should go round by one branch, not two.
+                let goes_round =
+                    otherwise.is_some_and(|other| other.0 <= node as u32 && other.0 < to.0);
                 if let (true, Some((opposite, flip)), Some(other)) =
-                    (inst == stop && to == next, traits.opposite, &mut otherwise)
+                    (inst == stop && (to == next || goes_round), traits.opposite, &mut otherwise)
                 {
                     core::mem::swap(&mut to, other);
                     own = opposite;
