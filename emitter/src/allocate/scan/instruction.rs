@@ -67,6 +67,10 @@ impl Scan {
         let places = &mut output.allocs[output.inst_alloc_offsets[inst.index()] as usize..]
             [..operands.len()];
         let demands = self.survey.demands[inst.index()];
+        if demands == 0 && self.is_quickly_done(function, inst, places)? {
+            self.state.gap += 1;
+            return Ok(());
+        }
         let mut claims = Claims::default();
         self.pass_operands(function, inst, places, &mut claims);
         if demands != 0 {
@@ -96,6 +100,63 @@ impl Scan {
         self.define_results(operands, places, demands != 0);
         self.state.gap += 1;
         Ok(())
+    }
+
+    /// The usual case: the inputs are in registers, and a result needs no copy. Does nothing otherwise.
+    #[inline(always)]
+    fn is_quickly_done(
+        &mut self,
+        function: &impl Freedoms,
+        inst: Inst,
+        places: &mut [Allocation],
+    ) -> Result<bool, RegAllocError> {
+        let operands = function.inst_operands(inst);
+        let result = operands.first().copied().filter(|first| first.kind() == OperandKind::Def);
+        let inputs = &operands[usize::from(result.is_some())..];
+        let is_ready = |&input: &Operand| {
+            (input.kind(), input.pos()) == (OperandKind::Use, OperandPos::Early)
+                && self
+                    .values
+                    .get(id(input) as usize)
+                    .is_some_and(|value| value.register != NO_REGISTER)
+        };
+        if !inputs.iter().all(is_ready) || result.is_some_and(|own| own.pos() == OperandPos::Early)
+        {
+            return Ok(false);
+        }
+        let mut reused = None;
+        if let Some((result, Reuse(input))) = result.map(|own| (own, own.constraint())) {
+            let input =
+                id(operands[self.swapped(function, inst, id(result), input).unwrap_or(input)]);
+            if !self.dies(input) {
+                return Ok(false);
+            }
+            reused = Some(self.values[input as usize].register);
+        }
+        result.into_iter().for_each(|result| self.pass(id(result)));
+        let (after, mut read, mut dying) = (self.state.gap + 1, 0, 0);
+        for (&input, place) in inputs.iter().zip(&mut places[operands.len() - inputs.len()..]) {
+            self.pass(id(input));
+            let value = &mut self.values[id(input) as usize];
+            value.touched = after;
+            read |= only(value.register);
+            dying |= if value.current.to <= after { only(value.register) } else { 0 };
+            *place = Allocation::reg(self.registers.name(value.register));
+        }
+        members(dying).for_each(|register| self.release(self.state.holder(register)));
+        match result.map(id) {
+            Some(result) if self.values[result as usize].origin == Origin::Constant => {
+                self.slots.constants.push(result)
+            }
+            Some(result) => {
+                let register =
+                    reused.map_or_else(|| self.take(result, Set::MAX, after, read), Ok)?;
+                places[0] = self.allocation(register);
+                self.define(result, register);
+            }
+            None => {}
+        }
+        Ok(true)
     }
 
     /// Whether a value that is live before the present instruction is dead after it.
@@ -132,13 +193,24 @@ impl Scan {
                 tie = Some((id(operand), input));
             }
         }
-        if let Some((result, input)) = tie
-            && let Some(other) = function.commutes_with(inst)
-            && self.tie_cost(result, id(operands[other]))
-                < self.tie_cost(result, id(operands[input]))
+        if let Some(other) =
+            tie.and_then(|(result, input)| self.swapped(function, inst, result, input))
         {
             (claims.tied, claims.swapped) = (1 << other, Some(other));
         }
+    }
+
+    /// The input that a result had better reuse than the one that it is tied to.
+    #[inline]
+    fn swapped(
+        &self,
+        function: &impl Freedoms,
+        inst: Inst,
+        result: u32,
+        input: usize,
+    ) -> Option<usize> {
+        let cost = |input: usize| self.tie_cost(result, id(function.inst_operands(inst)[input]));
+        function.commutes_with(inst).filter(|&other| cost(other) < cost(input))
     }
 
     /// Ranks the inputs that a result might reuse.
@@ -274,18 +346,27 @@ impl Scan {
 
     #[inline]
     fn define_results(&mut self, operands: &[Operand], places: &[Allocation], has_fixed: bool) {
-        let after = self.state.gap + 1;
-        let is_last = after + 1 == self.flow.blocks[self.state.block as usize].end;
         for (index, result) in of_kind(operands, OperandKind::Def) {
-            let value = &mut self.values[id(result) as usize];
-            if let Some(name) = places[index].as_reg().filter(|_| value.current.to > after) {
-                let register = self.registers.named(name);
-                value.born_in = if is_last { NO_REGISTER } else { register };
-                self.hold(id(result), register, true);
+            if let Some(name) = places[index].as_reg() {
+                self.define(id(result), self.registers.named(name));
             }
         }
-        if has_fixed && !is_last {
+        if has_fixed && !self.is_at_branch() {
             of_kind(operands, OperandKind::Def).for_each(|(_, result)| self.send_home(id(result)));
+        }
+    }
+
+    /// Nothing can be added after the last instruction of a block.
+    fn is_at_branch(&self) -> bool {
+        self.state.gap + 2 == self.flow.blocks[self.state.block as usize].end
+    }
+
+    #[inline]
+    fn define(&mut self, result: u32, register: Register) {
+        if !self.dies(result) {
+            self.values[result as usize].born_in =
+                if self.is_at_branch() { NO_REGISTER } else { register };
+            self.hold(result, register, true);
         }
     }
 
