@@ -4,7 +4,7 @@ use super::{Action, Builder};
 use crate::calls::{Purpose, Site};
 use crate::error::{Error, Result};
 use matcher_runtime::ir::{Inst, opcode};
-use regalloc2::{Operand, PReg, PRegSet, VReg};
+use regalloc2::{Operand, OperandConstraint, PReg, PRegSet, VReg};
 
 fn suits(value: VReg, register: PReg) -> Result<VReg> {
     if value.class() == register.class() {
@@ -111,7 +111,8 @@ impl Builder<'_> {
         for (at, register) in [registers.0, registers.1].into_iter().enumerate() {
             let def = self.function.defs(pad).get(at).and_then(|def| def.as_reg());
             let Some((def, register)) = def.zip(self.machine.preg(register)) else { continue };
-            let is_there = |own: &&Operand| **own == Operand::reg_fixed_def(own.vreg(), register);
+            let is_there =
+                |own: &&Operand| own.constraint() == OperandConstraint::FixedReg(register);
             match self.program.operands[first_result..].iter().find(is_there) {
                 Some(result) => self.program.values[def.0 as usize] = result.vreg(),
                 None if self.function.reg(def).uses() == 0 => {}
