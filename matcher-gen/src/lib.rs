@@ -40,6 +40,8 @@ pub mod rust;
 pub mod semantics;
 #[doc(hidden)]
 pub mod source;
+#[doc(hidden)]
+pub mod survey;
 mod upgrade;
 
 #[doc(hidden)]
@@ -109,19 +111,22 @@ impl std::error::Error for Faults {}
 
 /// Reads the file at `root` and all that it includes, and checks them.
 pub fn load(root: &str, read: &mut Read) -> Result<Model, Faults> {
+    let (model, faults) = load_despite_faults(root, read);
+    if faults.is_empty() { Ok(model) } else { Err(Faults::new(&model, faults)) }
+}
+
+/// The model is whole only if there are no faults.
+fn load_despite_faults(root: &str, read: &mut Read) -> (Model, Vec<Diagnostic>) {
     let (model, mut faults) = lower::lower(root, read);
     if faults.len() >= MAX_FAULTS {
-        return Err(Faults::new(&model, faults));
+        return (model, faults);
     }
     faults.extend(semantics::check(&model));
-    if faults.is_empty() {
-        return Ok(model);
-    }
     // A rule that the sound ones hide is dead whatever becomes of the others.
-    if lower::only_rules_are_faulty(&model, &faults) {
+    if !faults.is_empty() && lower::only_rules_are_faulty(&model, &faults) {
         faults.extend(compile(&model).err().into_iter().flat_map(|more| more.diagnostics));
     }
-    Err(Faults::new(&model, faults))
+    (model, faults)
 }
 
 /// [`load`] for a target's folder.

@@ -28,6 +28,12 @@ impl Failure {
         Failure { text: text.into(), status: 1 }
     }
 
+    /// Both failures, one after the other.
+    pub fn and(self, next: Failure) -> Failure {
+        let text = format!("{}\n{}", self.text.trim_end(), next.text);
+        Failure { text, status: self.status.max(next.status) }
+    }
+
     /// Its first line, with no colour and no title.
     pub fn gist(&self) -> String {
         let text = anstream::adapter::strip_str(&self.text).to_string();

@@ -1,5 +1,6 @@
 //! The `gisel` command.
 
+mod accepts;
 mod batch;
 mod check;
 mod claims;
@@ -15,7 +16,9 @@ mod fuzz;
 mod holes;
 mod input;
 mod legalize;
+mod lsp;
 mod native;
+mod new;
 mod options;
 mod output;
 mod pipeline;
@@ -68,8 +71,14 @@ enum Command {
     Check(check::Args),
     /// Show rules and declarations with their families written out
     Expand(expand::Args),
-    /// Upgrade rule files that were written for an earlier release
+    /// Lay out rule files, or upgrade those of an earlier release
     Fmt(fmt::Args),
+    /// Write a small target to start from
+    New(new::Args),
+    /// Serve an editor, on standard input and output
+    Lsp(lsp::Args),
+    /// List the generic instructions that a target accepts, as Markdown
+    Accepts(accepts::Args),
     /// Show the table as text or Graphviz, with each entry's rule
     Dump(dump::Args),
     /// Say which rule selects an instruction, and why each better one does not
@@ -120,6 +129,9 @@ fn run(command: Command) -> Result<(), Failure> {
         Command::Check(args) => check::run(args),
         Command::Expand(args) => expand::run(args),
         Command::Fmt(args) => fmt::run(args),
+        Command::New(args) => new::run(args),
+        Command::Lsp(_) => lsp::run(),
+        Command::Accepts(args) => accepts::run(args),
         Command::Dump(args) => dump::run(args),
         Command::Coverage(args) => coverage::run(args),
         Command::Fuzz(args) => fuzz::run(args),

@@ -6,7 +6,8 @@ use gisel::{Bundled, TARGETS};
 use llc_bridge::Profile;
 use matcher_gen::{Compiled, Read, model::Model};
 use matcher_runtime::Target;
-use std::{ops::Range, path::Path, sync::OnceLock};
+use std::path::{Path, PathBuf};
+use std::{ops::Range, sync::OnceLock};
 
 /// Rules last as long as the process, since freeing them piece by piece takes milliseconds.
 type Source = &'static (Model, Compiled);
@@ -114,12 +115,15 @@ impl RulesArgs {
         self.load()?.suiting(input, Some((triple, span)))
     }
 
+    /// The path of the folder's `llc.ron`, if it has one.
+    pub fn own_profile(&self) -> Option<PathBuf> {
+        Some(self.rules.as_ref()?.join(rule_editor::PROFILE)).filter(|path| path.exists())
+    }
+
     /// What the round trip through llc needs to know. A folder that does not say takes what the
     /// built-in target for the triple says, or else only what holds on every machine.
     pub fn profile(&self, rules: &Rules, triple: Option<&str>) -> Result<Profile, Failure> {
-        let own =
-            self.rules.as_ref().map(|folder| folder.join("llc.ron")).filter(|path| path.exists());
-        let input = match (own, rules) {
+        let input = match (self.own_profile(), rules) {
             (Some(path), _) => Input::read(&path)?,
             (None, Rules::Bundled(bundled, _)) => Input::new("llc.ron", bundled.llc.to_owned()),
             (None, Rules::Folder(_)) => {

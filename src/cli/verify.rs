@@ -132,8 +132,13 @@ impl Counts {
     }
 }
 
+/// Where the command keeps what it can make again.
+pub fn cache_folder() -> Option<PathBuf> {
+    Some(dirs::cache_dir()?.join("gisel"))
+}
+
 fn prove_all(model: &Model, rules: &[usize], args: &Args) -> Result<Vec<Verdict>, Failure> {
-    let usual = || Some(dirs::cache_dir()?.join("gisel/proofs")).filter(|_| !args.no_cache);
+    let usual = || Some(cache_folder()?.join("proofs")).filter(|_| !args.no_cache);
     let options = Options {
         cache: args.cache.clone().or_else(usual),
         effort: args.effort,

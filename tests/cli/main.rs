@@ -6,7 +6,9 @@ mod combine;
 mod command;
 mod comments;
 mod damage;
+mod editor;
 mod folder;
+mod formatting;
 #[cfg(all(feature = "x86_64", target_arch = "x86_64", target_os = "linux"))]
 mod jit;
 mod labels;
@@ -23,6 +25,7 @@ mod overwriting;
 mod reading;
 mod refusals;
 mod spellings;
+mod starting;
 mod writing;
 
 use matcher_runtime::{Context, Selector, Target, ir::Function, mir, verify::Verifier};

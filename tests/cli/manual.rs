@@ -3,9 +3,9 @@
 use std::{collections::BTreeSet, fs, path::Path, process::Command};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
-const SUBCOMMANDS: [&str; 10] = [
-    "select", "legalize", "combine", "check", "expand", "dump", "explain", "coverage", "verify",
-    "fuzz",
+const SUBCOMMANDS: [&str; 11] = [
+    "select", "legalize", "combine", "check", "accepts", "expand", "dump", "explain", "coverage",
+    "verify", "fuzz",
 ];
 
 fn gisel(arguments: &str) -> Result<String, String> {

@@ -1,6 +1,8 @@
 //! Tests of the plain matcher, the fuzzer and `explain`, and short runs of the cargo-fuzz targets.
 #![cfg(feature = "cli")]
 
+#[path = "../cli/editor/client.rs"]
+mod client;
 mod command;
 mod explain;
 mod mistakes;

@@ -59,6 +59,27 @@ fn damaged_ron_is_loaded_or_refused() {
 }
 
 #[test]
+fn no_text_ends_the_language_server() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut client = crate::client::Client::start(env!("CARGO_BIN_EXE_gisel"), folder.path());
+    let rules = (0..3).map(|seed| targets::random_rules(&mut Dice::seeded(seed)).0);
+    let sound = rules.chain([MACHINE.into(), MACHINE.replace("Rule(", "/* é😀 */\rRule(")]);
+    let texts = sound.flat_map(|text| Vec::from_iter(damaged(&text, 15))).chain(scripts(20));
+    let mut rng = fastrand::Rng::with_seed(0);
+    for bytes in texts {
+        let text = String::from_utf8_lossy(&bytes);
+        client.edit("target.ron", &text);
+        let questions =
+            "hover definition references completion codeAction documentSymbol formatting";
+        for question in questions.split(' ') {
+            let mut offsets = (rng.usize(..=text.len())..).filter(|&at| text.is_char_boundary(at));
+            client.ask(question, "target.ron", offsets.next().unwrap());
+        }
+    }
+    assert!(client.stop());
+}
+
+#[test]
 #[ignore = "slow without optimisation"]
 fn scripted_selections_pass() {
     scripts(2000).for_each(|script| targets::selection(&script));

@@ -86,6 +86,11 @@ fn arithmetic(operands: &[Name], value: &str, may_pass_nans: bool) -> String {
     format!("{screens}any_zero(any_nan(screen({value}, nnan, ninf), {passes}), nsz)")
 }
 
+/// The names of a shared opcode's results and other operands, and its semantics as they are written.
+pub fn written_semantics(opcode: &str) -> Option<(&'static [Name], &'static Term)> {
+    CATALOGUE.entries.get(opcode).map(|entry| (&*entry.names, &entry.sem))
+}
+
 /// Whether valid code can give an opcode operands of these shapes.
 pub fn is_well_formed(opcode: Opcode, signature: &Signature) -> bool {
     let shared = opcode.shared().filter(|shared| shared.shape.variadic != Variadic::Free);

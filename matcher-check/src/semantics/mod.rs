@@ -21,6 +21,7 @@ pub(crate) mod terms;
 pub use bits::Bits;
 pub use datum::Datum;
 pub(crate) use datum::show_lanes;
+pub use generic::written_semantics;
 pub use matcher_gen::semantics::{Behaviour, Facet, Port, Signature, Slot};
 pub use pseudo::Pseudo;
 pub(crate) use run::pure_call;

@@ -161,9 +161,18 @@ impl Library {
     }
 
     pub(super) fn unknown_function(&self, span: Span, name: &str) -> Diagnostic {
+        Diagnostic::new(span, format!("unknown function `{name}`")).suggest(name, self.functions())
+    }
+
+    /// The names of the declared, prelude and built-in functions.
+    pub fn functions(&self) -> impl Iterator<Item = &str> {
         let declared = self.functions.keys().chain(PRELUDE.functions.keys());
-        let names = declared.map(|name| &**name).chain(builtin::names().map(|name| name as &str));
-        Diagnostic::new(span, format!("unknown function `{name}`")).suggest(name, names)
+        declared.map(|name| &**name).chain(builtin::names().map(|name| name as &str))
+    }
+
+    /// The names of the declared constants.
+    pub fn constants(&self) -> impl Iterator<Item = &str> {
+        self.constants.keys().map(|name| &**name)
     }
 
     pub(super) fn unknown_name(&self, span: Span, name: &str, locals: &[Name]) -> Diagnostic {

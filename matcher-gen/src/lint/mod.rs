@@ -14,3 +14,8 @@ pub(crate) use dead::DeadRules;
 pub use encodings::missing_encodings;
 pub use holes::holes;
 pub use parts::undeclared_overlaps;
+
+/// What the author of rules that compile should know.
+pub fn warnings(model: &crate::Model) -> Vec<crate::Diagnostic> {
+    [undeclared_overlaps(model), missing_encodings(model)].concat()
+}

@@ -83,7 +83,7 @@ pub fn read_all(
 }
 
 /// The path of `relative` as seen from the file `from`, without `.` and needless `..`.
-fn join(from: &str, relative: &str) -> String {
+pub fn join(from: &str, relative: &str) -> String {
     let from = if relative.starts_with(BUNDLED) { "" } else { from };
     let mut clean = PathBuf::new();
     for part in Path::new(from).with_file_name("").join(relative).components() {

@@ -19,8 +19,8 @@ mod terms;
 
 pub use declarations::Declarations;
 pub use declare::CASES_AT;
-pub use family::{Item, MAX_EXPANDED, MAX_FAMILY};
-pub use files::{BUNDLED, MAX_INCLUDE_DEPTH, Read};
+pub use family::{Item, MAX_EXPANDED, MAX_FAMILY, built_in_words};
+pub use files::{BUNDLED, MAX_INCLUDE_DEPTH, Read, join};
 pub use rule::{MAX_VARIABLES, MAX_VARIANTS, fence_for_any_edition};
 
 use crate::MAX_FAULTS;
@@ -125,11 +125,16 @@ pub(crate) fn is_rule(head: &str) -> bool {
 }
 
 /// The words that start a declaration.
-fn heads() -> impl Iterator<Item = &'static str> {
+pub fn heads() -> impl Iterator<Item = &'static str> {
     let declared = PHASES
         .iter()
         .filter_map(|phase| if let Phase::Each(head, _) = phase { Some(*head) } else { None });
     declared.chain(OTHER_HEADS)
+}
+
+/// Whether a declaration's first argument is a name that it declares, rather than one that it uses.
+pub fn declares_a_name(head: &str) -> bool {
+    !matches!(head, "Values" | "Serves" | "Harmless" | "Refuses" | "Pass")
 }
 
 /// The place of a call's name.
@@ -279,7 +284,7 @@ impl Lowerer {
         let result = families.instance(item).and_then(|term| {
             let name = term.as_call().and_then(|(_, args)| args.first()?.as_name().cloned());
             if name.as_ref().is_some_and(|name| self.names.broken.contains(name))
-                && !matches!(item.head(), "Values" | "Serves" | "Harmless" | "Refuses" | "Pass")
+                && declares_a_name(item.head())
             {
                 return Err(names::already_reported());
             }

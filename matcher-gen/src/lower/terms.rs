@@ -14,14 +14,16 @@ pub fn count(number: usize, noun: &str) -> String {
 }
 
 impl Term {
-    pub(crate) fn as_name(&self) -> Option<&Name> {
+    #[doc(hidden)]
+    pub fn as_name(&self) -> Option<&Name> {
         match &self.kind {
             TermKind::Name(name) => Some(name),
             _ => None,
         }
     }
 
-    pub(crate) fn as_call(&self) -> Option<(&Name, &[Term])> {
+    #[doc(hidden)]
+    pub fn as_call(&self) -> Option<(&Name, &[Term])> {
         match &self.kind {
             TermKind::Call(head, args) => Some((head, args)),
             _ => None,

@@ -19,13 +19,26 @@ pub struct Diagnostic {
     pub span: Span,
     labels: Vec<(Span, String)>,
     helps: Vec<String>,
+    unknown: Option<Box<Unknown>>,
 }
+
+/// A name that means nothing where it stands.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Unknown {
+    /// The name.
+    pub name: String,
+    /// The one that was probably meant. For [`CURSOR`], all that could stand there.
+    pub meant: Vec<String>,
+}
+
+/// An editor writes this name to learn which ones the checker expects in its place.
+pub const CURSOR: &str = "GiselCursor";
 
 impl Diagnostic {
     /// A fault at `span`.
     #[doc(hidden)]
     pub fn new(span: Span, message: impl Into<String>) -> Self {
-        Self { message: message.into(), span, labels: Vec::new(), helps: Vec::new() }
+        Self { message: message.into(), span, labels: Vec::new(), helps: Vec::new(), unknown: None }
     }
 
     /// Points at a second place.
@@ -48,11 +61,15 @@ impl Diagnostic {
     #[must_use]
     #[doc(hidden)]
     pub fn suggest(
-        self,
+        mut self,
         name: &str,
         candidates: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Self {
-        if name.len() > MAX_SUGGESTED_NAME {
+        let unknown = self.unknown.insert(Unknown { name: name.into(), meant: Vec::new() }.into());
+        if name == CURSOR {
+            unknown.meant.extend(candidates.into_iter().map(|other| other.as_ref().into()));
+            return self;
+        } else if name.len() > MAX_SUGGESTED_NAME {
             return self;
         }
         let (lowered, reach) = (name.to_lowercase(), (name.len() + 1) / 3);
@@ -67,9 +84,44 @@ impl Diagnostic {
             .filter(|(distance, _)| *distance <= reach)
             .min();
         match nearest {
-            Some((_, other)) => self.help(format!("did you mean `{other}`?")),
+            Some((_, other)) => {
+                unknown.meant.push(other.clone());
+                self.help(format!("did you mean `{other}`?"))
+            }
             None => self,
         }
+    }
+
+    /// The other places that it points at.
+    #[doc(hidden)]
+    pub fn labels(&self) -> &[(Span, String)] {
+        &self.labels
+    }
+
+    /// Its advice.
+    #[doc(hidden)]
+    pub fn helps(&self) -> &[String] {
+        &self.helps
+    }
+
+    /// The name, if the fault is that it is unknown.
+    #[doc(hidden)]
+    pub fn unknown(&self) -> Option<&Unknown> {
+        self.unknown.as_deref()
+    }
+
+    /// A correction: the place of a misspelt name, and the one that was probably meant. A name that
+    /// a family put together is written nowhere, and has none.
+    #[doc(hidden)]
+    pub fn fix(&self, sources: &Sources) -> Option<(Span, &str)> {
+        let Unknown { name, meant } = self.unknown()?;
+        let text = sources.snippet(self.span);
+        let first = text.trim_start_matches('"');
+        let rest = first.strip_prefix(name.as_str())?;
+        let start = self.span.start + (text.len() - first.len()) as u32;
+        let is_whole = !rest.starts_with(|next: char| next.is_alphanumeric() || next == '_');
+        let span = Span { start, end: start + name.len() as u32, ..self.span };
+        Some((span, meant.first().filter(|_| is_whole)?))
     }
 
     /// The message and its advice, without a place.

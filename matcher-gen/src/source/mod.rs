@@ -6,10 +6,9 @@ mod reader;
 #[cfg(test)]
 mod tests;
 
-pub use diagnostic::Diagnostic;
-pub(crate) use print::is_writable;
-pub(crate) use reader::block_comment_length;
-pub use reader::{MAX_DEPTH, MAX_FILE_BYTES, read};
+pub use diagnostic::{CURSOR, Diagnostic, Unknown};
+pub use print::is_writable;
+pub use reader::{MAX_DEPTH, MAX_FILE_BYTES, block_comment_length, read};
 
 use std::sync::Arc;
 

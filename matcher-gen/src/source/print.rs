@@ -17,7 +17,7 @@ fn separated<T>(
 }
 
 /// Whether a name can be written as it is. One that is made of pieces can hold any text.
-pub(crate) fn is_writable(name: &str) -> bool {
+pub fn is_writable(name: &str) -> bool {
     name.starts_with(|first: char| !first.is_ascii_digit())
         && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
         && !super::reader::RESERVED.contains(&name)

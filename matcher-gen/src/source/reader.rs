@@ -218,7 +218,7 @@ impl<'a> Cursor<'a> {
 }
 
 /// The length of the comment that `text` starts with, those nested in it included.
-pub(crate) fn block_comment_length(text: &[u8]) -> usize {
+pub fn block_comment_length(text: &[u8]) -> usize {
     let (mut at, mut depth) = (2, 1);
     while depth > 0 && at < text.len() {
         (at, depth) = match &text[at..] {

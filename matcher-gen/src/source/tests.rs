@@ -70,6 +70,6 @@ fn damaged_files_are_read_or_refused_printably() {
 fn suggests_only_near_names() {
     let fault = Diagnostic::new(Span::default(), "unknown");
     let suggest = |name| fault.clone().suggest(name, ["ADDI", "SUB"]);
-    assert_eq!(suggest("adid"), fault.clone().help("did you mean `ADDI`?"));
-    assert_eq!(suggest("MUL"), fault);
+    assert_eq!(suggest("adid").helps(), ["did you mean `ADDI`?"]);
+    assert!(suggest("MUL").helps().is_empty());
 }

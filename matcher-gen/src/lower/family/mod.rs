@@ -40,9 +40,12 @@ const MAX_QUOTED: usize = 200;
 /// The calls that mean something inside any term.
 const FORMS: [&str; 3] = ["For", "Eval", "Text"];
 
+pub fn built_in_words() -> impl Iterator<Item = &'static str> {
+    super::heads().chain(super::names::KEYWORDS).chain(FORMS).chain(["In", "If"])
+}
+
 fn is_built_in(name: &str) -> bool {
-    let mut words = super::heads().chain(super::names::KEYWORDS).chain(FORMS).chain(["In", "If"]);
-    words.any(|word| word == name)
+    built_in_words().any(|word| word == name)
 }
 
 /// A declaration, with the names that are yet to be replaced in it.

@@ -1,12 +1,15 @@
 //! `gisel check`.
 
+mod json;
+
 use crate::failure::{Failure, warn};
 use crate::options::{OutputArgs, RulesArgs};
 
 const EXAMPLES: &str = "\
 Examples:
   gisel check --rules tables/riscv64
-  gisel check --target aarch64 --holes";
+  gisel check --target aarch64 --holes
+  gisel check --rules tables/riscv64 --format json";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -14,20 +17,32 @@ pub struct Args {
     /// Also list the instructions that have rules only for special cases, or cannot be legalized
     #[arg(long)]
     holes: bool,
+    /// How to report
+    #[arg(long, default_value = "text")]
+    format: Format,
     #[command(flatten)]
     rules: RulesArgs,
     #[command(flatten)]
     output: OutputArgs,
 }
 
+#[derive(clap::ValueEnum, Clone, Copy, PartialEq)]
+enum Format {
+    Text,
+    /// One object on standard output, with or without faults
+    Json,
+}
+
 pub fn run(args: Args) -> Result<(), Failure> {
+    if args.format == Format::Json {
+        return json::run(args);
+    }
     let rules = args.rules.load()?;
     let (model, compiled) = rules.source()?;
     args.rules.profile(&rules, None)?;
     let (count, bytes) = (model.rules.len(), compiled.target.table().code_bytes());
     let mut stats = serde_json::json!({ "rules": count, "table_bytes": bytes });
-    let mut warnings = matcher_gen::lint::undeclared_overlaps(model);
-    warnings.extend(matcher_gen::lint::missing_encodings(model));
+    let warnings = matcher_gen::lint::warnings(model);
     for warning in &warnings {
         warn(warning.render_line(&model.sources));
     }

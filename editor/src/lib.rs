@@ -1,0 +1,21 @@
+//! The language server and the formatter for gisel's rules, which `gisel lsp` and `gisel fmt` run.
+//!
+//! The server knows no declaration by heart. It checks the whole target after each edit, and takes
+//! heads, options and names from what the generator reports.
+#![forbid(unsafe_code)]
+
+mod answer;
+mod file;
+mod format;
+mod index;
+mod proofs;
+mod recover;
+mod server;
+mod tokens;
+mod workspace;
+
+pub use format::format;
+pub use server::{Options, serve};
+
+/// The one RON file in a target's folder that holds no rules.
+pub const PROFILE: &str = "llc.ron";
