@@ -19,7 +19,7 @@ pub struct Checked {
     pub errors: Vec<Diagnostic>,
     /// What the author should know besides.
     pub warnings: Vec<Diagnostic>,
-    /// The size of the table, if there are no errors.
+    /// The size of the table, if the rules compile.
     pub table_bytes: Option<usize>,
 }
 
@@ -32,7 +32,8 @@ pub fn check(root: &str, read: &mut Read) -> Checked {
     let (errors, table_bytes) = match compiled {
         Ok(compiled) => {
             warnings.extend(crate::lint::warnings(&model));
-            (Vec::new(), Some(compiled.target.table().code_bytes()))
+            let cycle = crate::lint::lowering_holes(&model, &compiled.target, false).err();
+            (Vec::from_iter(cycle), Some(compiled.target.table().code_bytes()))
         }
         Err(Faults { mut diagnostics, .. }) => {
             diagnostics.retain(|fault| !model.warnings.contains(fault));

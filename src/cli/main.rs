@@ -13,7 +13,6 @@ mod explain;
 mod failure;
 mod fmt;
 mod fuzz;
-mod holes;
 mod input;
 mod legalize;
 mod lsp;

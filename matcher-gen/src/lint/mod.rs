@@ -8,11 +8,13 @@ mod cover;
 mod dead;
 mod encodings;
 mod holes;
+mod lowering;
 mod parts;
 
 pub(crate) use dead::DeadRules;
 pub use encodings::missing_encodings;
 pub use holes::holes;
+pub use lowering::lowering_holes;
 pub use parts::undeclared_overlaps;
 
 /// What the author of rules that compile should know.

@@ -48,7 +48,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }
     stats["warnings"] = warnings.len().into();
     let mut report = String::new();
-    let lowering_holes = crate::holes::check(model, &compiled.target, args.holes)?;
+    let lowering_holes = matcher_gen::lint::lowering_holes(model, &compiled.target, args.holes)
+        .map_err(|fault| Failure::rendered(fault.render(&model.sources, true)))?;
     let mut summary = format!(
         "{}: no faults in {count} rules ({} expansions); the table takes {bytes} bytes",
         model.name,
