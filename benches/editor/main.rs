@@ -24,8 +24,8 @@ struct Bench {
     bench: bool,
 }
 
-/// Most of its starts are slips, and the whole is a fault that only compiling the table finds.
-const TYPED: &str = "Rule(typed, G_ADD(_a, _b), Decline(\"no\"), {priority: -9}),";
+/// Each of its starts has a fault, which leaves the other rules to be checked and compiled.
+const TYPED: &str = "Rule(typed, G_ADD(a, Imm(c)), MISSPELT(a, c), {priority: 1}),";
 const FILE: &str = "target.ron";
 
 fn main() -> std::io::Result<()> {

@@ -127,7 +127,8 @@ fn a_file_finds_a_target_beside_its_folder_and_a_profile_is_checked() {
 #[test]
 fn a_cycle_of_lowering_rules_shows_at_one_of_them() {
     let (_folder, mut client) = new_target();
-    let text = "[\n  Lower(there, G_ABDS(a, b), G_ABDU(a, b)),\n  Lower(back, G_ABDU(a, b), G_ABDS(a, b)),
+    let text =
+        "[\n  Lower(there, G_ABDS(a, b), G_ABDU(a, b)),\n  Lower(back, G_ABDU(a, b), G_ABDS(a, b)),
         Include(\"@gisel/riscv64/target.ron\")]";
     let shown = client.edit("toy/target.ron", text);
     let [(place, message)] = &summary(text, &shown)[..] else { panic!("{shown:?}") };
