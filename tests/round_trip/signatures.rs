@@ -106,7 +106,9 @@ fn statements((ty, members): (&str, &[&str]), name: &str, rng: &mut fastrand::Rn
 fn sources(target: &Target, way: Way, rng: &mut fastrand::Rng) -> [String; 3] {
     let is_own = way != Way::RoundTrip;
     let types = &TYPES[..TYPES.len() - usize::from(!target.name.ends_with("64"))];
-    let types = [types, if is_own { RARE_TYPES } else { &[] }].concat();
+    let mut types = [types, if is_own { RARE_TYPES } else { &[] }].concat();
+    // Debian's libgcc for this machine cannot convert halves.
+    types.retain(|own| own.0 != "_Float16" || target.name != "riscv64");
     let [mut callers, mut callees, mut calls] = [HEADER, HEADER, ""].map(String::from);
     for n in 0..SIGNATURES {
         // One rare type among common ones lets more functions make the trip.

@@ -1,5 +1,6 @@
 //! Which registers and stack offsets a signature's values get.
 
+use super::pieces::has_wider_lanes;
 use crate::error::{Error, Result};
 use crate::machine::{FILES, Machine};
 use alloc::vec::Vec;
@@ -158,7 +159,10 @@ impl<'a> Assigner<'a> {
             _ => PassRow::INTEGER,
         };
         for row in machine.table.passes.iter() {
+            // A row whose values are all narrower than its vector widens each lane.
+            let widens = row.piece.is_vector() && row.bits.1 < machine.target.bits(row.piece);
             let suits = row.sorts & sort != 0
+                && (!widens || has_wider_lanes(machine.target, row.piece, ty))
                 && row.roles & role != 0
                 && (row.bits.0..=row.bits.1).contains(&bits)
                 && row.without.is_none_or(|feature| !self.features.has(feature));

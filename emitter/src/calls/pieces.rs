@@ -18,6 +18,14 @@ fn cast(with: &mut Lowering, value: Reg, to: Type) -> Lowered<Reg> {
     if with.type_of(value) == to { Ok(value) } else { with.cast(value, to) }
 }
 
+/// Whether a piece is a vector of integers with its lanes widened.
+pub fn has_wider_lanes(target: &Target, piece: Type, whole: Type) -> bool {
+    whole.is_vector()
+        && is_integer(whole.element())
+        && piece.lanes() == whole.lanes()
+        && target.bits(piece) > target.bits(whole)
+}
+
 /// How values of one type become pieces of another.
 #[derive(Clone, Copy)]
 pub struct Cut {
@@ -28,12 +36,14 @@ pub struct Cut {
     /// The type of each piece.
     pub piece: Type,
     piece_bits: u32,
+    widens_lanes: bool,
 }
 
 impl Cut {
     pub fn new(target: &Target, with: &Lowering, param: Param, piece: Type, ones: bool) -> Cut {
         let (whole, extension) = (param.ty, param.extension);
         let (whole_bits, piece_bits) = (target.bits(whole), target.bits(piece));
+        let widens_lanes = has_wider_lanes(target, piece, whole);
         let is_loose = is_integer(whole) && extension == Extension::None && !ones;
         let fits = whole_bits == piece_bits || whole_bits < piece_bits && is_loose;
         if fits && is_integer(whole) == is_integer(piece) && with.holds(whole) {
@@ -44,9 +54,10 @@ impl Cut {
                 ones,
                 piece: whole,
                 piece_bits: whole_bits,
+                widens_lanes,
             };
         }
-        Cut { whole, whole_bits, extension, ones, piece, piece_bits }
+        Cut { whole, whole_bits, extension, ones, piece, piece_bits, widens_lanes }
     }
 
     /// The part of a long vector that makes one piece.
@@ -63,6 +74,8 @@ impl Cut {
         out.clear();
         if self.whole_bits == self.piece_bits {
             out.push(value);
+        } else if self.widens_lanes {
+            out.push(with.op(opcode::G_ANYEXT, self.piece, &[Operand::reg(value)])?);
         } else if let Some(part) = self.subvector() {
             with.split(value, part, Extension::None, out)?;
         } else {
@@ -84,6 +97,8 @@ impl Cut {
     pub fn join(&self, with: &mut Lowering, pieces: &mut [Reg]) -> Lowered<Reg> {
         if self.whole_bits == self.piece_bits {
             return cast(with, pieces[0], self.whole);
+        } else if self.widens_lanes {
+            return with.op(opcode::G_TRUNC, self.whole, &[Operand::reg(pieces[0])]);
         }
         let (part, joined) = match self.subvector() {
             Some(part) => (part, self.whole),
