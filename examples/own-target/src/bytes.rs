@@ -2,9 +2,9 @@
 
 use crate::toy::{TARGET, opcode};
 use matcher_emit::{Compiled, Compiler, Referee};
+use matcher_runtime::Hooks;
 use matcher_runtime::build::{BuildError, Builder};
 use matcher_runtime::ir::{Function, GlobalId, Module, Predicate, Signature, Type};
-use matcher_runtime::Hooks;
 use std::error::Error;
 
 /// `product(a: i64, b: i64) = a * b`
