@@ -19,9 +19,15 @@ struct Bench {
     /// Plant mistakes instead of measuring speed; it needs z3
     #[arg(long)]
     mutate: bool,
-    /// Check at most N mutants of each kind, evenly spaced
+    /// Check at most N mutants of each kind, drawn at random
     #[arg(long, value_name = "N")]
     sample: Option<NonZeroUsize>,
+    /// Decides the sample
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Check only the mutants whose description has this text; may be repeated
+    #[arg(long, value_name = "TEXT")]
+    only: Vec<String>,
     /// Passed by `cargo bench`
     #[arg(long, hide = true)]
     bench: bool,
@@ -37,11 +43,7 @@ fn main() -> Result<()> {
     }
     bench.folders.iter().try_for_each(|folder| {
         let model = matcher_gen::load_dir(folder)?;
-        if bench.mutate {
-            mutation(&model, bench.sample.map_or(usize::MAX, NonZeroUsize::get))
-        } else {
-            speed(&model)
-        }
+        if bench.mutate { mutation(&model, &bench) } else { speed(&model) }
     })
 }
 
@@ -90,11 +92,16 @@ fn column(fate: &Fate) -> usize {
     }
 }
 
-fn mutation(model: &Model, sample: usize) -> Result<()> {
+fn mutation(model: &Model, bench: &Bench) -> Result<()> {
     let all = mutate::mutants(model);
+    let is_named = |mutant: &&Mutant| {
+        bench.only.is_empty() || bench.only.iter().any(|text| mutant.description.contains(text))
+    };
     let of_kind = |mistake| {
-        let own = all.iter().filter(move |mutant| mutant.mistake == mistake);
-        own.clone().step_by(own.count().div_ceil(sample).max(1)).cloned()
+        let own = all.iter().filter(|mutant| mutant.mistake == mistake).filter(is_named);
+        let mut own: Vec<_> = own.cloned().collect();
+        fastrand::Rng::with_seed(bench.seed).shuffle(&mut own);
+        own.into_iter().take(bench.sample.map_or(usize::MAX, NonZeroUsize::get))
     };
     let mutants: Vec<Mutant> = Mistake::ALL.into_iter().flat_map(of_kind).collect();
     eprintln!("{}: checking {} of {} mutants", model.name, mutants.len(), all.len());

@@ -28,7 +28,7 @@ pub struct Args {
     /// Save each failing function in this folder
     #[arg(long, value_name = "DIR", default_value = "fuzz-failures")]
     save: PathBuf,
-    /// Also list the rows of families that never fired
+    /// Also list the rows of families that never fired or were never evaluated
     #[arg(long)]
     rows: bool,
     #[command(flatten)]
@@ -76,7 +76,9 @@ fn summary(model: &Model, report: &Report, rows: bool) -> String {
     let unevaluated = unevaluated.map(|&rule| ("never evaluated", rule_name(model, rule)));
     let idle = report.idle_expansions.iter().filter(|_| rows);
     let idle = idle.map(|&case| ("row never fired", case_name(model, case)));
-    let lines = never_fired.chain(unevaluated).chain(idle);
+    let unchecked = report.unevaluated_expansions.iter().filter(|_| rows);
+    let unchecked = unchecked.map(|&case| ("row never evaluated", case_name(model, case)));
+    let lines = never_fired.chain(unevaluated).chain(idle).chain(unchecked);
     let Report { cases, evaluated, rules, .. } = report;
     let (fired, failures) = (report.rules_fired(), report.failures.len());
     let total = format!(
@@ -102,10 +104,14 @@ fn save(model: &Model, target: &Target, failure: &fuzz::Failure, folder: &Path) 
 fn show(model: &Model, target: &Target, failure: &fuzz::Failure, saved: String) -> String {
     let span = failure.rule(model).map(|rule| model.rules[rule].span).unwrap_or_default();
     let body = |function| mir::print_body(target, function).trim_end().to_owned();
-    let applied = failure.applied.iter().map(|&case| format!("\n  {}", case_name(model, case)));
-    Diagnostic::new(span, format!("{}: {}", failure.fault, failure.message))
+    let list = |cases: &[usize]| -> String {
+        cases.iter().map(|&case| format!("\n  {}", case_name(model, case))).collect()
+    };
+    let hidden = (!failure.set_aside.is_empty())
+        .then(|| format!("only these better rules hide the fault:{}", list(&failure.set_aside)));
+    let shown = Diagnostic::new(span, format!("{}: {}", failure.fault, failure.message))
         .help(format!("the function, {saved}:\n{}", body(&failure.function)))
         .help(format!("became:\n{}", body(&failure.output)))
-        .help(format!("by:{}", applied.collect::<String>()))
-        .render(&model.sources, true)
+        .help(format!("by:{}", list(&failure.applied)));
+    hidden.into_iter().fold(shown, Diagnostic::help).render(&model.sources, true)
 }

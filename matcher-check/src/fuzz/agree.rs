@@ -1,18 +1,17 @@
 //! Watches the interpreter, and compares each of its choices with the plain matcher's.
 
+use super::sketch::Sketch;
 use crate::explain::words::{case_name, show_bound};
 use crate::reference::{Bound, Match, Reference};
 use matcher_gen::model::Owner;
 use matcher_gen::{Binding, Compiled};
-use matcher_runtime::exec::RuleSet;
+use matcher_runtime::Observer;
 use matcher_runtime::ir::{Function, Inst, Opcode, Operand, opcode};
-use matcher_runtime::{Features, Observer};
 
 pub(super) struct Agreement<'a> {
     reference: &'a Reference<'a>,
     compiled: &'a Compiled,
-    rules: RuleSet,
-    features: Features,
+    sketch: &'a Sketch,
     current: Option<Current>,
     /// The cases that applied: each rule's, then those of its fragments and macros.
     pub fired: Vec<usize>,
@@ -29,21 +28,8 @@ struct Current {
 }
 
 impl<'a> Agreement<'a> {
-    pub fn new(
-        reference: &'a Reference<'a>,
-        compiled: &'a Compiled,
-        rules: RuleSet,
-        features: Features,
-    ) -> Self {
-        Self {
-            reference,
-            compiled,
-            rules,
-            features,
-            current: None,
-            fired: Vec::new(),
-            dispute: None,
-        }
+    pub fn new(reference: &'a Reference<'a>, compiled: &'a Compiled, sketch: &'a Sketch) -> Self {
+        Self { reference, compiled, sketch, current: None, fired: Vec::new(), dispute: None }
     }
 
     fn name(&self, case: Option<usize>) -> String {
@@ -110,7 +96,8 @@ impl<'a> Agreement<'a> {
 impl Observer for Agreement<'_> {
     fn root(&mut self, function: &Function, root: Inst) {
         self.settle(function);
-        let expected = self.reference.at(function, self.features, root).winner(self.rules);
+        let search = self.reference.at(function, self.sketch.features, root);
+        let expected = search.without(&self.sketch.set_aside).winner(self.sketch.rules());
         self.current = Some(Current { root, expected, first_built: None });
     }
 

@@ -1,7 +1,8 @@
 //! Compares what two runs did besides computing values.
 
 use crate::semantics::{Datum, Event};
-use matcher_runtime::ir::{Opcode, Ordering};
+use matcher_gen::model::Model;
+use matcher_runtime::ir::{Effects, Opcode, Ordering};
 
 /// The instructions so far that make one access in parts, and what they did.
 #[derive(Default)]
@@ -11,9 +12,11 @@ pub(super) struct Parts {
 }
 
 impl Parts {
-    /// Whether this instruction has made a part already, so that another starts a new access.
-    pub fn has(&self, opcode: Opcode) -> bool {
-        self.opcodes.contains(&opcode)
+    /// Whether this instruction starts a new access: it has made a part already, or it goes the
+    /// other way.
+    pub fn is_ended_by(&self, model: &Model, opcode: Opcode) -> bool {
+        let stores = |opcode| model.effects(opcode).contains(Effects::STORE);
+        self.opcodes.iter().any(|&other| other == opcode || stores(other) != stores(opcode))
     }
 
     pub fn add(&mut self, opcode: Opcode, events: Vec<Event>) {

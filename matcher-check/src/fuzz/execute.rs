@@ -188,7 +188,11 @@ impl<'a> Machine<'a> {
                         trace.affected.extend(excusable.into_iter().map(left));
                     }
                     let is_part = model.inst(opcode).is_some_and(|declared| declared.partial);
-                    if parts.has(opcode) || !is_part && !outcome.events.is_empty() {
+                    let is_new = match is_part {
+                        true => parts.is_ended_by(model, opcode),
+                        false => !outcome.events.is_empty(),
+                    };
+                    if is_new {
                         parts.finish(&mut trace.loads, &mut trace.effects);
                     }
                     if is_part {

@@ -23,6 +23,7 @@ mod dice;
 mod draw;
 mod events;
 mod execute;
+mod hidden;
 mod legal;
 mod report;
 mod shrink;
@@ -35,6 +36,7 @@ mod witness;
 #[doc(hidden)]
 pub use dice::Dice;
 pub use report::{Failure, Fault, Report};
+pub(crate) use witness::Callers;
 
 use crate::reference::Reference;
 use matcher_gen::Compiled;
@@ -43,10 +45,11 @@ use matcher_gen::model::Model;
 use matcher_runtime::{Features, ir::Function};
 use sketch::Sketch;
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use trial::{Rig, Verdict};
 use vary::Varier;
-use witness::{Callers, Goal, Witnesses};
+use witness::{Goal, Witnesses};
 
 /// The default number of cases: at least so many in all, and so many for each expansion.
 const DEFAULT_CASES: u64 = 200_000;
@@ -57,8 +60,9 @@ const BATCH: u64 = 256;
 const DRAWINGS_EACH: usize = 32;
 const DRAWINGS_IF_BRIEF: usize = 4;
 const DRAWINGS_FOR_HARD_RULE: usize = 2000;
-/// How many sets of arguments a case is evaluated on.
+/// How many sets of arguments a case is evaluated on. A witness may be the only one at some edge.
 const ROUNDS: usize = 1;
+const ROUNDS_FOR_WITNESS: usize = 8;
 
 /// What to fuzz. The same options give the same report, on any number of threads.
 #[derive(Clone, Debug, Default)]
@@ -82,6 +86,8 @@ pub(crate) fn default_cases(expansions: usize) -> u64 {
 pub struct Fuzzer<'a> {
     reference: Reference<'a>,
     compiled: &'a Compiled,
+    /// The table in which cases can be set aside, once that is needed.
+    gated: OnceLock<Option<Compiled>>,
     callers: Callers,
     witnesses: Witnesses,
     options: Options,
@@ -102,6 +108,7 @@ impl<'a> Fuzzer<'a> {
         let mut fuzzer = Self {
             reference: Reference::new(model, &compiled.target),
             compiled,
+            gated: OnceLock::new(),
             callers: Callers::new(model),
             witnesses: Witnesses::default(),
             options,
@@ -113,7 +120,7 @@ impl<'a> Fuzzer<'a> {
             fuzzer.seek(&cases, |_| if brief { DRAWINGS_IF_BRIEF } else { DRAWINGS_EACH });
         let mut witnessed = vec![false; model.rules.len()];
         for goal in goals.values().filter(|goal| goal.selectable) {
-            witnessed[model.cases[goal.case].rule] = true;
+            witnessed[model.cases[goal.wanted.case].rule] = true;
         }
         let hard =
             cases.iter().copied().filter(|&case| !brief && !witnessed[model.cases[case].rule]);
@@ -128,6 +135,13 @@ impl<'a> Fuzzer<'a> {
         match self.options.rules.is_empty() {
             true => (0..self.reference.model.rules.len()).collect(),
             false => self.options.rules.clone(),
+        }
+    }
+
+    fn table_for(&self, sketch: &Sketch) -> Option<&Compiled> {
+        match sketch.set_aside.is_empty() {
+            true => Some(self.compiled),
+            false => self.gated.get_or_init(|| hidden::gated(self.reference.model)).as_ref(),
         }
     }
 
@@ -161,7 +175,7 @@ impl<'a> Fuzzer<'a> {
             let case = cases[index];
             goals.push(witness::seek(rig, &self.callers, case, drawings(case), self.options.seed))
         });
-        found.into_iter().flatten().map(|goal| (goal.case, goal)).collect()
+        found.into_iter().flatten().map(|goal| (goal.wanted.case, goal)).collect()
     }
 
     /// How many functions a run makes.
@@ -204,7 +218,7 @@ impl<'a> Fuzzer<'a> {
         }
         let failed: Vec<_> = total.failed.into_values().collect();
         let shrunk = self.share(failed.len(), Vec::new, |rig, failures, index| {
-            let (sketch, seed) = self.numbered_case(failed[index].case);
+            let (sketch, seed, _) = self.numbered_case(rig, failed[index].case);
             failures.extend(sketch.map(|sketch| rig.shrink(sketch, seed, failed[index].clone())));
         });
         let failures = shrunk.into_iter().flatten().collect();
@@ -212,16 +226,17 @@ impl<'a> Fuzzer<'a> {
     }
 
     fn run_case(&self, rig: &mut Rig, tally: &mut Tally, number: u64) {
-        let (Some(sketch), seed) = self.numbered_case(number) else { return };
-        let verdict = rig.try_out(&sketch, seed, ROUNDS);
+        let (Some(sketch), seed, rounds) = self.numbered_case(rig, number) else { return };
+        let verdict = rig.try_out(&sketch, seed, rounds);
         let evaluated = u64::from(verdict == Verdict::Passed { evaluated: true });
         tally.evaluated += evaluated;
-        for &case in &rig.fired {
+        // What applies only for want of a better case has not fired.
+        for &case in rig.fired.iter().filter(|_| sketch.set_aside.is_empty()) {
             let count = &mut tally.counts[case];
             *count = [count[0] + 1, count[1] + evaluated];
         }
         if let Verdict::Failed(fault, message) = verdict {
-            let rule = self.reference.model.cases[self.goal_of(number).case].rule;
+            let rule = self.reference.model.cases[self.goal_of(number).wanted.case].rule;
             tally
                 .failed
                 .entry((rule, fault))
@@ -233,13 +248,20 @@ impl<'a> Fuzzer<'a> {
         &self.witnesses.goals[(number % self.witnesses.goals.len() as u64) as usize]
     }
 
-    /// The function of a case, and the seed of its arguments.
-    fn numbered_case(&self, number: u64) -> (Option<Sketch>, u64) {
+    /// The function of a case, the seed of its arguments, and how many sets of them it gets.
+    fn numbered_case(&self, rig: &mut Rig, number: u64) -> (Option<Sketch>, u64, usize) {
         let dice = &mut Dice::seeded((self.options.seed, number));
         let goal = self.goal_of(number);
         // The first cases of a goal are its witnesses as they are, so that even a short run has them.
-        let witness = goal.witnesses.get((number / self.witnesses.goals.len() as u64) as usize);
-        (witness.cloned().or_else(|| self.make(goal, dice)), dice.word())
+        let mut found = goal.witnesses.iter().chain(&goal.hidden);
+        if let Some(witness) = found.nth((number / self.witnesses.goals.len() as u64) as usize) {
+            return (Some(witness.clone()), dice.word(), ROUNDS_FOR_WITNESS);
+        }
+        let mut sketch = self.make(goal, dice);
+        if let Some(sketch) = sketch.as_mut().filter(|_| !self.options.brief && dice.one_in(3)) {
+            sketch.set_aside = rig.rivals(sketch, &goal.wanted).unwrap_or_default();
+        }
+        (sketch, dice.word(), ROUNDS)
     }
 
     /// Tools for checking one function at a time.
@@ -251,7 +273,7 @@ impl<'a> Fuzzer<'a> {
     fn make(&self, goal: &Goal, dice: &mut Dice) -> Option<Sketch> {
         let Reference { model, target, .. } = self.reference;
         let drawn = (goal.witnesses.is_empty() || dice.one_in(3)).then(|| {
-            let path = self.callers.path(model, goal.case, dice)?;
+            let path = self.callers.path(model, goal.wanted.case, dice)?;
             draw::draw(model, &path, &goal.hints, dice)
         });
         let mut sketch = drawn.flatten().or_else(|| dice.choose(goal.witnesses.iter()).cloned())?;

@@ -46,6 +46,8 @@ pub struct Failure {
     pub case: u64,
     /// The expansions that applied, as indices into [`Model::cases`]; the most suspect first.
     pub applied: Vec<usize>,
+    /// The better expansions that were passed over, and that hide the fault from `gisel select`.
+    pub set_aside: Vec<usize>,
     /// The rules that it was put through.
     #[doc(hidden)]
     pub rules: RuleSet,
@@ -96,6 +98,9 @@ pub struct Report {
     /// The expansions that never applied although others of their rule did.
     #[doc(hidden)]
     pub idle_expansions: Vec<usize>,
+    /// Those that applied but were never evaluated, although others of their rule were.
+    #[doc(hidden)]
+    pub unevaluated_expansions: Vec<usize>,
     /// One failure for each suspect rule and kind of fault.
     pub failures: Vec<Failure>,
 }
@@ -122,6 +127,10 @@ impl Report {
         let idle =
             fired.iter().flat_map(|&rule| expansions(rule)).filter(|&case| counts[case][0] == 0);
         let (never_evaluated, idle_expansions) = (unevaluated.collect(), idle.collect());
+        let partly = fired.iter().filter(|&&rule| ever(rule, 1)).flat_map(|&rule| expansions(rule));
+        let unevaluated_expansions = partly
+            .filter(|&case| matches!(counts[case], [(1..), 0]) && model.cases[case].decline.is_none())
+            .collect();
         let (rules, rules_evaluated) =
             (rules.len(), fired.iter().filter(|&&rule| ever(rule, 1)).count());
         Self {
@@ -132,6 +141,7 @@ impl Report {
             never_fired,
             never_evaluated,
             idle_expansions,
+            unevaluated_expansions,
             failures,
         }
     }

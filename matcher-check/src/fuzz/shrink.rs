@@ -16,7 +16,8 @@ impl Rig<'_> {
     pub fn failure(&self, sketch: &Sketch, fault: Fault, message: String, case: u64) -> Failure {
         let (function, output) = (self.source.clone(), self.result.clone());
         let (features, rules, applied) = (sketch.features, sketch.rules(), self.fired.clone());
-        Failure { fault, message, case, applied, rules, features, function, output }
+        let set_aside = sketch.set_aside.clone();
+        Failure { fault, message, case, applied, set_aside, rules, features, function, output }
     }
 
     /// Takes simpler sketches for as long as one fails. A failure that needs what earlier functions
@@ -46,6 +47,7 @@ fn simpler(model: &Model, sketch: &Sketch) -> Vec<Sketch> {
         change(&mut changed);
         all.extend(Some(changed).filter(|changed| changed != sketch));
     };
+    add(&|sketch| sketch.set_aside.clear());
     for (at, line) in sketch.lines.iter().enumerate().rev() {
         add(&|sketch| remove_with_users(sketch, at));
         if line.is_input() || matches!(line.opcode, FAKE_USE | BLOCK_HEAD) {

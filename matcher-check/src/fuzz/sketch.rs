@@ -89,6 +89,8 @@ pub(super) struct Sketch {
     pub features: Features,
     /// Whether it is meant for the combine rules.
     pub combines: bool,
+    /// The cases that are passed over, so that a worse one applies.
+    pub set_aside: Vec<usize>,
     pub regs: Vec<Form>,
     pub symbols: Vec<Address>,
     pub lines: Vec<Line>,

@@ -2,15 +2,16 @@
 
 use super::agree::Agreement;
 use super::execute::{Comparison, Machine};
+use super::hidden::{Gate, Wanted};
 use super::sketch::Sketch;
 use super::{Fault, Fuzzer};
 use crate::reference::Reference;
 use matcher_gen::model::{Memory, Model, Owner, Step};
 use matcher_runtime::exec::{RuleSet, State};
-use matcher_runtime::ir::{Function, Inst, Operand, OperandValue};
+use matcher_runtime::ir::{Function, Inst, OperandValue};
 use matcher_runtime::select::Cause;
 use matcher_runtime::verify::Verifier;
-use matcher_runtime::{Context, Hooks, Observer, SelectError, Selector, Target};
+use matcher_runtime::{Context, Observer, SelectError, Selector, Target};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// How a trial ends.
@@ -25,29 +26,6 @@ pub(super) enum Verdict {
         evaluated: bool,
     },
     Failed(Fault, String),
-}
-
-/// Stands in for a target's hooks, and agrees to nothing.
-#[derive(Default)]
-struct NoHooks {
-    rendered: bool,
-}
-
-impl Hooks for NoHooks {
-    fn predicate(&mut self, _: u16, _: &Function, _: &[Operand]) -> bool {
-        false
-    }
-
-    fn pattern(&mut self, _: u16, _: &mut Function, _: Operand, _: &mut [Operand]) -> bool {
-        false
-    }
-
-    fn render(&mut self, _: u16, _: &mut Function, _: &[Operand]) -> Operand {
-        self.rendered = true;
-        Operand::NO_REG
-    }
-
-    fn finish(&mut self, _: u16, _: &mut Function, _: Inst) {}
 }
 
 /// One thread's tools. They serve case after case, so that stale state shows.
@@ -92,6 +70,13 @@ impl<'a> Rig<'a> {
         sketch.build(self.target, &mut self.source, true)
     }
 
+    /// The cases to set aside so that `wanted` applies at a sketch's root, if it can.
+    pub fn rivals(&mut self, sketch: &Sketch, wanted: &Wanted) -> Option<Vec<usize>> {
+        let root = self.build(sketch)?;
+        self.verifier.generic(self.target, &self.source).ok()?;
+        wanted.rivals(self.reference, &self.source, (root, sketch.rules(), sketch.features))
+    }
+
     /// Checks a sketch, evaluating it on `rounds` sets of arguments.
     pub fn try_out(&mut self, sketch: &Sketch, seed: u64, rounds: usize) -> Verdict {
         self.fired.clear();
@@ -112,9 +97,8 @@ impl<'a> Rig<'a> {
 
     fn check(&mut self, sketch: &Sketch, seed: u64, rounds: usize) -> Result<Verdict, Verdict> {
         sketch.build(self.target, &mut self.result, true);
-        let compiled = self.fuzzer.compiled;
-        let mut agreement =
-            Agreement::new(self.reference, compiled, sketch.rules(), sketch.features);
+        let compiled = self.fuzzer.table_for(sketch).ok_or(Verdict::Unselectable)?;
+        let mut agreement = Agreement::new(self.reference, compiled, sketch);
         let done = self.transform(sketch, Some(&mut agreement));
         agreement.settle(&self.result);
         self.fired = agreement.fired;
@@ -145,9 +129,10 @@ impl<'a> Rig<'a> {
 
     /// Selects `result`, or tries the combine rules once on each of its instructions.
     fn transform(&mut self, sketch: &Sketch, mut watcher: Option<&mut Agreement>) -> Option<()> {
-        let (function, mut hooks) = (&mut self.result, NoHooks::default());
-        let mut context = Context::new(self.target).with_features(sketch.features);
-        if !self.model.hooks.is_empty() {
+        let (function, mut hooks) = (&mut self.result, Gate::new(self.model, &sketch.set_aside));
+        let target = &self.fuzzer.table_for(sketch)?.target;
+        let mut context = Context::new(target).with_features(sketch.features);
+        if !target.table().hooks.is_empty() {
             context = context.with_hooks(&mut hooks);
         }
         let (context, state) = (&mut context, &mut self.state);

@@ -4,6 +4,7 @@
 //! to hold, trying the values that the failed guards computed on the way.
 
 use super::dice::Dice;
+use super::hidden::Wanted;
 use super::sketch::{Arg, Form, Sketch};
 use super::trial::{Rig, Verdict};
 use super::vary::Varier;
@@ -14,6 +15,7 @@ use matcher_gen::model::{Form as PatternForm, Model, Owner, Sort, Step};
 use matcher_runtime::expr::{self, Node, signed};
 use matcher_runtime::table::{Input, Property};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 
 /// How many witnesses a case gets. The edges are sought for the first.
 const WANTED: usize = 3;
@@ -23,11 +25,13 @@ const CHANGES: usize = 24;
 /// What is known of one case.
 #[derive(Clone, Default)]
 pub(super) struct Goal {
-    pub case: usize,
+    pub wanted: Wanted,
     /// The numbers in its ranges and guards.
     pub hints: Vec<i128>,
     /// Code on which it applies, including some with a number as far up or down as it can go.
     pub witnesses: Vec<Sketch>,
+    /// The same, where it applies only because better cases are set aside.
+    pub hidden: Vec<Sketch>,
     /// Whether the witnesses can be selected whole. If not, there is at most one.
     pub selectable: bool,
 }
@@ -63,7 +67,7 @@ impl Witnesses {
 }
 
 /// For each fragment and macro, the cases that call it.
-pub(super) struct Callers(Vec<Vec<usize>>);
+pub(crate) struct Callers(Vec<Vec<usize>>);
 
 impl Callers {
     pub fn new(model: &Model) -> Self {
@@ -90,6 +94,17 @@ impl Callers {
             });
         }
         Self(callers)
+    }
+
+    /// `case`, with all the cases from which a chain of calls leads to it.
+    pub fn wanted(&self, model: &Model, case: usize) -> Wanted {
+        let (mut leading, mut open) = (BTreeSet::new(), vec![case]);
+        while let Some(case) = open.pop() {
+            if let (true, Owner::Sub(sub)) = (leading.insert(case), model.cases[case].owner) {
+                open.extend(&self.0[sub]);
+            }
+        }
+        Wanted { case, leading: leading.into_iter().collect() }
     }
 
     /// A rule's case, then each case that it calls on the way down to `case`.
@@ -172,7 +187,8 @@ pub(super) fn seek(
 ) -> Goal {
     let model = rig.model;
     let conditions = Conditions::new(model, case);
-    let mut goal = Goal { case, hints: mine(model, case, &conditions), ..Goal::default() };
+    let (wanted, hints) = (callers.wanted(model, case), mine(model, case, &conditions));
+    let mut goal = Goal { wanted, hints, ..Goal::default() };
     let mut seeker = Seeker { rig, case, drawn: case, conditions, hints: Vec::new() };
     let dice = &mut Dice::seeded((seed, case, drawings));
     let (mut edges, mut unselectable) = (Vec::new(), None);
@@ -190,13 +206,18 @@ pub(super) fn seek(
             Verdict::Unselectable => unselectable = Some(found),
             _ => {
                 if goal.witnesses.is_empty() {
-                    seeker.add_edges(&found, &mut edges);
+                    add_edges(model, &found, &mut edges, |edge| seeker.score(edge) == FIRES);
                 }
+                let could_apply = |edge: &Sketch| seeker.rig.rivals(edge, &goal.wanted).is_some();
+                add_edges(model, &found, &mut edges, could_apply);
                 goal.witnesses.push(found);
             }
         }
     }
-    goal.witnesses.extend(edges);
+    for mut edge in edges {
+        edge.set_aside = seeker.rig.rivals(&edge, &goal.wanted).unwrap_or_default();
+        if edge.set_aside.is_empty() { &mut goal.witnesses } else { &mut goal.hidden }.push(edge);
+    }
     goal.selectable = !goal.witnesses.is_empty();
     if !goal.selectable {
         goal.witnesses.extend(unselectable);
@@ -236,11 +257,7 @@ impl Seeker<'_, '_> {
             let holding = conditions.count(|id| reference.read(function, &miss.bound, id), hints);
             score = score.max(miss.progress << 8 | holding.min(0xff));
         };
-        let uses_case = |found: &Match| {
-            let mut uses = false;
-            found.walk(&mut |used| uses |= used.case == *case);
-            uses
-        };
+        let uses_case = |found: &Match| found.uses(*case);
         let search = || reference.at(function, sketch.features, root);
         if !search().watch(&mut watcher).try_case(*drawn).as_ref().is_ok_and(uses_case) {
             return score;
@@ -269,28 +286,29 @@ impl Seeker<'_, '_> {
         }
         (score == FIRES).then_some(sketch)
     }
+}
 
-    /// For each number, finds how far up and down it can go in even steps while the case applies.
-    fn add_edges(&mut self, witness: &Sketch, edges: &mut Vec<Sketch>) {
-        for (at, line) in witness.lines.iter().enumerate() {
-            for (index, &arg) in line.args.iter().enumerate() {
-                let Arg::Number(start) = arg else { continue };
-                let (low, high) = legal::range(self.rig.model, witness, line, index);
-                for direction in [1, -1] {
-                    let mut edge = witness.clone();
-                    let mut fires = |value: i128| {
-                        edge.lines[at].args[index] = Arg::Number(value);
-                        (low..=high).contains(&value) && self.score(&edge) == FIRES
-                    };
-                    let end = if direction > 0 { high } else { low };
-                    let last = match fires(end) {
-                        true => end,
-                        false => furthest(start, direction, &mut fires),
-                    };
-                    edge.lines[at].args[index] = Arg::Number(last);
-                    if edge != *witness && !edges.contains(&edge) {
-                        edges.push(edge);
-                    }
+/// For each number, finds how far up and down it can go in even steps while the code passes `test`.
+fn add_edges(
+    model: &Model,
+    witness: &Sketch,
+    edges: &mut Vec<Sketch>,
+    mut test: impl FnMut(&Sketch) -> bool,
+) {
+    for (at, line) in witness.lines.iter().enumerate() {
+        for (index, &arg) in line.args.iter().enumerate() {
+            let Arg::Number(start) = arg else { continue };
+            let (low, high) = legal::range(model, witness, line, index);
+            for (direction, end) in [(1, high), (-1, low)] {
+                let mut edge = witness.clone();
+                let mut passes = |value: i128| {
+                    edge.lines[at].args[index] = Arg::Number(value);
+                    (low..=high).contains(&value) && test(&edge)
+                };
+                let last = if passes(end) { end } else { furthest(start, direction, &mut passes) };
+                edge.lines[at].args[index] = Arg::Number(last);
+                if edge != *witness && !edges.contains(&edge) {
+                    edges.push(edge);
                 }
             }
         }

@@ -2,12 +2,15 @@
 
 mod added;
 mod edits;
+mod narrow;
 
 use crate::fuzz::{self, Fuzzer};
-use crate::prove::{self, Verdict};
+use crate::prove::{self, Cache, Solver, Verdict};
 use matcher_gen::model::{Case, Model};
 use matcher_gen::source::Span;
 use rayon::prelude::*;
+
+const SHARING_A_SOLVER: usize = 16;
 
 /// A kind of mistake.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -108,7 +111,13 @@ pub fn check_all(
     mutants: &[Mutant],
     options: &prove::Options,
 ) -> Result<Vec<Fate>, prove::Error> {
-    mutants.par_iter().map(|mutant| mutant.check(original, options)).collect()
+    let cache = Cache::open(options.cache.as_deref())?;
+    let check_some = |some: &[Mutant]| -> Result<Vec<_>, _> {
+        let mut solver = Solver::start(options, &cache)?;
+        some.iter().map(|mutant| mutant.check(original, &mut solver)).collect()
+    };
+    let fates: Result<Vec<_>, _> = mutants.par_chunks(SHARING_A_SOLVER).map(check_some).collect();
+    Ok(fates?.concat())
 }
 
 impl Mutant {
@@ -117,12 +126,12 @@ impl Mutant {
         Self { mistake, rule: None, description, edit: Edit::Added(declarations) }
     }
 
-    /// The model with the mistake, unless it does not load. The rule keeps only changed expansions.
+    /// The model with the mistake, unless it does not load.
     fn apply(&self, original: &Model) -> Option<Model> {
         let (sources, root) = (&original.sources, original.sources.path(0));
         if let Edit::Case(index, case) = &self.edit {
             let mut model = original.clone();
-            (model.cases[*index], model.rules[case.rule].cases) = (Case::clone(case), vec![*index]);
+            model.cases[*index] = Case::clone(case);
             return Some(model);
         }
         let outer = format!("{root}.planted");
@@ -143,25 +152,37 @@ impl Mutant {
         matcher_gen::load(if self.rule.is_some() { root } else { &outer }, &mut read).ok()
     }
 
-    /// Proves and fuzzes only what has changed, with the share of cases that a default run gives it.
-    pub fn check(&self, original: &Model, options: &prove::Options) -> Result<Fate, prove::Error> {
+    /// Proves and fuzzes only the expansions that have changed.
+    fn check(&self, original: &Model, solver: &mut Solver) -> Result<Fate, prove::Error> {
         let Some(mut model) = self.apply(original) else { return Ok(Fate::Refused) };
-        let rule =
-            self.rule.or_else(|| model.rules.iter().position(|rule| &*rule.name == "planted"));
-        let (Some(rule), Ok(compiled)) = (rule, matcher_gen::compile_with_dead_rules(&model))
-        else {
+        let planted = || model.rules.iter().position(|rule| &*rule.name == "planted");
+        let Some(rule) = self.rule.or_else(planted) else { return Ok(Fate::Refused) };
+        let changed = match self.edit {
+            Edit::Case(index, _) => vec![index],
+            Edit::Text(..) => narrow::changed(original, &model, rule),
+            Edit::Added(_) => model.rules[rule].cases.clone(),
+        };
+        narrow::keep_what_selects(&mut model, &changed);
+        let Ok(compiled) = matcher_gen::compile_with_dead_rules(&model) else {
             return Ok(Fate::Refused);
         };
-        let verdict = prove::verify(&model, &[rule], options, || ())?.remove(0);
+        let (verdict, refuted) = prove::until_refuted(&model, &changed, solver)?;
+        // Each expansion gets the share of cases that a default run gives it.
         let each = fuzz::default_cases(original.cases.len()) / original.cases.len() as u64;
-        let cases = Some(each * model.rules[rule].cases.len() as u64);
-        let fuzzing = fuzz::Options { seed: 0, cases, rules: vec![rule], brief: false };
-        let report = Fuzzer::new(&model, &compiled, fuzzing).run();
+        let mut fuzz = |expansions: Vec<usize>| {
+            let cases = Some(each * expansions.len() as u64);
+            model.rules[rule].cases = expansions;
+            let options = fuzz::Options { seed: 0, cases, rules: vec![rule], brief: false };
+            Fuzzer::new(&model, &compiled, options).run()
+        };
+        let first = refuted.filter(|_| changed.len() > 1).map(|case| fuzz(vec![case]));
+        let report =
+            first.filter(|first| !first.failures.is_empty()).unwrap_or_else(|| fuzz(changed));
         let fuzz_fails = !report.failures.is_empty();
         let mut fuzz_lists = !report.never_fired.is_empty() || !report.never_evaluated.is_empty();
         if !fuzz_fails && !fuzz_lists && verdict != Verdict::Proved {
-            model.rules[rule].cases = report.idle_expansions;
-            fuzz_lists = prove::verify(&model, &[rule], options, || ())? != [Verdict::Proved];
+            let rows = [report.idle_expansions, report.unevaluated_expansions].concat();
+            fuzz_lists = prove::until_refuted(&model, &rows, solver)?.0 != Verdict::Proved;
         }
         Ok(Fate::Checked { verdict, fuzz_fails, fuzz_lists })
     }

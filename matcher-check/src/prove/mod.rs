@@ -43,13 +43,12 @@ mod undefined;
 mod witness;
 
 pub use solver::Error;
+pub(crate) use {cache::Cache, solver::Solver, symbols::keeps_symbols_out};
 
 use crate::semantics::Semantics;
-use cache::Cache;
 use matcher_gen::model::{Form, Model, Step};
 use matcher_gen::source::Diagnostic;
 use rayon::prelude::*;
-use solver::Solver;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -188,4 +187,20 @@ pub fn verify(
         verdicts.by_ref().take(model.rules[rule].cases.len()).fold(Verdict::Proved, Verdict::worse)
     };
     Ok(rules.iter().map(of_rule).collect())
+}
+
+/// The worst verdict on some expansions, with the first that is refuted. It stops at that one.
+pub(crate) fn until_refuted(
+    model: &Model,
+    cases: &[usize],
+    solver: &mut Solver,
+) -> Result<(Verdict, Option<usize>), Error> {
+    let (mut semantics, mut worst) = (Semantics::new(model), Verdict::Proved);
+    for &case in cases {
+        worst = worst.worse(decide::case(&model.cases[case], &mut semantics, solver)?);
+        if let Verdict::Refuted(_) = worst {
+            return Ok((worst, Some(case)));
+        }
+    }
+    Ok((worst, None))
 }

@@ -40,6 +40,11 @@ fn bare_symbol(case: &Case) -> Option<(VarId, &InstPattern)> {
     Some((var, root))
 }
 
+/// Whether worse rules may count on this case to take the symbols that it matches.
+pub fn keeps_symbols_out(case: &Case) -> bool {
+    case.decline.is_some() && case.needs == Condition::ALWAYS && bare_symbol(case).is_some()
+}
+
 /// The kinds in a bank that the result of `root` may have, unless the pattern counts its uses.
 fn banked_kinds(model: &Model, case: &Case, root: &InstPattern) -> Option<Kinds> {
     let Sort::Reg { types, kinds, uses: None, .. } = &case.var(root.results[0]).sort else {
@@ -111,7 +116,7 @@ impl Instance<'_, '_> {
         };
         let ranked = model.select_order.iter().map(|&index| &model.cases[index]);
         for better in ranked.take_while(|other| !std::ptr::eq(*other, case)) {
-            let declines = better.decline.is_some() && better.needs == Condition::ALWAYS;
+            let declines = keeps_symbols_out(better);
             let Some((its_var, its)) = bare_symbol(better).filter(|_| declines) else { continue };
             let (ours, theirs) = (banked_kinds(model, case, own), banked_kinds(model, better, its));
             let takes_type = ours.zip(theirs).is_some_and(|(ours, theirs)| theirs.contains(ours));

@@ -69,6 +69,7 @@ impl<'a> Reference<'a> {
             features,
             root,
             calls,
+            set_aside: &[],
             watcher: None,
             memory: Some(Vec::new()),
         }
@@ -83,6 +84,7 @@ pub struct Search<'a> {
     features: Features,
     root: Inst,
     calls: u32,
+    set_aside: &'a [usize],
     watcher: Option<&'a mut dyn FnMut(&Miss)>,
     /// What fragments have given so far, unless the search is thorough.
     memory: Option<Vec<(FragmentCall, Option<Match>)>>,
@@ -124,6 +126,11 @@ impl<'a> Search<'a> {
         Self { watcher: Some(watcher), ..self }
     }
 
+    /// Passes over some cases, of rules or of fragments and macros.
+    pub fn without(self, set_aside: &'a [usize]) -> Self {
+        Self { set_aside, ..self }
+    }
+
     /// Tries even the hopeless cases of fragments and macros, for the sake of their misses.
     pub fn thorough(self) -> Self {
         Self { memory: None, ..self }
@@ -146,9 +153,10 @@ impl<'a> Search<'a> {
     }
 
     fn has_hope(&self, case: usize, glance: Option<&Glance>) -> bool {
-        let (sieves, case) = (&self.reference.sieves[case], &self.model.cases[case]);
+        let (sieves, needs) = (&self.reference.sieves[case], &self.model.cases[case].needs);
         glance.is_none_or(|glance| sieves.iter().any(|sieve| sieve.passes(glance)))
-            && case.needs.holds(&self.features)
+            && needs.holds(&self.features)
+            && !self.set_aside.contains(&case)
     }
 
     fn try_on(&mut self, case: usize, subject: Subject, depth: u8) -> Result<Match, Miss> {

@@ -62,6 +62,11 @@ impl Match {
         self.calls.iter().for_each(|(_, call)| call.walk(visit));
     }
 
+    /// Whether it is of `case`, or calls that.
+    pub fn uses(&self, case: usize) -> bool {
+        self.case == case || self.calls.iter().any(|(_, call)| call.uses(case))
+    }
+
     /// Visits the opcodes that the output builds, in order.
     pub fn built(&self, model: &Model, visit: &mut impl FnMut(Opcode)) {
         for step in &model.cases[self.case].steps {

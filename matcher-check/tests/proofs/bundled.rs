@@ -12,7 +12,7 @@ fn target(name: &str) -> Model {
 /// Whether the rule `planted` among `rules` is refuted. The fuzzer must agree.
 fn is_wrong(model: &Model, rules: &str) -> bool {
     let mutant = Mutant::adding(Mistake::WrongOpcode, String::new(), rules.into());
-    match mutant.check(model, &Options::default()).unwrap() {
+    match mutate::check_all(model, &[mutant], &Options::default()).unwrap().remove(0) {
         Fate::Checked { verdict: Verdict::Refuted(_), fuzz_fails: true, .. } => true,
         Fate::Checked { verdict: Verdict::Proved, fuzz_fails: false, fuzz_lists: false } => false,
         other => panic!("{rules}: {other:?}"),
@@ -62,19 +62,35 @@ fn the_tools_agree_on_a_sample_of_each_kind_of_mistake() {
     for name in ["riscv64", "aarch64", "x86_64"] {
         let model = target(name);
         let mutants = mutate::mutants(&model);
-        for mistake in Mistake::ALL {
+        let one_of = |mistake| {
             let own: Vec<_> = mutants.iter().filter(|mutant| mutant.mistake == mistake).collect();
-            let Some(mutant) = random.choice(own) else { continue };
-            let fate = mutant.check(&model, &Options::default()).unwrap();
-            let Fate::Checked { verdict, fuzz_fails, fuzz_lists } = &fate else { continue };
-            // The fuzzer may miss one value of a bound, and never sees a symbol that a better rule takes.
-            let may_hide = matches!(mistake, Mistake::OffByOne | Mistake::SymbolKind);
-            let agree = match verdict {
-                Verdict::Proved => !fuzz_fails,
-                Verdict::Refuted(_) | Verdict::Vacuous(_) => *fuzz_fails || *fuzz_lists || may_hide,
-                _ => false,
-            };
-            assert!(agree, "{name}: {}: {fate:?}", mutant.description);
-        }
+            random.choice(own).cloned()
+        };
+        let sample: Vec<_> = Mistake::ALL.into_iter().filter_map(one_of).collect();
+        assert_tools_agree(&model, &sample);
     }
+}
+
+fn assert_tools_agree(model: &Model, mutants: &[Mutant]) {
+    let fates = mutate::check_all(model, mutants, &Options::default()).unwrap();
+    for (mutant, fate) in mutants.iter().zip(fates) {
+        let Fate::Checked { verdict, fuzz_fails, fuzz_lists } = &fate else { continue };
+        let agree = match verdict {
+            Verdict::Proved => !fuzz_fails,
+            Verdict::Refuted(_) | Verdict::Vacuous(_) => *fuzz_fails || *fuzz_lists,
+            _ => false,
+        };
+        assert!(agree, "{}: {}: {fate:?}", model.name, mutant.description);
+    }
+}
+
+#[test]
+fn the_fuzzer_finds_mistakes_that_better_rules_hide() {
+    let model = target("x86_64");
+    let mut mutants = mutate::mutants(&model);
+    mutants.retain(|mutant| {
+        mutant.mistake == Mistake::SymbolKind && mutant.description.starts_with("initial_exec")
+    });
+    assert_eq!(mutants.len(), 2);
+    assert_tools_agree(&model, &mutants);
 }
