@@ -76,8 +76,8 @@ const COLUMNS: [&str; 7] = [
 
 /// The index into [`COLUMNS`] of a fate.
 fn column(fate: &Fate) -> usize {
-    let Fate::Checked { verdict, fuzz_fails, fuzz_lists } = fate else { return 0 };
-    match (verdict, fuzz_fails) {
+    let Fate::Checked { verdict, failure, fuzz_lists } = fate else { return 0 };
+    match (verdict, failure.is_some()) {
         (Verdict::Refuted(_) | Verdict::Vacuous(_), true) => 1,
         (Verdict::Refuted(_) | Verdict::Vacuous(_), false) => {
             if *fuzz_lists {
@@ -123,8 +123,9 @@ fn mutation(model: &Model, bench: &Bench) -> Result<()> {
     for (index, title) in COLUMNS.iter().enumerate().skip(2) {
         println!("\n{title}:");
         for (mutant, fate) in results().filter(|(_, fate)| column(fate) == index) {
-            let Fate::Checked { verdict, .. } = fate else { continue };
-            let why = verdict.diagnostic().map(|why| format!("; {}", why.message));
+            let Fate::Checked { verdict, failure, .. } = fate else { continue };
+            let why = verdict.diagnostic().map(|why| &why.message).or(failure.as_ref());
+            let why = why.map(|why| format!("; {why}"));
             println!("- {}{}", mutant.description, why.unwrap_or_default());
         }
     }

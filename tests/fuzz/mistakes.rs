@@ -135,9 +135,9 @@ fn the_fuzzer_and_the_prover_agree_on_planted_mistakes() {
         .retain(|mutant| mutant.mistake <= Mistake::OffByOne && mutant.rule.is_some_and(is_chosen));
     let fates = mutate::check_all(&model, &mutants, &prove::Options::default()).unwrap();
     let caught = mutants.iter().zip(fates).filter(|(mutant, fate)| {
-        let Fate::Checked { verdict, fuzz_fails, .. } = fate else { panic!("{mutant:?}") };
-        assert_eq!(*verdict != Verdict::Proved, *fuzz_fails, "{}", mutant.description);
-        *fuzz_fails
+        let Fate::Checked { verdict, failure, .. } = fate else { panic!("{mutant:?}") };
+        assert_eq!(*verdict != Verdict::Proved, failure.is_some(), "{}", mutant.description);
+        failure.is_some()
     });
     // Three wrong opcodes, one swap that matters, and each bound moved outwards.
     assert_eq!((caught.count(), mutants.len()), (6, 9));

@@ -57,7 +57,11 @@ impl<'a> Agreement<'a> {
         // The interpreter adds copies as classes demand, and a constant may take a vector with it.
         let counts = |opcode: &Opcode| *opcode != opcode::ERASED && !opcode.may_be_constant();
         let new = (first_built..function.inst_limit()).map(|id| Inst(id as u32)).chain([root]);
-        let built = new.map(|inst| function.opcode(inst)).filter(counts);
+        let as_built = |inst| match function.opcode(inst) {
+            opcode::INIT_UNDEF => opcode::IMPLICIT_DEF,
+            other => other,
+        };
+        let built = new.map(as_built).filter(counts);
         let mut planned = Vec::new();
         expected.built(model, &mut |opcode| planned.extend(Some(opcode).filter(counts)));
         if !built.clone().eq(planned.iter().copied()) {

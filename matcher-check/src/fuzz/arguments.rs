@@ -117,6 +117,7 @@ impl Arguments {
                 }
                 _ if dice.one_in(6) => dice.pick(&self.hints).map_or(any, |hint| hint as u128),
                 _ if legal::is_float(opcode, index) => dice.float(width),
+                _ if dice.one_in(6) => dice.of([0, 1, !0, mask(width) >> 1, !(mask(width) >> 1)]),
                 _ if dice.one_in(3) => dice.bits(),
                 _ => any,
             };

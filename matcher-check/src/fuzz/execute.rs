@@ -267,7 +267,10 @@ impl<'a> Machine<'a> {
             if let (OperandValue::Reg(reg), Some(now)) =
                 (observed, result.operands(*user)[0].as_reg())
                 && defining(source, reg) == Some(opcode::G_FREEZE)
-                && is_newly_undefined(source, result, now)
+                && copied(result, now).any(|reg| is_undefined(result, reg))
+                // A target that settles none vouches for the undefined values that it is given.
+                && (model.settles_undefined()
+                    || !copied(result, now).any(|reg| is_undefined(source, reg)))
             {
                 return Err(format!(
                     "{} is frozen, but each use of the output may see another value",
@@ -290,15 +293,14 @@ fn defining(function: &Function, reg: Reg) -> Option<opcode::Opcode> {
     Some(function.opcode(def))
 }
 
-/// Whether `reg` is a copy of an undefined value that `source` did not have.
-fn is_newly_undefined(source: &Function, result: &Function, reg: Reg) -> bool {
-    let copied = |&reg: &Reg| {
-        let copy = result.reg(reg).def().filter(|&def| result.opcode(def) == opcode::COPY)?;
-        result.inputs(copy)[0].as_reg()
-    };
-    let chain = || std::iter::successors(Some(reg), copied);
-    chain().all(|reg| defining(source, reg) != Some(opcode::G_IMPLICIT_DEF))
-        && chain().any(|reg| {
-            matches!(defining(result, reg), Some(opcode::IMPLICIT_DEF | opcode::G_IMPLICIT_DEF))
-        })
+fn is_undefined(function: &Function, reg: Reg) -> bool {
+    matches!(defining(function, reg), Some(opcode::IMPLICIT_DEF | opcode::G_IMPLICIT_DEF))
+}
+
+/// `reg`, and each register that it is a copy of.
+fn copied(function: &Function, reg: Reg) -> impl Iterator<Item = Reg> {
+    std::iter::successors(Some(reg), |&reg| {
+        let copy = function.reg(reg).def().filter(|&def| function.opcode(def) == opcode::COPY)?;
+        function.inputs(copy)[0].as_reg()
+    })
 }

@@ -88,9 +88,7 @@ impl Wanted {
         if found.uses(self.case) {
             return None;
         }
-        let could_lead = |call: &&Match| {
-            matches!(model.cases[call.case].owner, Owner::Sub(sub) if model.subs[sub].cases.iter().any(leads))
-        };
+        let could_lead = |call: &&Match| matches!(model.cases[call.case].owner, Owner::Sub(sub) if model.subs[sub].cases.iter().any(leads));
         let call = found.calls.iter().map(|call| &call.1).find(could_lead);
         call.filter(|_| leads(&found.case)).map_or(Some(found.case), |call| self.rival(model, call))
     }

@@ -21,6 +21,7 @@ mod agree;
 mod arguments;
 mod dice;
 mod draw;
+mod edges;
 mod events;
 mod execute;
 mod hidden;

@@ -129,7 +129,9 @@ impl Report {
         let (never_evaluated, idle_expansions) = (unevaluated.collect(), idle.collect());
         let partly = fired.iter().filter(|&&rule| ever(rule, 1)).flat_map(|&rule| expansions(rule));
         let unevaluated_expansions = partly
-            .filter(|&case| matches!(counts[case], [(1..), 0]) && model.cases[case].decline.is_none())
+            .filter(|&case| {
+                matches!(counts[case], [(1..), 0]) && model.cases[case].decline.is_none()
+            })
             .collect();
         let (rules, rules_evaluated) =
             (rules.len(), fired.iter().filter(|&&rule| ever(rule, 1)).count());

@@ -124,7 +124,8 @@ impl Varier<'_, '_> {
 
     /// Makes one change that a rule should notice. The result may be invalid.
     pub fn near_miss(&mut self) -> Option<()> {
-        match self.dice.below(if self.sketch.combines { 14 } else { 12 }) {
+        let minds_undefined = self.sketch.combines || self.model.settles_undefined();
+        match self.dice.below(if minds_undefined { 14 } else { 12 }) {
             0 | 1 => self.nudge(),
             2 | 3 => self.turn(),
             4 => self.change_opcode(),
@@ -134,7 +135,7 @@ impl Varier<'_, '_> {
             8 => self.toggle_flag(),
             9 => self.disguise_constant(),
             10 => self.interpose(),
-            _ if self.sketch.combines && self.dice.one_in(2) => self.undefine(),
+            _ if minds_undefined && self.dice.one_in(2) => self.undefine(),
             _ => self.refine(),
         }
     }

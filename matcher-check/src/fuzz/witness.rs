@@ -5,10 +5,10 @@
 
 use super::dice::Dice;
 use super::hidden::Wanted;
-use super::sketch::{Arg, Form, Sketch};
+use super::sketch::{Form, Sketch};
 use super::trial::{Rig, Verdict};
 use super::vary::Varier;
-use super::{draw, legal};
+use super::{draw, edges};
 use crate::reference::{Bound, Match, Miss};
 use matcher_gen::expr::Expr;
 use matcher_gen::model::{Form as PatternForm, Model, Owner, Sort, Step};
@@ -206,10 +206,17 @@ pub(super) fn seek(
             Verdict::Unselectable => unselectable = Some(found),
             _ => {
                 if goal.witnesses.is_empty() {
-                    add_edges(model, &found, &mut edges, |edge| seeker.score(edge) == FIRES);
+                    edges::of_numbers(model, &found, &mut edges, |edge| {
+                        seeker.score(edge) == FIRES
+                    });
                 }
-                let could_apply = |edge: &Sketch| seeker.rig.rivals(edge, &goal.wanted).is_some();
-                add_edges(model, &found, &mut edges, could_apply);
+                let mut could_apply =
+                    |edge: &Sketch| seeker.rig.rivals(edge, &goal.wanted).is_some();
+                edges::of_numbers(model, &found, &mut edges, &mut could_apply);
+                edges::of_narrow_constants(model, &found, &mut edges, &mut could_apply);
+                if goal.witnesses.is_empty() {
+                    edges::of_symbols(&found, &mut edges, &mut could_apply);
+                }
                 goal.witnesses.push(found);
             }
         }
@@ -286,47 +293,4 @@ impl Seeker<'_, '_> {
         }
         (score == FIRES).then_some(sketch)
     }
-}
-
-/// For each number, finds how far up and down it can go in even steps while the code passes `test`.
-fn add_edges(
-    model: &Model,
-    witness: &Sketch,
-    edges: &mut Vec<Sketch>,
-    mut test: impl FnMut(&Sketch) -> bool,
-) {
-    for (at, line) in witness.lines.iter().enumerate() {
-        for (index, &arg) in line.args.iter().enumerate() {
-            let Arg::Number(start) = arg else { continue };
-            let (low, high) = legal::range(model, witness, line, index);
-            for (direction, end) in [(1, high), (-1, low)] {
-                let mut edge = witness.clone();
-                let mut passes = |value: i128| {
-                    edge.lines[at].args[index] = Arg::Number(value);
-                    (low..=high).contains(&value) && test(&edge)
-                };
-                let last = if passes(end) { end } else { furthest(start, direction, &mut passes) };
-                edge.lines[at].args[index] = Arg::Number(last);
-                if edge != *witness && !edges.contains(&edge) {
-                    edges.push(edge);
-                }
-            }
-        }
-    }
-}
-
-/// The end of the run of evenly spaced values from `start` that pass `test`.
-fn furthest(start: i128, direction: i128, test: &mut impl FnMut(i128) -> bool) -> i128 {
-    let mut steps = [1, 2, 4, 8, 16, 4096].into_iter().map(|step| step * direction);
-    let Some(unit) = steps.find(|&step| start.checked_add(step).is_some_and(&mut *test)) else {
-        return start;
-    };
-    let (mut last, mut stride, mut growing) = (start + unit, unit, true);
-    while stride.abs() >= unit.abs() {
-        let next = last.checked_add(stride).filter(|&next| test(next));
-        last = next.unwrap_or(last);
-        growing &= next.is_some() && stride.abs() < 1 << 64;
-        stride = if growing { stride * 2 } else { stride / 2 };
-    }
-    last
 }

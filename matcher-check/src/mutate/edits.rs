@@ -104,10 +104,8 @@ fn drop_guards(case: &Case, add: &mut Add) {
     let kind = |expr: &Expr| {
         let mut properties = expr.inputs().into_iter().map(|id| Input::from_id(id).property);
         properties.find(|own| {
-            matches!(
-                own,
-                Property::ThreadLocal | Property::TlsModel | Property::DsoLocal | Property::Offset
-            )
+            use Property::{DsoLocal, ExternWeak, Offset, ThreadLocal, TlsModel};
+            matches!(own, ThreadLocal | TlsModel | DsoLocal | ExternWeak | Offset)
         })
     };
     for (index, property) in

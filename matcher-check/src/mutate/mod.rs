@@ -98,8 +98,8 @@ pub enum Fate {
     Checked {
         /// The prover's verdict on the changed expansions.
         verdict: Verdict,
-        /// Whether the fuzzer reports a failure.
-        fuzz_fails: bool,
+        /// The first failure that the fuzzer reports.
+        failure: Option<String>,
         /// Whether the fuzzer lists the rule, or a row of it that is not proved, as unchecked.
         fuzz_lists: bool,
     },
@@ -178,12 +178,12 @@ impl Mutant {
         let first = refuted.filter(|_| changed.len() > 1).map(|case| fuzz(vec![case]));
         let report =
             first.filter(|first| !first.failures.is_empty()).unwrap_or_else(|| fuzz(changed));
-        let fuzz_fails = !report.failures.is_empty();
+        let failure = report.failures.first().map(|first| first.summary(&model));
         let mut fuzz_lists = !report.never_fired.is_empty() || !report.never_evaluated.is_empty();
-        if !fuzz_fails && !fuzz_lists && verdict != Verdict::Proved {
+        if failure.is_none() && !fuzz_lists && verdict != Verdict::Proved {
             let rows = [report.idle_expansions, report.unevaluated_expansions].concat();
             fuzz_lists = prove::until_refuted(&model, &rows, solver)?.0 != Verdict::Proved;
         }
-        Ok(Fate::Checked { verdict, fuzz_fails, fuzz_lists })
+        Ok(Fate::Checked { verdict, failure, fuzz_lists })
     }
 }

@@ -28,7 +28,8 @@ pub fn changed(original: &Model, model: &Model, rule: usize) -> Vec<usize> {
             && old.guards.iter().map(|own| &own.expr).eq(new.guards.iter().map(|own| &own.expr))
     };
     let differs = |&case: &usize| !is_same(&original.cases[case], &model.cases[case]);
-    let changed: Vec<_> = after.iter().copied().filter(|case| before == after && differs(case)).collect();
+    let changed: Vec<_> =
+        after.iter().copied().filter(|case| before == after && differs(case)).collect();
     if changed.is_empty() { after.clone() } else { changed }
 }
 

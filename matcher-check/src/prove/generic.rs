@@ -77,8 +77,14 @@ impl Instance<'_, '_> {
             Port::Flag(flag) => value_of(&inst.flags, flag),
             _ => inst.access.map(|access| access.ordering),
         })?;
-        if inst.opcode == opcode::G_IMPLICIT_DEF || combines && inst.opcode == opcode::G_ANYEXT {
+        if inst.opcode == opcode::G_IMPLICIT_DEF {
             self.let_float(earlier);
+        } else if let Some(&Some(value)) = outputs.values.first() {
+            let filled = match inst.opcode {
+                opcode::G_ANYEXT | opcode::G_EXTRACT_VECTOR_ELT => slots[1].bits,
+                _ => inst.access.map_or(slots[0].bits, |access| access.bits),
+            };
+            self.let_spare_bits_float(value, (slots[0], filled), earlier);
         }
         let values = outputs.values.into_iter().flatten().zip(outputs.poisons);
         for (&var, (value, poison)) in inst.results.iter().zip(values) {

@@ -51,6 +51,7 @@ pub struct Held {
     /// A bit for each lane that is poison, or one for them all.
     pub poison: Id,
     pub is_symbol: Id,
+    pub is_fixed: Id,
     /// What can be learnt of it, if it may be a symbol.
     pub facets: Option<Facets>,
 }
@@ -66,7 +67,8 @@ pub struct Access {
 /// The unknowns that belong to a variable, numbered after the properties that guards read.
 #[derive(Clone, Copy)]
 pub enum Aspect {
-    Upper = 28,
+    IsFixed = 27,
+    Upper,
     Poison,
     IsSymbol,
     Ordering,
@@ -163,7 +165,7 @@ impl<'a, 'm> Instance<'a, 'm> {
 
     pub fn plain(&mut self, value: Id) -> Held {
         let no = self.terms.boolean(false);
-        Held { value, poison: no, is_symbol: no, facets: None }
+        Held { value, poison: no, is_symbol: no, is_fixed: no, facets: None }
     }
 
     /// Unknowns are numbered by their variable, so that commuted patterns ask equal questions.
@@ -233,11 +235,16 @@ impl<'a, 'm> Instance<'a, 'm> {
                     OperandKind { symbol: false, any: false, .. } => held.is_symbol,
                     _ => self.unknown(var, Aspect::IsSymbol as u32, 1),
                 };
+                if kind.class.is_some() || kind.any {
+                    held.is_fixed = self.unknown(var, Aspect::IsFixed as u32, 1);
+                }
                 let value = self.unknown(var, 0, bits);
                 if kind.symbol || kind.any {
                     let (mut facets, number) = (self.unknown_facets(), self.terms.zext(value, 64));
-                    let in_got = &mut facets[Facet::InGot as usize];
-                    *in_got = self.terms.select(held.is_symbol, *in_got, number);
+                    for facet in Facet::OF_NUMBERS {
+                        let own = &mut facets[facet as usize];
+                        *own = self.terms.select(held.is_symbol, *own, number);
+                    }
                     facets[Facet::Address as usize] = number;
                     held.facets = Some(facets);
                 }
@@ -326,10 +333,13 @@ impl<'a, 'm> Instance<'a, 'm> {
             Port::Poison(index) => terms.sext(operands[index].poison, width),
             Port::Symbol(index, facet) => match (operands[index].facets, facet) {
                 (Some(facets), _) => terms.resize(facets[facet as usize], width),
-                (None, Facet::InGot) => terms.resize(operands[index].value, width),
+                (None, _) if Facet::OF_NUMBERS.contains(&facet) => {
+                    terms.resize(operands[index].value, width)
+                }
                 (None, _) => terms.undefined(width),
             },
             Port::IsSymbol(index) => operands[index].is_symbol,
+            Port::IsFixed(index) => operands[index].is_fixed,
             Port::Register(reg) => registers[&reg],
             Port::Quiets => terms.boolean(quiets),
             Port::Flag(_) | Port::Ordering => {

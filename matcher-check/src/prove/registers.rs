@@ -1,5 +1,6 @@
 //! Physical registers, and the rule that those of the machine are left as they were found.
 
+use super::effects::Side;
 use super::instance::{Built, Instance, Stop};
 use matcher_gen::expr::Id;
 use matcher_runtime::ir::PhysReg;
@@ -30,7 +31,11 @@ impl Instance<'_, '_> {
         let (declared, whole) = (self.model.register(reg), self.whole(reg)?);
         Ok(match declared.value {
             Some(value) => self.terms.number(value, declared.bits),
-            None => self.terms.extract(whole.now, declared.offset, declared.bits),
+            None => {
+                let value = self.terms.extract(whole.now, declared.offset, declared.bits);
+                let held = self.plain(value);
+                self.use_of(held, Side::Target).value
+            }
         })
     }
 

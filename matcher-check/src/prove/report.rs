@@ -66,6 +66,9 @@ impl Instance<'_, '_> {
                 value = symbol.address;
                 mentions.push((format!("{name} is thread-local"), symbol.is_thread_local));
                 mentions.push((format!("{name} may be in another module"), symbol.is_foreign));
+                mentions.push((format!("{name} is weak"), symbol.is_weak));
+                mentions
+                    .push((format!("{name} is in position-independent code"), symbol.is_movable));
                 shown.push((format!("offset({name})"), Style::Number, symbol.offset));
             }
             shown.push((name.to_string(), style, value));

@@ -28,6 +28,10 @@ pub struct Symbol {
     pub is_thread_local: Id,
     /// Whether the loader may find it in another module.
     pub is_foreign: Id,
+    /// Whether it may be missing.
+    pub is_weak: Id,
+    /// Whether its address depends on where the code is loaded.
+    pub is_movable: Id,
     pub offset: Id,
     /// Where a way that does not suit it leads.
     elsewhere: Id,
@@ -60,30 +64,36 @@ fn banked_kinds(model: &Model, case: &Case, root: &InstPattern) -> Option<Kinds>
 impl Instance<'_, '_> {
     /// Gives a variable a symbol of any kind, or one that `is_local` to the function.
     pub(super) fn declare_symbol(&mut self, var: VarId, flag: u16, is_local: bool) -> Built<Held> {
-        let [address, thread_local, dso_local, model, offset] = [
+        let [address, thread_local, dso_local, weak, model, offset] = [
             Property::Value,
             Property::ThreadLocal,
             Property::DsoLocal,
+            Property::ExternWeak,
             Property::TlsModel,
             Property::Offset,
         ]
         .map(|property| self.unknown(var, property as u32, 64));
-        let [is_thread_local, dso_local] =
-            [thread_local, dso_local].map(|id| self.terms.zext(id, 1));
+        let [is_thread_local, dso_local, is_weak] =
+            [thread_local, dso_local, weak].map(|id| self.terms.zext(id, 1));
         let has_model = self.terms.is_set(model);
         self.assume_equal(is_thread_local, has_model);
         self.assume_within(model, (0, 4));
-        let with_pic = Setting { on: Features::PIC, ..Setting::default() };
-        let is_ruled_out = self.model.satisfy(&self.case.needs, &with_pic, &Features::NONE).err()
-            == Some(Unmet::Never);
-        let may_be_pic = self.semantics.serves_pic() && !is_ruled_out;
-        let may_be_pic = self.terms.boolean(may_be_pic);
+        let is_movable = self.may_be_pic();
         let (is_foreign, elsewhere) =
-            (self.terms.but_not(may_be_pic, dso_local), self.terms.undefined(64));
-        let mut symbol = Symbol { address, flag, is_thread_local, is_foreign, offset, elsewhere };
+            (self.terms.but_not(is_movable, dso_local), self.terms.undefined(64));
+        let mut symbol = Symbol {
+            address,
+            flag,
+            is_thread_local,
+            is_foreign,
+            is_weak,
+            is_movable,
+            offset,
+            elsewhere,
+        };
 
         // Whoever put a target flag on it has checked that the flag suits it.
-        let mut ways = Vec::from_iter(is_local.then_some(Port::Operand(0)));
+        let mut ways = Vec::from_iter(is_local.then_some(Port::Symbol(0, Facet::Relative)));
         if flag != 0 {
             ways.extend(self.semantics.behaviour(Subject::SymbolFlag(flag))?.ports());
         }
@@ -92,6 +102,12 @@ impl Instance<'_, '_> {
             match way {
                 Port::Operand(_) | Port::Symbol(_, Facet::Address) => {
                     (symbol.is_thread_local, symbol.is_foreign) = (no, no)
+                }
+                Port::Symbol(_, Facet::Absolute) => {
+                    (symbol.is_thread_local, symbol.is_foreign, symbol.is_movable) = (no, no, no)
+                }
+                Port::Symbol(_, Facet::Relative) => {
+                    (symbol.is_thread_local, symbol.is_foreign, symbol.is_weak) = (no, no, no)
                 }
                 Port::Symbol(_, Facet::InGot) => {
                     (symbol.is_thread_local, symbol.offset) = (no, self.terms.constant(0, 64))
@@ -106,6 +122,13 @@ impl Instance<'_, '_> {
         let held = self.symbol_operand(var, flag, None, true)?;
         self.held.insert(var, held);
         Ok(held)
+    }
+
+    fn may_be_pic(&mut self) -> Id {
+        let with_pic = Setting { on: Features::PIC, ..Setting::default() };
+        let is_ruled_out = self.model.satisfy(&self.case.needs, &with_pic, &Features::NONE).err()
+            == Some(Unmet::Never);
+        self.terms.boolean(self.semantics.serves_pic() && !is_ruled_out)
     }
 
     /// A rule for a bare symbol never sees the kinds that a better rule always declines.
@@ -152,7 +175,8 @@ impl Instance<'_, '_> {
             // A parameter, of which nothing is known but its facets.
             let held = self.value_of(var)?;
             let mut facets = held.facets.unwrap_or_else(|| self.unknown_facets());
-            for facet in [Facet::Address, Facet::OfThread, Facet::Offset] {
+            use Facet::{Absolute, Address, OfThread, Offset, Relative};
+            for facet in [Address, OfThread, Offset, Absolute, Relative] {
                 facets[facet as usize] =
                     self.terms.binary(Operator::Add, facets[facet as usize], more);
             }
@@ -173,6 +197,10 @@ impl Instance<'_, '_> {
                     return address;
                 }
                 Facet::Address => terms.or(symbol.is_thread_local, symbol.is_foreign),
+                Facet::Absolute => terms.or(symbol.is_thread_local, symbol.is_movable),
+                Facet::Relative => {
+                    terms.any([symbol.is_thread_local, symbol.is_foreign, symbol.is_weak])
+                }
                 Facet::InGot => terms.or(symbol.is_thread_local, has_offset),
                 Facet::OfThread => terms.not(symbol.is_thread_local),
                 Facet::TlsModel => return model,
@@ -190,7 +218,9 @@ impl Instance<'_, '_> {
         let (address, has_offset) =
             (self.terms.binary(Operator::Add, base, offset), self.terms.is_set(offset));
         let in_got = self.terms.select(has_offset, elsewhere, address);
-        self.flagged([address, in_got, elsewhere, zero, offset], flag)
+        let is_movable = self.may_be_pic();
+        let absolute = self.terms.select(is_movable, elsewhere, address);
+        self.flagged([address, in_got, elsewhere, zero, offset, absolute, address], flag)
     }
 
     pub(super) fn unknown_facets(&mut self) -> Facets {
@@ -203,7 +233,7 @@ impl Instance<'_, '_> {
         if flag != 0 {
             held.value = self.value_by(Side::Given, Subject::SymbolFlag(flag), &[held])?.value;
             // The flag has chosen the way, and an instruction cannot choose another.
-            facets[Facet::InGot as usize] = held.value;
+            Facet::OF_NUMBERS.into_iter().for_each(|facet| facets[facet as usize] = held.value);
             facets[Facet::OfThread as usize] = self.terms.undefined(64);
             held.facets = Some(facets);
         }

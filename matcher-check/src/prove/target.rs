@@ -7,35 +7,9 @@ use super::instance::{Built, Held, Instance, Stop};
 use crate::semantics::{Port, Pseudo, Subject};
 use matcher_gen::expr::{Id, Primitive};
 use matcher_gen::model::{
-    Case, InstDecl, InstStep, Memory, Model, Operand, Owner, Param, Sort, Step, SymbolBase, Value,
-    VarId,
+    InstDecl, InstStep, Memory, Operand, Owner, Param, Sort, Step, SymbolBase, Value, VarId,
 };
 use matcher_runtime::ir::{Class, Flags, MemSource, Type, opcode};
-
-/// Whether a target instruction of the case gives `var`, or a macro all of whose cases end in one.
-/// Those in `assumed` are being asked about already.
-pub(super) fn is_computed(
-    model: &Model,
-    case: &Case,
-    var: VarId,
-    assumed: &mut Vec<usize>,
-) -> bool {
-    case.steps.iter().any(|step| match *step {
-        Step::Inst(ref inst) => inst.results.contains(&var) && model.inst(inst.opcode).is_some(),
-        Step::Macro { sub, result, .. } if result == var && !assumed.contains(&sub) => {
-            assumed.push(sub);
-            let mut cases = model.subs[sub].cases.iter().map(|&case| &model.cases[case]);
-            cases.all(|case| match case.results[..] {
-                [Some(Operand { value: Value::Var(var), .. })] => {
-                    is_computed(model, case, var, assumed)
-                }
-                _ => case.decline.is_some(),
-            })
-        }
-        Step::Macro { result, .. } => result == var,
-        _ => false,
-    })
-}
 
 impl Instance<'_, '_> {
     pub(super) fn step(&mut self, step: &Step) -> Built<()> {
@@ -58,7 +32,7 @@ impl Instance<'_, '_> {
                 let value =
                     self.value_by(Side::Target, Subject::Contract(*index, bits), &arguments)?.value;
                 let value = self.terms.resize(value, bits);
-                match is_computed(self.model, self.case, *result, &mut Vec::new()) {
+                match self.case.computes(self.model, *result) {
                     true => self.settle(&arguments),
                     false => self.let_float(earlier),
                 }
@@ -135,7 +109,11 @@ impl Instance<'_, '_> {
                     self.terms.sext(value, bits.max(64))
                 }
             }
-            Value::Register(reg) => self.read_physical(*reg)?,
+            Value::Register(reg) => {
+                let value = self.read_physical(*reg)?;
+                let is_fixed = self.terms.boolean(self.model.register(*reg).value.is_some());
+                return Ok(Held { is_fixed, ..self.plain(value) });
+            }
             Value::NoReg => self.terms.constant(0, 128),
             Value::SubregIndex(_) | Value::Intrinsic(_) => self.terms.constant(0, 64),
             Value::Symbol { base, flag, offset } => {
@@ -237,7 +215,8 @@ impl Instance<'_, '_> {
             return false;
         };
         let Value::SubregIndex(subreg) = part.value else { return false };
-        let is_written = matches!(value.value, Value::Var(var) if is_computed(self.model, self.case, var, &mut Vec::new()));
+        let is_written =
+            matches!(value.value, Value::Var(var) if self.case.computes(self.model, var));
         let why = match self.semantics.subreg(subreg) {
             Some(part) if !part.clears => {
                 format!("`{}` is not declared with `clears: true`", part.name)

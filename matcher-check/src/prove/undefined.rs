@@ -6,6 +6,7 @@
 
 use super::effects::Side;
 use super::instance::{Built, Held, Instance};
+use crate::semantics::Slot;
 use matcher_gen::expr::{Id, Primitive};
 use matcher_gen::model::{Form, Operand, Owner, Pattern, Sort, Step, Value, VarId};
 use matcher_runtime::ir::{Effects, Opcode, opcode::G_FREEZE};
@@ -14,6 +15,8 @@ use rustc_hash::FxHashMap;
 #[derive(Default)]
 pub struct Undefined {
     floating: Vec<Id>,
+    /// Each use's copy of a floating unknown, with the first of its line.
+    copies: Vec<(Id, Id)>,
     /// What the pattern's freezes have settled.
     frozen: Vec<Id>,
     /// An input of a combine rule that is taken to be undefined, and among how many values it varies.
@@ -24,6 +27,19 @@ pub struct Undefined {
     memory_wavers: bool,
     /// For the bits that each load of a combine rule reads: what a use sees, and which are poison.
     loaded: FxHashMap<Id, (Id, Id)>,
+}
+
+impl Undefined {
+    /// The unknown of which `id` is a copy, or else itself.
+    pub fn origin(&self, id: Id) -> Id {
+        self.copies.iter().find(|copy| copy.0 == id).map_or(id, |copy| copy.1)
+    }
+
+    /// The copies that other uses see of the same unknown as `id`.
+    pub fn siblings(&self, id: Id) -> impl Iterator<Item = Id> {
+        let origin = self.origin(id);
+        self.copies.iter().filter(move |copy| copy.1 == origin).map(|copy| copy.0)
+    }
 }
 
 impl Instance<'_, '_> {
@@ -168,6 +184,22 @@ impl Instance<'_, '_> {
         self.undefined.floating.extend(self.made_since(earlier));
     }
 
+    /// Lets those of them float that lie above the `filled` bits of each lane of a result.
+    pub(super) fn let_spare_bits_float(
+        &mut self,
+        value: Id,
+        (slot, filled): (Slot, u32),
+        earlier: usize,
+    ) {
+        if filled < slot.bits {
+            let lanes = (0..slot.lanes).map(|at| self.terms.extract(value, at * slot.bits, filled));
+            let lanes: Vec<_> = lanes.collect();
+            let (own, mut spare) = (self.terms.program.needed(lanes), self.made_since(earlier));
+            spare.retain(|id| !own.contains(id) && self.terms.depends_on(value, &[*id]));
+            self.undefined.floating.extend(spare);
+        }
+    }
+
     /// Notes that the pattern has frozen them.
     pub(super) fn note_frozen(&mut self, earlier: usize) {
         self.undefined.frozen.extend(self.made_since(earlier));
@@ -184,6 +216,7 @@ impl Instance<'_, '_> {
                 let width = self.terms.width(id);
                 let copy = self.terms.undefined(width);
                 copies.insert(id, copy);
+                self.undefined.copies.push((copy, self.undefined.origin(id)));
                 self.undefined.floating.push(copy);
                 let is_selector = self.undefined.selectors.contains(&id);
                 self.undefined.selectors.extend(is_selector.then_some(copy));

@@ -103,12 +103,18 @@ impl Instance<'_, '_> {
                 pairs.map(|(id, value)| if is_inner(id) { constants[0] } else { value }).collect()
             }));
         }
-        let first_register = |choice: &Id| {
-            let index = self.effects.choices.iter().position(|other| other == choice);
+        let first_register = |&choice: &Id| {
+            let origin = self.undefined.origin(choice);
+            let index = self.effects.choices.iter().position(|&other| other == origin);
             let mut beneath = index.and_then(|index| self.beneath.get(index)).into_iter().flatten();
             beneath.find_map(|var| self.registers.get(var)).copied().unwrap_or(constants[0])
         };
         witnesses.push(choices.iter().map(first_register).collect());
+        let seen_by_output = |&choice: &Id| {
+            let mut siblings = self.undefined.siblings(choice);
+            siblings.find(|id| !self.effects.choices.contains(id)).unwrap_or(constants[0])
+        };
+        witnesses.push(choices.iter().map(seen_by_output).collect());
 
         // Where the pattern may go either of two ways, each way can need any of those values.
         let is_selector = |id: &Id| self.undefined.selectors.contains(id);

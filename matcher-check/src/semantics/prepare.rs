@@ -105,6 +105,11 @@ impl Semantics<'_> {
                 Port::IsSymbol(index) => {
                     Some(matches!(operand(index), Some(OperandValue::Symbol(..))).into())
                 }
+                Port::IsFixed(index) => {
+                    let reg = explicit.get(index).and_then(|operand| operand.as_phys());
+                    let declared = reg.and_then(|reg| self.model.registers.get(usize::from(reg.0)));
+                    Some(declared.is_some_and(|declared| declared.value.is_some()).into())
+                }
                 Port::Flag(flag) => Some(function.inst(inst).flags().contains(flag).into()),
                 Port::Ordering | Port::Symbol(..) | Port::Register(_) | Port::Quiets => None,
             };

@@ -42,12 +42,10 @@ impl Semantics<'_> {
                 }
                 // A flag says how to reach the address, and one that cannot is not valid here.
                 OperandValue::Symbol(symbol, _) if is_generic && opcode.shared().is_some() => {
-                    let is_reached = self.read(function, operand, state)?.known().is_some();
-                    if is_reached {
-                        Datum::new(address(function, symbol).into())
-                    } else {
-                        Datum::UNDEFINED
+                    if self.read(function, operand, state)?.known().is_none() {
+                        return Ok(Outcome { undefined: true, ..Outcome::default() });
                     }
+                    Datum::new(address(function, symbol).into())
                 }
                 OperandValue::Reg(_) if settles => {
                     let value = self.read(function, operand, state)?;
@@ -75,11 +73,11 @@ impl Semantics<'_> {
                     }
                     (Some(OperandValue::Symbol(_, 1..)), Facet::OfThread) => Datum::UNDEFINED,
                     (Some(OperandValue::Symbol(symbol, flag)), _)
-                        if flag == 0 || own != Facet::InGot =>
+                        if flag == 0 || !Facet::OF_NUMBERS.contains(&own) =>
                     {
                         facet(function, symbol, own, state)
                     }
-                    (_, Facet::InGot) => inputs[index].clone(),
+                    _ if Facet::OF_NUMBERS.contains(&own) => inputs[index].clone(),
                     _ => Datum::UNDEFINED,
                 }
             }

@@ -14,6 +14,8 @@ pub const FIXED_FRAMES: u64 = 0x1800_0000;
 const POOL: u64 = 0x2000_0000;
 const JUMP_TABLES: u64 = 0x2800_0000;
 const SYMBOLS: u64 = 0x3000_0000;
+/// High enough for a sum of the thread pointer and a distance to overflow.
+const THREAD_LOCALS: u64 = 0x7000_0000_3000_0000;
 
 pub fn place(base: u64, number: u32) -> u64 {
     base + (u64::from(number) << 16)
@@ -24,7 +26,8 @@ pub fn address(function: &Function, symbol: Symbol) -> u64 {
         SymbolKind::Global(text) | SymbolKind::External(text) | SymbolKind::Label(text) => {
             // Low bits that are not all clear put a split into high and low parts to the test.
             let hash = rustc_hash::FxBuildHasher.hash_one(function.text(text)) >> 36;
-            (SYMBOLS + hash) & !0 << symbol.facts.align_log2.min(28)
+            let area = if symbol.facts.thread_local { THREAD_LOCALS } else { SYMBOLS };
+            (area + hash) & !0 << symbol.facts.align_log2.min(28)
         }
         SymbolKind::JumpTable(number) => place(JUMP_TABLES, number),
         SymbolKind::ConstantPool(number) => place(POOL, number) + 0x8880,
@@ -48,10 +51,13 @@ pub fn constant_memory(function: &Function, source: MemSource, at: u64) -> Optio
 /// A facet of a symbol that has no target flag.
 pub fn facet(function: &Function, symbol: Symbol, facet: Facet, state: &State) -> Datum {
     let (facts, is_global) = (symbol.facts, matches!(symbol.kind, SymbolKind::Global(_)));
+    let is_near = !is_global || !facts.thread_local && (facts.dso_local || !state.is_pic);
     let is_reached = match facet {
         Facet::TlsModel => return Datum::new(facts.tls_model.into()),
         Facet::Offset => return Datum::new(symbol.offset as u128),
-        Facet::Address => !is_global || !facts.thread_local && (facts.dso_local || !state.is_pic),
+        Facet::Address => is_near,
+        Facet::Absolute => is_near && !state.is_pic,
+        Facet::Relative => is_near && !(is_global && facts.extern_weak),
         Facet::InGot => !facts.thread_local && symbol.offset == 0,
         Facet::OfThread => facts.thread_local,
     };
@@ -90,6 +96,7 @@ impl Semantics<'_> {
             Port::Symbol(_, own) => facet(function, symbol, own, state),
             Port::Register(reg) => state.physical(model, reg),
             Port::IsSymbol(_) => Datum::new(1),
+            Port::IsFixed(_) => Datum::new(0),
             _ => facet(function, symbol, Facet::Address, state),
         };
         if flag == 0 {

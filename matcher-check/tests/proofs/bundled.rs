@@ -13,8 +13,8 @@ fn target(name: &str) -> Model {
 fn is_wrong(model: &Model, rules: &str) -> bool {
     let mutant = Mutant::adding(Mistake::WrongOpcode, String::new(), rules.into());
     match mutate::check_all(model, &[mutant], &Options::default()).unwrap().remove(0) {
-        Fate::Checked { verdict: Verdict::Refuted(_), fuzz_fails: true, .. } => true,
-        Fate::Checked { verdict: Verdict::Proved, fuzz_fails: false, fuzz_lists: false } => false,
+        Fate::Checked { verdict: Verdict::Refuted(_), failure: Some(_), .. } => true,
+        Fate::Checked { verdict: Verdict::Proved, failure: None, fuzz_lists: false } => false,
         other => panic!("{rules}: {other:?}"),
     }
 }
@@ -74,10 +74,10 @@ fn the_tools_agree_on_a_sample_of_each_kind_of_mistake() {
 fn assert_tools_agree(model: &Model, mutants: &[Mutant]) {
     let fates = mutate::check_all(model, mutants, &Options::default()).unwrap();
     for (mutant, fate) in mutants.iter().zip(fates) {
-        let Fate::Checked { verdict, fuzz_fails, fuzz_lists } = &fate else { continue };
+        let Fate::Checked { verdict, failure, fuzz_lists } = &fate else { continue };
         let agree = match verdict {
-            Verdict::Proved => !fuzz_fails,
-            Verdict::Refuted(_) | Verdict::Vacuous(_) => *fuzz_fails || *fuzz_lists,
+            Verdict::Proved => failure.is_none(),
+            Verdict::Refuted(_) | Verdict::Vacuous(_) => failure.is_some() || *fuzz_lists,
             _ => false,
         };
         assert!(agree, "{}: {}: {fate:?}", model.name, mutant.description);

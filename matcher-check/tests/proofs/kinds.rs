@@ -197,6 +197,45 @@ fn each_kind_of_symbol_has_its_way() {
 }
 
 #[test]
+fn absolute_and_relative_addresses() {
+    let machine = r#"Register(pc, gpr, {value: 0}), Operand(from, [gpr, noreg]),
+        Inst(AT, {d: gpr}, {base: from, g: symbol},
+          {sem: "base + if is_fixed_register(base) { relative_address_of(g) } else { absolute_address_of(g) }"}),
+        Fn(own(g), "dso_local(g) && !thread_local(g)"),"#;
+    let with = |rule: &str| format!("{machine} Rule(r, G_GLOBAL_VALUE(g), {rule})");
+    check_pairs(&[
+        (&with(r#"AT(NoReg, g), {if: "own(g)", @: Pic}"#), "without", "needs", "independent"),
+        (
+            &with(r#"AT(@, g), {if: "own(g) && !extern_weak(g)", needs: Pic}"#),
+            "Reg(pc)",
+            "NoReg",
+            "",
+        ),
+        (&with(r#"AT(Reg(pc), g), {if: "own(g) && @"}"#), "!extern_weak(g)", "true", "g is weak"),
+    ]);
+}
+
+#[test]
+fn spare_bits_may_differ_at_each_use() {
+    let even = |wide| format!("Combine(r, G_SHL(As(w, s64({wide})), 1), [Let(v, @), G_ADD(v, v)])");
+    check_pairs(&[
+        (&even("G_ANYEXT(s8(_))"), "G_FREEZE(w)", "G_XOR(w, 0)", ""),
+        (
+            "Rule(r, G_FREEZE(s64(G_ANYEXT(gprb(s32(a))))), @)",
+            "ADDI(INSERT_SUBREG(gpr(IMPLICIT_DEF()), word(a), low_word), 0)",
+            "gpr(INSERT_SUBREG(gpr(IMPLICIT_DEF()), word(a), low_word))",
+            "is frozen",
+        ),
+        (
+            "Rule(r, s64(Imm(_, 0..=0)), [Set(acc, @), SUB(Reg(acc), Reg(acc))])",
+            "LUI(1)",
+            "gpr(IMPLICIT_DEF())",
+            "the result is",
+        ),
+    ]);
+}
+
+#[test]
 fn fences_of_every_scope() {
     let ordered = r#"Generic(G_PUBLISH, {}, {v: T0, p: T1}, {effects: [side_effect, store], sem: "fence(RELEASE); store(p, v)"}),
         Rule(r, G_PUBLISH(s64(v), p0(p), {size: 8}), [@])"#;

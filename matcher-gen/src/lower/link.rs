@@ -122,6 +122,7 @@ fn builds(model: &Model, case: &Case) -> bool {
         || case.takes_return_address
         || case.steps.iter().any(step_builds)
         || !case.results.iter().flatten().all(is_ready)
+        || !case.reread_registers(model).is_empty()
 }
 
 fn size(model: &Model, case: &Case) -> u32 {

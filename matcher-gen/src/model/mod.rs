@@ -9,6 +9,7 @@ mod lists;
 mod lowering;
 mod machine;
 mod output;
+mod reads;
 
 pub use case::{
     Case, Form, Guard, GuardOrigin, HookCall, InstPattern, Owner, Pattern, Sort, Var, VarId,
@@ -22,6 +23,7 @@ pub use machine::{
     OverlapDecl, Param, RegisterDecl, SubregDecl, SymbolFlagDecl,
 };
 pub use output::{Implicit, InstStep, Memory, Operand, Step, SymbolBase, Value};
+pub use reads::Rereads;
 
 use crate::expr::Library;
 use crate::source::{Name, Sources, Span, Term};

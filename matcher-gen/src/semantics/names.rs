@@ -16,6 +16,8 @@ pub enum Port {
     Poison(usize),
     /// Whether that operand is a symbol.
     IsSymbol(usize),
+    /// Whether that operand is a physical register that is declared with a `value`.
+    IsFixed(usize),
     /// Something of that operand's symbol, whatever its target flag.
     Symbol(usize, Facet),
     /// Whether the instruction has a flag.
@@ -42,12 +44,21 @@ pub enum Facet {
     TlsModel,
     /// The offset.
     Offset,
+    /// The address as a number, which the linker does not know in position-independent code.
+    Absolute,
+    /// The address by its distance from the code, at which a missing weak symbol is not.
+    Relative,
 }
 
 impl Facet {
     /// Every facet, in the order of their numbers.
-    pub const ALL: [Self; 5] =
-        [Self::Address, Self::InGot, Self::OfThread, Self::TlsModel, Self::Offset];
+    pub const ALL: [Self; 7] = {
+        use Facet::*;
+        [Address, InGot, OfThread, TlsModel, Offset, Absolute, Relative]
+    };
+
+    /// Those that, of an operand that is no symbol, are the operand itself.
+    pub const OF_NUMBERS: [Self; 3] = [Self::InGot, Self::Absolute, Self::Relative];
 }
 
 impl Port {
@@ -61,7 +72,8 @@ impl Port {
             Self::IsSymbol(index) => (index as u32, 4),
             Self::Register(reg) => (reg.0.into(), 5),
             Self::Quiets => (0, 6),
-            Self::Symbol(index, facet) => (index as u32, 7 + facet as u32),
+            Self::IsFixed(index) => (index as u32, 7),
+            Self::Symbol(index, facet) => (index as u32, 8 + facet as u32),
         };
         number << 4 | sort
     }
@@ -77,7 +89,8 @@ impl Port {
             4 => Self::IsSymbol(index),
             5 => Self::Register(PhysReg(index as u16)),
             6 => Self::Quiets,
-            sort => Self::Symbol(index, Facet::ALL[sort as usize - 7]),
+            7 => Self::IsFixed(index),
+            sort => Self::Symbol(index, Facet::ALL[sort as usize - 8]),
         }
     }
 }
@@ -186,6 +199,8 @@ impl<'a> Names<'a> {
             "thread_address_of" => Facet::OfThread,
             "tls_model_of" => Facet::TlsModel,
             "offset_of" => Facet::Offset,
+            "absolute_address_of" => Facet::Absolute,
+            "relative_address_of" => Facet::Relative,
             _ => return None,
         };
         Some(Expr::input(Port::Symbol(self.input(variable)?, facet).id(), 64))
@@ -229,6 +244,9 @@ impl Scope for Names<'_> {
             }
             "is_symbol" => {
                 return Some(Ok(Expr::input(Port::IsSymbol(self.input(variable)?).id(), 1)));
+            }
+            "is_fixed_register" if !self.library.contains(function) => {
+                return Some(Ok(Expr::input(Port::IsFixed(self.input(variable)?).id(), 1)));
             }
             "is_poison" if self.is_generic => {
                 let index = self.input(variable)?;

@@ -130,6 +130,7 @@ impl State {
     /// Forgets all that was learnt of a function. Call it before the next one.
     pub fn reset(&mut self) {
         self.aliases.clear();
+        self.reread.clear();
         self.forget_barriers();
     }
 

@@ -169,6 +169,8 @@ pub struct State {
     pub(super) hook_args: Vec<Operand>,
     pub(super) window: Window,
     pub(crate) aliases: Aliases,
+    /// The registers that must hold one value, even if that is undefined.
+    pub(crate) reread: Vec<crate::ir::Reg>,
 }
 
 fn boxed<T: Clone, const N: usize>(value: T) -> Box<[T; N]> {
@@ -188,6 +190,7 @@ impl Default for State {
             hook_args: Vec::new(),
             window: Window::default(),
             aliases: Aliases::default(),
+            reread: Vec::new(),
         }
     }
 }

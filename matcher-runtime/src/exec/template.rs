@@ -185,6 +185,10 @@ impl State {
                 let value = function.number(self.slots.get(at(from))).unwrap_or(0);
                 build_constant(target, function, site.root, self.slots.get(at(def)), value);
             }
+            Step::Reread { slot } => {
+                let operand = self.slots.get(at(slot));
+                self.reread.extend(function.reg_of(operand).and(operand.as_reg()));
+            }
             Step::Takes { frame_address, return_address } => {
                 function.properties.frame_address_taken |= frame_address;
                 function.properties.return_address_taken |= return_address;

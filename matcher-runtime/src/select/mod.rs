@@ -11,6 +11,7 @@ pub(crate) mod order;
 mod passing;
 mod phis;
 mod physical;
+mod undefined;
 
 pub use error::{Cause, SelectError};
 
@@ -41,6 +42,8 @@ pub struct Selector {
     above: Inst,
     below: Inst,
     live: Live,
+    /// Which registers are known to hold one value.
+    settled: Vec<bool>,
     backup: Option<Function>,
 }
 
@@ -104,6 +107,7 @@ impl Selector {
             self.marks.release(target, function);
             return Err(error.described(target, function));
         }
+        undefined::settle(&mut self.state, function, &mut self.settled);
         self.state.aliases.sweep(function, first_new, &self.kept, &self.copied);
         self.marks.release(target, function);
         live_ins::add_copies(function, arguments);

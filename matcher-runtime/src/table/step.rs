@@ -53,6 +53,8 @@ macro_rules! table_steps {
             Replace { def: u8, from: u8, selects: bool }
             /// Makes a register to hold a physical register's value on entry.
             LiveIn { to: u8, reg: PhysReg as Register, class: Class as Class }
+            /// Notes that the register in a slot must hold one value, even if that is undefined.
+            Reread { slot: u8 }
             /// Records that the function reads its frame's address, or its return address.
             Takes { frame_address: bool, return_address: bool }
         }

@@ -15,10 +15,21 @@ fn implicit(&Implicit { reg, def, dead }: &Implicit) -> Arg {
 
 impl Writer<'_, '_> {
     pub(super) fn write_steps(&mut self) {
-        for step in &self.case.steps {
-            self.step(step);
-            self.written.extend(step.writes(self.model));
+        // A fragment's results are there only once it is built. The last instruction stays last.
+        let is_plan = |step: &model::Step| matches!(step, model::Step::Fragment { .. });
+        let ready = self.case.steps.iter().rposition(is_plan).map_or(0, |last| last + 1);
+        let (before, after) = self.case.steps.split_at(ready);
+        before.iter().for_each(|step| self.write_step(step));
+        for var in self.case.reread_registers(self.model) {
+            let slot = self.slot(var);
+            self.steps.push(Step::Reread { slot });
         }
+        after.iter().for_each(|step| self.write_step(step));
+    }
+
+    fn write_step(&mut self, step: &model::Step) {
+        self.step(step);
+        self.written.extend(step.writes(self.model));
     }
 
     fn step(&mut self, step: &model::Step) {
