@@ -46,7 +46,7 @@ int guarded(void) { return 9; }
 __attribute__((section(".text.apart"), aligned(256))) int real(void) { return 12; }
 int other_name(void) __attribute__((alias("real")));
 int numbers[] = {1, 2, 3}, *const middle = &numbers[1];
-extern int same_numbers[] __attribute__((alias("numbers")));
+extern int same_numbers[3] __attribute__((alias("numbers")));
 
 __attribute__((constructor)) static void usual(void) { puts("usual"); }
 __attribute__((constructor(300))) static void later(void) { puts("later"); }

@@ -100,14 +100,14 @@ fn the_stack_is_safe() {
     agrees_with_clang("own/stack.c", "-fstack-protector-strong", None);
 }
 
-/// clang does not probe unless it is asked to, so this program judges itself.
+/// clang gets neither of these right by default, so the program is judged by itself.
 #[test]
 #[ignore = "needs LLVM 22 and qemu: run scripts/test"]
-fn large_frames_stop_at_the_guard_page() {
+fn large_frames_stop_at_the_guard_page_and_arguments_are_aligned() {
     on_each(|shop, _, _| {
         shop.emit_ir(&source("own/probes.c"), "", "probes.ll")?;
         shop.compile("probes.ll", "probes.o", &[])?;
-        ensure!(shop.run(&["probes.o"])? == "fixed: guard\nvariable: guard\n");
+        ensure!(shop.run(&["probes.o"])? == "fixed: guard\nvariable: guard\n24 24 24 24 ");
         Ok(())
     });
 }

@@ -1,6 +1,7 @@
 // A frame that is larger than its stack must fault in the guard page, not reach the memory below.
 #include <setjmp.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -38,6 +39,22 @@ static const char *attempt(void (*function)(void)) {
   return "passed over";
 }
 
+// An argument needs more alignment than the stack has.
+typedef struct { _Alignas(64) long a; long b; } Aligned;
+__attribute__((noinline)) static long last_of(int count, ...) {
+  va_list list;
+  va_start(list, count);
+  long total = 0;
+  while (count--) total = total * 10 + va_arg(list, Aligned).b;
+  va_end(list);
+  return total;
+}
+__attribute__((noinline)) static long at_depth(int depth) {
+  volatile char padding[16 * depth + 1];
+  padding[0] = 0;
+  return last_of(2, (Aligned){1, 2}, (Aligned){3, 4}) + padding[0];
+}
+
 int main(void) {
   static char for_handler[1 << 17];
   guard = (char *)mmap(0, BELOW + PAGE + STACK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + BELOW;
@@ -46,4 +63,5 @@ int main(void) {
   sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK}, 0);
   printf("fixed: %s\n", attempt(fixed));
   printf("variable: %s\n", attempt(variable));
+  for (int depth = 0; depth < 4; depth++) printf("%ld ", at_depth(depth));
 }

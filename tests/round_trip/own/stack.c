@@ -2,7 +2,6 @@
 #include <alloca.h>
 #include <setjmp.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,21 +32,6 @@ APART long together(int size, long a, long b, long c, long d, long e, long f, lo
     total += 1000000 * (misaligned(varying, 128) + misaligned(aligned, 256) + misaligned(kept, 16));
   }
   return total + aligned[0] + aligned[299] + kept[0] + kept[size - 1];
-}
-
-typedef struct { _Alignas(64) long a; long b; } Aligned;
-APART static long last_of(int count, ...) {
-  va_list list;
-  va_start(list, count);
-  long total = 0;
-  while (count--) total = total * 10 + va_arg(list, Aligned).b;
-  va_end(list);
-  return total;
-}
-APART static long at_depth(int depth) {
-  volatile char padding[16 * depth + 1];
-  padding[0] = 0;
-  return last_of(2, (Aligned){1, 2}, (Aligned){3, 4}) + padding[0];
 }
 
 // Only the second return needs the first values, so their places look free on the first.
@@ -89,6 +73,5 @@ static int after_overrun(long count) {
 
 int main(void) {
   printf("%ld\n", together(5000, 1, 2, 3, 4, 5, 6, 7, 8));
-  for (int depth = 0; depth < 4; depth++) printf("%ld\n", at_depth(depth));
   printf("%ld %d %d\n", twice(), after_overrun(32), after_overrun(48));
 }
