@@ -41,12 +41,23 @@ impl Pen<'_, '_> {
             }
             Action::Jump => self.go_on(node, next),
             Action::Branches(first) => self.branches(first, &mut given, node, next),
+            Action::Unreachable if self.follows_call(step, node) => Ok(()),
             Action::Unreachable => {
                 machine.find(Job::Trap).map_or(Ok(()), |lines| self.lines(lines, &[], None))
             }
         }?;
         self.rule = None;
         self.moves_up_to(ProgPoint::after(own))
+    }
+
+    /// A call that does not return needs no trap after it.
+    fn follows_call(&self, step: usize, node: usize) -> bool {
+        let program = self.input.program;
+        let above = program.steps[program.steps_of(node).start..step].last();
+        matches!(
+            above.map(|own| own.action),
+            Some(Action::Site(_, Site { purpose: Purpose::Call(_), .. }))
+        )
     }
 
     #[inline]

@@ -10,7 +10,7 @@ fn examples(page: &str) -> String {
 
 #[test]
 fn the_reference_and_the_tablegen_page_compile() {
-    for page in ["rules.md", "tablegen.md", "encodings.md"] {
+    for page in ["rules.md", "tablegen.md", "encodings.md", "frames.md"] {
         let model = matcher_gen::load_str(&format!("[\n{}]", examples(page))).unwrap();
         matcher_gen::compile(&model).unwrap();
     }
