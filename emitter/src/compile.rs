@@ -189,7 +189,10 @@ impl<'t> Compiler<'t> {
         }
         prepare::run(machine, options.features, attributes, function, placer)?;
         self.legalizer.set_features(options.features);
-        self.legalizer.share_constants(options.allocator == Allocator::Scan);
+        // No value may stay in a register or a shared slot while `setjmp` can return again.
+        let is_shared =
+            options.allocator == Allocator::Scan && !function.properties.calls_returns_twice;
+        self.legalizer.share_constants(is_shared);
         self.legalizer.legalize_with(function, &mut Lowerer::new(machine, options, placer))?;
         times.legalize += watch.lap();
 
