@@ -10,7 +10,7 @@
 //! | Choose the flags | [`Plan::new`] |
 //! | Hand functions over, and rewrite the others | [`Plan::prepare`] |
 //! | Run the front half | [`llc::run`] with [`Plan::before_selection`] |
-//! | Judge what it made, and add exception tables | [`Plan::mend`] |
+//! | Judge what it made | [`Plan::mend`] |
 //! | Select | The caller |
 //! | Make the text fit to read back | [`Plan::finish`] |
 //! | Make the object | [`llc::run`] with [`Plan::after_selection`] |

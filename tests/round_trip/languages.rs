@@ -23,8 +23,8 @@ impl Scratch {
         process::stdout(command.args(words).current_dir(&self.0)).unwrap()
     }
 
-    /// Compiles `program.ll` to `program.o`, and counts the functions with landing pads that gisel
-    /// selected. It must select all that reach it.
+    /// Compiles `program.ll` to `program.o`, by the round trip, and counts the functions that
+    /// gisel selected. It must select all that reach it, and none with a landing pad may.
     fn compile(&self, level: &str) -> usize {
         let mut gisel = Command::new(GISEL);
         gisel.args(["compile", "program.ll", "-o", "program.o", "--keep=.", level]);
@@ -35,7 +35,8 @@ impl Scratch {
         let others: Vec<_> = messages.lines().filter(|line| !is_handed_over(line)).collect();
         assert!(ended.status.success() && others.is_empty(), "{}", others.join("\n"));
         let selected = fs::read_to_string(self.0.path().join("selected.mir")).unwrap();
-        functions(&selected).filter(|f| !f.failed && f.handles_exceptions()).count()
+        assert!(functions(&selected).all(|f| f.failed || !f.handles_exceptions()));
+        functions(&selected).filter(|f| !f.failed).count()
     }
 }
 
@@ -60,7 +61,7 @@ fn cpp_throws_and_catches() {
     }
 }
 
-/// A toolchain has the standard library of its host alone.
+/// A toolchain has the standard library of its host alone. Debug information needs the round trip.
 #[test]
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 #[ignore = "needs LLVM 22: run scripts/test"]
@@ -70,9 +71,24 @@ fn rust_computes_and_unwinds() {
     let paths = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
     let library = { paths }.find(|path| path.extension().is_some_and(|end| end == "so")).unwrap();
     let rustc = "rustc --edition 2024 -C codegen-units=1 -C prefer-dynamic -C rpath";
-    for (level, options) in [("-O0", ""), ("-O2", "-O -g")] {
+    for (level, options) in [("-O0", ""), ("-O2", "-O"), ("-O2", "-O -g")] {
         scratch.run(&format!("{rustc} {options} --emit=llvm-ir,link -o program"), &[&source]);
-        assert!(scratch.compile(level) >= 10, "{level}");
+        if options.contains("-g") {
+            assert!(scratch.compile(level) >= 10, "{level}");
+        } else {
+            scratch.run(
+                "",
+                &[
+                    GISEL,
+                    "compile",
+                    "program.ll",
+                    "-oprogram.o",
+                    "--no-fallback",
+                    "--self-check",
+                    level,
+                ],
+            );
+        }
         let libraries = [library.to_str().unwrap(), "-Xlinker", "-rpath", "-Xlinker", &folder];
         scratch.run("clang-22 -fuse-ld=lld program.o -lm", &libraries);
         let [ours, theirs] = ["a.out", "program"]

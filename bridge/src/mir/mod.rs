@@ -1,14 +1,11 @@
 //! Works on the MIR that passes between the two runs of `llc`.
 
 mod documents;
-mod exceptions;
 mod expressions;
-mod landing_pads;
 
 pub use documents::{Function, functions, mark_failed};
 
 use crate::{Handover, Plan, screen::screen};
-use exceptions::Tables;
 use llvm_reader::Reader;
 use std::collections::HashSet;
 
@@ -30,14 +27,12 @@ impl Plan {
     /// If the text is not MIR with a module.
     pub fn mend(&self, mir: &str) -> Result<Mended, String> {
         let module = documents::module(mir)?;
-        let (mut reader, mut tables, mut handovers) =
-            (Reader::new(&module), Tables::default(), Vec::new());
+        let (mut reader, mut handovers) = (Reader::new(&module), Vec::new());
         let mut judge = |function: &Function| {
             if function.failed {
                 return Err("its passes before selection gave up on it".into());
             }
             let id = module.find(&*function.name).ok_or("MIR text cannot hold its name")?;
-            let personality = landing_pads::personality(&mut reader, &module[id]);
             let body = reader.body(id).map_err(|error| error.to_string())?;
             screen(self, body, &HashSet::new()).map_err(|doubt| doubt.reason())?;
             for (fault, words) in &self.profile.written.signs_of_faults {
@@ -48,26 +43,15 @@ impl Plan {
             if shares_a_stack_object(function) {
                 return Err("MIR text cannot hold two variables in one stack object".into());
             }
-            if !function.handles_exceptions() {
-                return Ok(None);
+            if function.handles_exceptions() {
+                return Err("MIR text cannot hold its exception tables".to_owned());
             }
-            // The tables' directives are those of ELF.
-            let has_tables =
-                self.profile.written.exception_tables && self.triple().contains("-linux");
-            let text =
-                personality.filter(|_| has_tables).and_then(|it| tables.add_to(function, body, it));
-            text.map(Some).ok_or_else(|| "MIR text cannot hold its exception tables".to_owned())
+            Ok(())
         };
-        let text = documents::rewrite(mir, |function| match self.translates() {
-            true => None,
-            false => judge(function).unwrap_or_else(|reason| {
-                handovers.push(Handover {
-                    function: function.name.to_string(),
-                    reason,
-                    span: None,
-                });
-                Some(function.emptied())
-            }),
+        let text = documents::rewrite(mir, |function| {
+            let reason = if self.translates() { None } else { judge(function).err() }?;
+            handovers.push(Handover { function: function.name.to_string(), reason, span: None });
+            Some(function.emptied())
         });
         Ok(Mended { text, handovers })
     }

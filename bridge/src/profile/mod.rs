@@ -36,7 +36,6 @@ pub(crate) struct Written {
     pub translated: bool,
     /// Flags that the last run needs if some text stands in the selected code.
     pub back_flags_for: IndexMap<String, Vec<String>>,
-    pub exception_tables: bool,
     /// Faults that only the front half's output shows: each has words that stand in one line.
     pub signs_of_faults: IndexMap<String, Vec<String>>,
     pub rewrites: Vec<Rewrite>,

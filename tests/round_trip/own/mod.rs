@@ -171,3 +171,9 @@ fn another_abi_is_not_guessed_at() {
         assert!(error.is_some_and(|own| own.contains("the back end does not")), "{name} {flags}");
     }
 }
+
+#[test]
+#[ignore = "needs LLVM 22 and qemu: run scripts/test"]
+fn cpp_runs_threads() {
+    agrees_with_clang("own/threads.cpp", "-std=c++14", Some("libstdc++.so.6"));
+}
