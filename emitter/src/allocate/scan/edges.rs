@@ -10,12 +10,25 @@ impl Scan {
     pub(super) fn mend_edges(&mut self, function: &impl Function) {
         for block in (0..function.num_blocks()).map(Block::new) {
             for (edge, &succ) in function.block_succs(block).iter().enumerate() {
-                if let Some(entry) = self.state.ends[succ.index()].entry {
-                    self.restore(self.state.ends[block.index()].exit);
+                let exit = self.state.ends[block.index()].exit;
+                if let Some(entry) = self.state.ends[succ.index()].entry
+                    && !(function.block_params(succ).is_empty() && self.agree(exit, entry))
+                {
+                    self.restore(exit);
                     self.mend_edge(function, (block, edge, succ), entry);
                 }
             }
         }
+    }
+
+    /// Whether two saved states are the same, as they are on most edges.
+    fn agree(&self, exit: Range, entry: Range) -> bool {
+        let saved = |run: Range| {
+            self.state.saved[run.indices()]
+                .iter()
+                .map(|held| (held.value, held.register, held.is_dirty))
+        };
+        exit.indices().len() == entry.indices().len() && saved(exit).eq(saved(entry))
     }
 
     fn mend_edge(

@@ -14,6 +14,7 @@ const COLD: f32 = 1.0 / 1024.0;
 const LEAST_SHARE: f32 = 1.0 / 512.0;
 const LEAST_SHARE_OF_LOOP: f32 = 1.0 / 32.0;
 const MAX_FREQUENCY: f32 = 1e9;
+const MAX_TIDY_DEPTH: u32 = 16;
 
 #[derive(Clone, Copy, Default)]
 pub struct Node {
@@ -37,6 +38,7 @@ pub struct Loop {
     pub header: u32,
     pub last: u32,
     pub parent: u32,
+    depth: u32,
     /// How often it is entered.
     pub entries: f32,
 }
@@ -45,12 +47,15 @@ pub struct Loop {
 pub struct Flow {
     pub blocks: Vec<Node>,
     pub loops: Vec<Loop>,
+    /// Whether every loop is entered by its header alone, and none is very deep.
+    is_tidy: bool,
 }
 
 impl Flow {
     pub fn study(&mut self, function: &impl Function) -> Result<(), Refusal> {
         refill(&mut self.blocks, function.num_blocks(), Node::default());
         self.loops.clear();
+        self.is_tidy = true;
         let is_small = function.num_insts() < 1 << 23;
         if !is_small || self.blocks.is_empty() || function.entry_block().index() != 0 {
             return Err(Refusal::Unsupported);
@@ -72,6 +77,14 @@ impl Flow {
     /// The gaps of a loop.
     pub fn extent(&self, of: &Loop) -> Range {
         Range { from: self.blocks[of.header as usize].start, to: self.blocks[of.last as usize].end }
+    }
+
+    /// The outermost loop round a block that starts after another block, if all loops are tidy.
+    #[inline]
+    pub fn loop_after(&self, block: u32, earlier: u32) -> Option<&Loop> {
+        let innermost = self.loop_of(block).filter(|_| self.is_tidy);
+        let loops = core::iter::successors(innermost, |own| self.loops.get(own.parent as usize));
+        loops.take_while(|own| own.header > earlier).last()
     }
 
     /// How often the edge between two blocks is taken. It is the only way out of one, or into the other.
@@ -98,11 +111,16 @@ impl Flow {
                     parent.last = parent.last.max(ended.last);
                 }
             }
+            let around = self.loops.get(open as usize);
+            let depth = around.map_or(0, |own| own.depth + 1);
+            self.is_tidy &= depth <= MAX_TIDY_DEPTH
+                && around.is_none_or(|own| preds.iter().all(|pred| pred.raw_u32() >= own.header));
             if let Some(last) = preds.iter().max().filter(|&&last| last >= block) {
                 self.loops.push(Loop {
                     header: index,
                     last: last.raw_u32(),
                     parent: open,
+                    depth,
                     entries: 0.0,
                 });
                 open = self.loops.len() as u32 - 1;

@@ -33,6 +33,7 @@ impl Range {
 }
 
 /// A value's uses in one block, which is not the one that defines it.
+#[derive(Clone, Copy)]
 pub struct FarUse {
     pub block: u32,
     /// Where its range must reach.
@@ -111,14 +112,24 @@ impl Liveness {
         found.copied().unwrap_or(Range { from: NONE, to: NONE })
     }
 
+    /// Notes that a value is live in a block up to a gap. One that comes from outside a loop is then
+    /// live all round it, so the loop counts as one long block.
+    #[inline]
+    fn mark(&mut self, id: u32, value: &Value, place: (u32, u32), flow: &Flow) {
+        let around = flow.loop_after(place.0, value.block);
+        let (block, end) = around.map_or(place, |own| (own.header, flow.extent(own).to));
+        if core::mem::replace(&mut self.marks[block as usize], (id, end)).0 != id {
+            self.found.push(block);
+        }
+    }
+
     fn note_far_uses(&mut self, id: u32, value: &Value, flow: &Flow) {
         self.found.clear();
         self.marks[value.block as usize] = (id, value.current.to);
         let mut next = value.far_use;
-        while let Some(far) = self.far_uses.get(next as usize) {
+        while let Some(&far) = self.far_uses.get(next as usize) {
             next = far.earlier;
-            self.marks[far.block as usize] = (id, far.end);
-            self.found.push(far.block);
+            self.mark(id, value, (far.block, far.end), flow);
             if flow.loop_of(far.block).is_none_or(|own| own.header <= value.block) {
                 continue;
             }
@@ -179,10 +190,7 @@ impl Liveness {
             let Some(left) = self.steps_left.checked_sub(preds.len()) else { return Ok(false) };
             self.steps_left = left;
             for pred in preds {
-                let mark = (id, flow.blocks[pred.index()].end);
-                if core::mem::replace(&mut self.marks[pred.index()], mark).0 != id {
-                    self.found.push(pred.raw_u32());
-                }
+                self.mark(id, value, (pred.raw_u32(), flow.blocks[pred.index()].end), flow);
             }
         }
         Ok(true)
