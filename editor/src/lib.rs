@@ -17,5 +17,10 @@ mod workspace;
 pub use format::format;
 pub use server::{Options, serve};
 
+/// The parser of expressions keeps every text that a thread has read, until this is called.
+fn forget_parsed_text() {
+    proc_macro2::extra::invalidate_current_thread_spans();
+}
+
 /// The one RON file in a target's folder that holds no rules.
 pub const PROFILE: &str = "llc.ron";

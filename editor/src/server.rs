@@ -129,6 +129,7 @@ impl Server {
     /// A panic is a fault of ours, but it should cost the author only one answer.
     fn guarded<T>(&mut self, work: impl FnOnce(&mut Server) -> T) -> Option<T> {
         let result = catch_unwind(AssertUnwindSafe(|| work(self))).ok();
+        crate::forget_parsed_text();
         if result.is_none() {
             self.complain("gisel has met a fault of its own: see the server's log".into());
         }

@@ -91,6 +91,7 @@ impl Prover {
             let outcome = outcome.unwrap_or_else(|_| Err("the prover has failed".into()));
             self.waiting.clear();
             self.latest.clear();
+            rayon::broadcast(|_| crate::forget_parsed_text());
             _ = self.events.send(outcome.map_or_else(Event::Unable, Event::Done));
         }
     }
