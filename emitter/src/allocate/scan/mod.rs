@@ -113,11 +113,13 @@ impl Scan {
         self.slots.reset();
         self.moves.reset(self.values.len());
         for block in (0..function.num_blocks()).map(Block::new) {
-            self.enter(function, block);
-            for inst in function.block_insns(block).iter() {
-                self.instruction(function, inst, output)?;
+            if self.enter(function, block) {
+                for inst in function.block_insns(block).iter() {
+                    self.instruction(function, inst, output)?;
+                }
+                self.state.ends[block.index()].exit = self.save();
             }
-            self.leave(function, block);
+            self.pass_arguments(function, block);
         }
         Ok(())
     }

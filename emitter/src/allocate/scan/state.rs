@@ -215,44 +215,56 @@ impl Scan {
         }
     }
 
-    pub(super) fn enter(&mut self, function: &impl Function, block: Block) {
-        let index = block.raw_u32();
-        (self.state.block, self.state.gap) = (index, self.flow.blocks[block.index()].start);
+    /// The block whose registers this one starts with, if there are no moves between the two.
+    fn carries_on_from(&self, function: &impl Function, block: Block) -> Option<Block> {
+        let &[pred] = function.block_preds(block) else { return None };
         // To evict a value before a loop, every way into the loop must have room for moves.
-        let first = self.flow.loop_of(index).map_or(0, |own| own.header);
-        let entry = match *function.block_preds(block) {
-            [pred]
-                if (first..index).contains(&pred.raw_u32())
-                    && function.block_params(block).is_empty() =>
-            {
-                if pred.next() != block {
-                    self.restore(self.state.ends[pred.index()].exit);
-                }
-                for register in members(self.state.occupied) {
-                    let value = self.state.holder(register);
-                    if !self.is_live(value) {
-                        self.release(value);
-                    }
-                }
-                None
-            }
-            _ => {
-                self.join(function, block);
-                Some(self.save())
-            }
-        };
-        self.state.ends.push(Ends { entry, exit: Range::EMPTY });
+        let first = self.flow.loop_of(block.raw_u32()).map_or(0, |own| own.header);
+        let is_near = (first..block.raw_u32()).contains(&pred.raw_u32());
+        (is_near && function.block_params(block).is_empty()).then_some(pred)
     }
 
-    pub(super) fn leave(&mut self, function: &impl Function, block: Block) {
-        let (succs, branch) = (function.block_succs(block), function.block_insns(block).last());
-        for edge in 0..succs.len() {
+    /// Says whether the block's instructions must be walked. A third of all blocks only stand on an edge.
+    pub(super) fn enter(&mut self, function: &impl Function, block: Block) -> bool {
+        let Some(pred) = self.carries_on_from(function, block) else {
+            self.start(block);
+            self.join(function, block);
+            let entry = Some(self.save());
+            self.state.ends.push(Ends { entry, exit: Range::EMPTY });
+            return true;
+        };
+        let (exit, insts) = (self.state.ends[pred.index()].exit, function.block_insns(block));
+        self.state.ends.push(Ends { entry: None, exit });
+        if insts.len() == 1
+            && function.inst_operands(insts.first()).is_empty()
+            && self.survey.demands[insts.first().index()] == 0
+        {
+            return false;
+        }
+        if pred.raw_u32() != self.state.block {
+            self.restore(exit);
+        }
+        self.start(block);
+        for register in members(self.state.occupied) {
+            let value = self.state.holder(register);
+            if !self.is_live(value) {
+                self.release(value);
+            }
+        }
+        true
+    }
+
+    fn start(&mut self, block: Block) {
+        (self.state.block, self.state.gap) =
+            (block.raw_u32(), self.flow.blocks[block.index()].start);
+    }
+
+    pub(super) fn pass_arguments(&mut self, function: &impl Function, block: Block) {
+        let branch = function.block_insns(block).last();
+        for edge in 0..function.block_succs(block).len() {
             for argument in function.branch_blockparams(block, branch, edge) {
                 self.pass(argument.vreg() as u32);
             }
-        }
-        if !succs.is_empty() {
-            self.state.ends[block.index()].exit = self.save();
         }
     }
 }
