@@ -159,8 +159,12 @@ pub fn read_file(path: &str) -> Result<String, String> {
     Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
 }
 
-/// Turns checked rules into a table. A rule that can never fire is a fault.
+/// Turns checked rules into a table. A rule that can never fire is a fault, unless the target
+/// allows that.
 pub fn compile(model: &Model) -> Result<Compiled, Faults> {
+    if model.allows_dead_rules {
+        return compile_with_dead_rules(model);
+    }
     let mut dead = lint::DeadRules::new(model);
     let compiled =
         graph::compile(model, &mut |places, rules, tree| dead.study(places, rules, tree));
@@ -175,4 +179,19 @@ pub fn compile(model: &Model) -> Result<Compiled, Faults> {
 #[doc(hidden)]
 pub fn compile_with_dead_rules(model: &Model) -> Result<Compiled, Faults> {
     graph::compile(model, &mut |_, _, _| {}).map_err(|diagnostics| Faults::new(model, diagnostics))
+}
+
+/// All that is wrong with files that a program wrote, with no limit: their faults, and if they have
+/// none, the rules that can never fire.
+#[doc(hidden)]
+pub fn all_faults(root: &str, read: &mut Read) -> (Sources, [Vec<Diagnostic>; 2]) {
+    let (model, mut faults) = lower::lower_up_to(root, read, usize::MAX);
+    faults.extend(semantics::check(&model));
+    let mut dead = lint::DeadRules::new(&model);
+    if faults.is_empty() {
+        let study = &mut |places: &_, rules: &[_], tree: &_| dead.study(places, rules, tree);
+        faults = graph::compile(&model, study).err().unwrap_or_default();
+    }
+    let dead = if faults.is_empty() { dead.faults().collect() } else { Vec::new() };
+    (model.sources, [faults, dead])
 }

@@ -101,7 +101,7 @@ impl Declarations {
         let at = |message| Diagnostic::new(head_span(sources, &item.term), message);
         Some(match item.head() {
             "" => at("expected a declaration, such as `Rule(..)`".into()),
-            head @ ("Table" | "Define" | "Include" | "Needs" | "Edition") => {
+            head @ ("Table" | "Define" | "Include" | "IncludeIf" | "Needs" | "Edition") => {
                 at(format!("`{head}` cannot be part of a family"))
             }
             head if heads().any(|known| known == head) => return None,

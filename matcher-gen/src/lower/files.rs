@@ -3,7 +3,7 @@
 use super::family::{Binding, Families, Item, Parameters, Scope};
 use super::terms::{Checked, fault};
 use crate::parallel;
-use crate::source::{self, Diagnostic, Sources, Span, Term};
+use crate::source::{self, Diagnostic, Name, Sources, Span, Term};
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::{Component, Path, PathBuf};
@@ -63,6 +63,8 @@ struct Files<'a, 'r> {
     /// Each path, and the arguments that it has been included with.
     included: FxHashSet<(String, Vec<Option<String>>)>,
     open: Vec<String>,
+    /// The names that an `IncludeIf` can ask for, so far.
+    defined: FxHashSet<Name>,
     written: Written,
 }
 
@@ -73,9 +75,9 @@ pub fn read_all(
     families: &mut Families,
     faults: &mut Vec<Diagnostic>,
 ) -> Written {
-    let (parsed, ahead, included, open, written) = Default::default();
+    let (parsed, ahead, included, open, defined, written) = Default::default();
     let mut files =
-        Files { read, sources, families, faults, parsed, ahead, included, open, written };
+        Files { read, sources, families, faults, parsed, ahead, included, open, defined, written };
     if let Err(error) = files.file(join("", root), None) {
         files.faults.push(error);
     }
@@ -97,7 +99,14 @@ pub fn join(from: &str, relative: &str) -> String {
 }
 
 fn is_include(term: &Term) -> bool {
-    term.as_call().is_some_and(|(head, _)| &**head == "Include")
+    term.as_call().is_some_and(|(head, _)| matches!(&**head, "Include" | "IncludeIf"))
+}
+
+/// The name that a declaration gives to something that rules can call.
+fn defined_name(term: &Term) -> Option<&Name> {
+    let (head, [first, ..]) = term.as_call()? else { return None };
+    let defines = matches!(&**head, "Fragment" | "Macro" | "Fn" | "Immediate" | "Define");
+    first.as_name().or(first.as_call().map(|call| call.0)).filter(|_| defines)
 }
 
 impl Files<'_, '_> {
@@ -140,6 +149,7 @@ impl Files<'_, '_> {
         self.read_ahead(&file.declarations, &scope);
         for term in &file.declarations {
             if !is_include(term) {
+                self.defined.extend(defined_name(term).cloned());
                 self.written.items.push(Item { term: term.clone(), scope: scope.clone() });
             } else if !self.families.is_exhausted()
                 && let Err(error) = self.include(term, &scope, file.is_current)
@@ -155,7 +165,7 @@ impl Files<'_, '_> {
     fn read_ahead(&mut self, declarations: &[Term], scope: &Scope) {
         let mut texts = IndexMap::new();
         for term in declarations.iter().filter(|term| is_include(term)) {
-            if let Ok((path, _)) = self.included_path(term, scope)
+            if let Ok(Some((path, _))) = self.included_path(term, scope)
                 && !self.parsed.contains_key(&path)
                 && !self.ahead.contains_key(&path)
             {
@@ -231,17 +241,27 @@ impl Files<'_, '_> {
         Ok(arguments)
     }
 
-    /// The path of the file that an `Include` names, and where it is written.
-    fn included_path(&self, term: &Term, scope: &Scope) -> Checked<(String, Span)> {
-        let ([path], _) = term.split_options() else {
-            return fault(term.span, "expected `Include(\"file.ron\", {NAME: value})`");
+    /// The path of the file that an `Include` names, and where it is written. `None` for an
+    /// `IncludeIf` that still lacks a name.
+    fn included_path(&self, term: &Term, scope: &Scope) -> Checked<Option<(String, Span)>> {
+        let is_plain = term.as_call().is_some_and(|(head, _)| &**head == "Include");
+        let (names, path) = match (is_plain, term.split_options().0) {
+            (true, [path]) => (&[][..], path),
+            (false, [names, path]) => (names.items(), path),
+            (true, _) => return fault(term.span, "expected `Include(\"file.ron\", {NAME: value})`"),
+            (false, _) => return fault(term.span, "expected `IncludeIf([names], \"file.ron\")`"),
         };
+        for name in names {
+            if !self.defined.contains(name.expect_name()?) {
+                return Ok(None);
+            }
+        }
         let relative = self.families.plain(path, scope)?;
-        Ok((join(self.sources.path(relative.span.file), relative.expect_string()?), path.span))
+        Ok(Some((join(self.sources.path(relative.span.file), relative.expect_string()?), path.span)))
     }
 
     fn include(&mut self, term: &Term, scope: &Scope, is_current: bool) -> Checked<()> {
-        let (path, span) = self.included_path(term, scope)?;
+        let Some((path, span)) = self.included_path(term, scope)? else { return Ok(()) };
         let arguments = term.split_options().1;
         self.file(path, Some(Inclusion { span, arguments, scope, is_current }))
     }

@@ -40,6 +40,7 @@ struct Lowerer {
     model: Model,
     names: Names,
     faults: Vec<Diagnostic>,
+    most_faults: usize,
     /// The index in the model of each rule, by the place of its name and that name.
     written: FxHashMap<(Option<Span>, Name), usize>,
     /// The first rule or combine rule of each name, and the place of that name.
@@ -114,8 +115,8 @@ const PHASES: &[Phase] = &[
     Phase::Then(Lowerer::finish_frames),
 ];
 
-const OTHER_HEADS: [&str; 13] = [
-    "Rule", "Combine", "Lower", "Fragment", "Macro", "Case", "Table", "Define", "Each", "Include",
+const OTHER_HEADS: [&str; 14] = [
+    "Rule", "Combine", "Lower", "Fragment", "Macro", "Case", "Table", "Define", "Each", "Include", "IncludeIf",
     "Needs", "Edition", "Omit",
 ];
 
@@ -145,7 +146,12 @@ fn head_span(sources: &Sources, term: &Term) -> Span {
 
 /// Reads and checks a target. The model is whole only if there are no faults.
 pub fn lower(root: &str, read: &mut Read) -> (Model, Vec<Diagnostic>) {
-    let mut lowerer = Lowerer::new();
+    lower_up_to(root, read, MAX_FAULTS)
+}
+
+/// [`lower`], which stops at so many faults.
+pub fn lower_up_to(root: &str, read: &mut Read, most_faults: usize) -> (Model, Vec<Diagnostic>) {
+    let mut lowerer = Lowerer { most_faults, ..Lowerer::new() };
     let Model { sources, library, .. } = &mut lowerer.model;
     if let Some(declarations) =
         Declarations::read(root, read, sources, library.bare(), &mut lowerer.faults)
@@ -194,6 +200,7 @@ impl Lowerer {
             model: Model::default(),
             names: Names::new(),
             faults: Vec::new(),
+            most_faults: MAX_FAULTS,
             written: FxHashMap::default(),
             rule_names: FxHashMap::default(),
             current_files: FxHashSet::default(),
@@ -259,7 +266,7 @@ impl Lowerer {
     }
 
     fn has_given_up(&self) -> bool {
-        self.faults.len() >= MAX_FAULTS || self.matched > MAX_MATCHED || self.is_exhausted
+        self.faults.len() >= self.most_faults || self.matched > MAX_MATCHED || self.is_exhausted
     }
 
     /// A definition is used before any other meaning of its name, so there must be none.

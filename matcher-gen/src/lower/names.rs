@@ -155,9 +155,11 @@ impl Names {
         if name.starts_with(['i', 'f']) {
             return None;
         }
-        let Some(vector) = name.strip_prefix('v') else { return Some(vec![Type::parse(name)?]) };
+        let fixed = name.strip_prefix("nx").unwrap_or(name);
+        let Some(vector) = fixed.strip_prefix('v') else { return Some(vec![Type::parse(name)?]) };
         let (lanes, element) = vector.split_at(vector.find(['s', 'p'])?);
-        Some(vec![Type::vector(lanes.parse().ok()?, Type::parse(element)?)?])
+        let vector = Type::vector(lanes.parse().ok()?, Type::parse(element)?)?;
+        Some(vec![if fixed == name { vector } else { vector.scalable() }])
     }
 
     pub fn type_list(&self, term: &Term) -> Checked<Vec<Type>> {

@@ -186,6 +186,8 @@ pub struct Model {
     /// Whether the highest byte of a value comes first in code.
     #[doc(hidden)]
     pub big_endian: bool,
+    /// Whether a rule that can never fire is let through.
+    pub allows_dead_rules: bool,
     /// The encodings, fixups and padding.
     pub(crate) encodings: crate::encoding::Encodings,
     /// The calls and frames.

@@ -82,6 +82,11 @@ impl Type {
         Some(Type(element.0 | lanes << LANES_SHIFT))
     }
 
+    /// A vector with `vscale` times as many lanes as this. Any other type stays as it is.
+    pub const fn scalable(self) -> Type {
+        if self.is_vector() { Type(self.0 | SCALABLE) } else { self }
+    }
+
     /// Whether this is a vector.
     pub const fn is_vector(self) -> bool {
         self.0 & LANES != 0

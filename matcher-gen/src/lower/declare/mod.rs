@@ -66,7 +66,7 @@ impl Lowerer {
     pub(super) fn target(&mut self, term: &Term) -> Checked<()> {
         let ([name], options) = term.expect_form(
             "Target(name, {options})",
-            &["triples", "pointer", "spaces", "features", "refuses", "big_endian"],
+            &["triples", "pointer", "spaces", "features", "refuses", "big_endian", "dead_rules"],
         )?;
         if !self.model.name.is_empty() {
             return fault(
@@ -87,6 +87,7 @@ impl Lowerer {
                 bits: bits.expect_int(1..=128)?,
             });
         }
+        self.model.allows_dead_rules = options.flag("dead_rules", false)?;
         self.model.big_endian = options.flag("big_endian", false)?;
         self.model.base_features =
             self.model.with_implied(self.names.feature_set(options.list("features"))?);

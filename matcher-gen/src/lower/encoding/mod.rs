@@ -74,7 +74,7 @@ impl Lowerer {
                 let fault = compiler.inst(inst).err().filter(|own| *own != already_reported())?;
                 Some(fault.label(inst.span, "in the encoding of this instruction"))
             });
-            faults.extend(failed.take(crate::MAX_FAULTS));
+            faults.extend(failed.take(self.most_faults));
         }
         let Compiler { mut all, rows, operands, numbers, .. } = compiler;
         rows.finish(&mut all);

@@ -27,9 +27,8 @@ impl Builder<'_> {
 
     pub(super) fn class_of_part(&self, whole: Class, subreg: u8) -> Class {
         let classes = &self.model.subregs[subreg as usize - 1].classes;
-        classes
-            .iter()
-            .find(|entry| self.model.meet(entry.0, whole) == whole)
+        let own = classes.iter().find(|entry| entry.0 == whole);
+        own.or_else(|| classes.iter().find(|entry| self.model.meet(entry.0, whole) == whole))
             .map_or(Class::CLASH, |entry| entry.1)
     }
 
@@ -87,16 +86,21 @@ impl Builder<'_> {
         Ok(Operand { value: Value::Var(result), class: Class::ANY, span })
     }
 
-    /// The first entry of a subregister whose whole class passes a test, if all such are equally wide.
+    /// The entry of a subregister for the class `own`, or else the first whose whole class passes a
+    /// test, if all such are equally wide.
     fn subreg_entry(
         &self,
         name: &Term,
+        own: Option<Class>,
         suits: impl Fn(Class, Class) -> bool,
         whose: &str,
     ) -> Checked<(u8, Class, Class)> {
         let subreg = *self.lower.names.find(&self.lower.names.subregs, name)?;
         let decl = &self.model.subregs[subreg as usize - 1];
         let mut entries = decl.classes.iter().filter(|&&(whole, part)| suits(whole, part));
+        if let Some(&(whole, part)) = entries.clone().find(|entry| Some(entry.0) == own) {
+            return Ok((subreg, whole, part));
+        }
         let Some(&(whole, part)) = entries.next() else {
             let classes: Vec<_> =
                 decl.classes.iter().map(|&(whole, _)| &*self.model.class(whole).name).collect();
@@ -145,8 +149,8 @@ impl Builder<'_> {
             |part| want.class().is_none_or(|class| model.meet(part, class) != Class::CLASH);
         let whose = self.class_name(own.or_else(|| self.only_class(var)));
         let (subreg, class, _) = self
-            .subreg_entry(name, |class, part| holds(class) && wanted(part), &whose)
-            .or_else(|_| self.subreg_entry(name, |class, _| holds(class), &whose))?;
+            .subreg_entry(name, own, |class, part| holds(class) && wanted(part), &whose)
+            .or_else(|_| self.subreg_entry(name, own, |class, _| holds(class), &whose))?;
         self.demand(var, class, inner.span)?;
         Ok(Operand { value: Value::Part(var, subreg), class, span: term.span })
     }
@@ -165,7 +169,7 @@ impl Builder<'_> {
             let whose = builder.class_name(class);
             let suits =
                 |whole, _| class.is_none_or(|class| model.meet(class, whole) != Class::CLASH);
-            let (subreg, whole, part) = builder.subreg_entry(name, suits, &whose)?;
+            let (subreg, whole, part) = builder.subreg_entry(name, class, suits, &whose)?;
             class = Some(model.meet(class.unwrap_or(Class::ANY), whole));
             Ok::<_, Diagnostic>([
                 builder.value(value, &Want::register(part, "a subregister's value"))?,

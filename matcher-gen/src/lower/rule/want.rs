@@ -231,7 +231,7 @@ impl Builder<'_> {
                 let part = self.copy_of(operand, None)?;
                 return self.place(part, want);
             }
-            Value::Register(reg) if !self.class_of(&operand.value).is_some_and(within) => {
+            Value::Register(reg) if !self.model.members(class).any(|member| member == reg) => {
                 let (reg, class) = (&self.model.register(reg).name, &self.model.class(class).name);
                 return Err(Diagnostic::new(operand.span, format!("`{reg}` is not in `{class}`"))
                     .help("`COPY` it there"));
