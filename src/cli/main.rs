@@ -13,6 +13,7 @@ mod explain;
 mod failure;
 mod fmt;
 mod fuzz;
+mod import;
 mod input;
 mod legalize;
 mod lsp;
@@ -78,6 +79,8 @@ enum Command {
     Lsp(lsp::Args),
     /// List the generic instructions that a target accepts, as Markdown
     Accepts(accepts::Args),
+    /// Turn a TableGen target into a folder of rules
+    Import(import::Args),
     /// Show the table as text or Graphviz, with each entry's rule
     Dump(dump::Args),
     /// Say which rule selects an instruction, and why each better one does not
@@ -131,6 +134,7 @@ fn run(command: Command) -> Result<(), Failure> {
         Command::New(args) => new::run(args),
         Command::Lsp(_) => lsp::run(),
         Command::Accepts(args) => accepts::run(args),
+        Command::Import(args) => import::run(args),
         Command::Dump(args) => dump::run(args),
         Command::Coverage(args) => coverage::run(args),
         Command::Fuzz(args) => fuzz::run(args),

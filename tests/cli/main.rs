@@ -11,6 +11,7 @@ mod folder;
 mod formatting;
 #[cfg(all(feature = "x86_64", target_arch = "x86_64", target_os = "linux"))]
 mod jit;
+mod import;
 mod labels;
 mod language;
 #[cfg(all(feature = "x86_64", feature = "aarch64", feature = "riscv64", feature = "wasm32"))]

@@ -5,6 +5,7 @@
 
 mod accepted;
 mod encodings;
+mod import;
 mod ordinary_flags;
 mod registers;
 

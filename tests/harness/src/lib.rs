@@ -16,6 +16,7 @@ mod program;
 mod selector;
 pub mod size;
 mod suite;
+pub mod tablegen;
 mod target;
 pub mod user;
 
