@@ -44,6 +44,8 @@ pub fn apply(operation: Operation, width: u32, source: u32, values: &[u128]) -> 
     };
     let (a, bits, unused) = (values[0], width as usize, &mut false);
     match operation {
+        // The library cannot make a number that is only a sign.
+        Operation::ToSigned if width == 1 => apply(operation, 2, source, values) >> 1,
         Operation::ToSigned => with_format!(source, F => {
             F::from_bits(a).to_i128_r(bits, round, unused).value as u128 & mask(width)
         }),
@@ -137,4 +139,10 @@ fn arithmetic_agrees_with_the_host() {
         assert_eq!(root, single.sqrt().to_bits().into());
     }
     assert_eq!(apply(Operation::Sqrt, 16, 16, &[0x4000, 3]), 0x3da9);
+}
+
+#[test]
+fn a_float_saturates_to_one_signed_bit() {
+    let convert = |value: f32| apply(Operation::ToSigned, 1, 32, &[value.to_bits().into(), 1]);
+    assert_eq!([-9.0, -1.0, -0.5, 1.0, 9.0].map(convert), [1, 1, 0, 0, 0]);
 }
