@@ -9,9 +9,9 @@ mod damage;
 mod editor;
 mod folder;
 mod formatting;
+mod import;
 #[cfg(all(feature = "x86_64", target_arch = "x86_64", target_os = "linux"))]
 mod jit;
-mod import;
 mod labels;
 mod language;
 #[cfg(all(feature = "x86_64", feature = "aarch64", feature = "riscv64", feature = "wasm32"))]

@@ -109,7 +109,10 @@ impl<'a> Machine<'a> {
     ) -> Result<Self, Error> {
         let (mode, lender) = (choose_mode(records, dump, options)?, &options.lender);
         let lent = lender.pointers.get(&0).copied().filter(|_| options.mode.is_none());
-        let bits = lent.or_else(|| pointer_bits(records, dump, mode)).filter(|bits| (1..=128).contains(bits)).unwrap_or(64);
+        let bits = lent
+            .or_else(|| pointer_bits(records, dump, mode))
+            .filter(|bits| (1..=128).contains(bits))
+            .unwrap_or(64);
         let mut pointers = Map::from_iter([(0, bits)]);
         for inst in table.patterns.iter().flat_map(|pattern| &pattern.matched) {
             let named = inst.operands.iter().filter_map(|operand| match operand.ty? {

@@ -231,7 +231,8 @@ impl<'a, 'm> Writer<'a, 'm> {
         // Where a few registers lack it, the value is narrowed to a class without those.
         let inner = (0..classes.all.len()).filter(|&own| classes.all[own].within.contains(&whole));
         let with_part = |own| Some((own, classes.part(number, own)?));
-        let (whole, part) = [whole].into_iter().chain(inner).find_map(with_part).ok_or_else(lacks)?;
+        let (whole, part) =
+            [whole].into_iter().chain(inner).find_map(with_part).ok_or_else(lacks)?;
         classes.used_parts.insert((number, whole));
         Ok((name, part))
     }

@@ -248,7 +248,9 @@ impl Files<'_, '_> {
         let (names, path) = match (is_plain, term.split_options().0) {
             (true, [path]) => (&[][..], path),
             (false, [names, path]) => (names.items(), path),
-            (true, _) => return fault(term.span, "expected `Include(\"file.ron\", {NAME: value})`"),
+            (true, _) => {
+                return fault(term.span, "expected `Include(\"file.ron\", {NAME: value})`");
+            }
             (false, _) => return fault(term.span, "expected `IncludeIf([names], \"file.ron\")`"),
         };
         for name in names {
@@ -257,7 +259,10 @@ impl Files<'_, '_> {
             }
         }
         let relative = self.families.plain(path, scope)?;
-        Ok(Some((join(self.sources.path(relative.span.file), relative.expect_string()?), path.span)))
+        Ok(Some((
+            join(self.sources.path(relative.span.file), relative.expect_string()?),
+            path.span,
+        )))
     }
 
     fn include(&mut self, term: &Term, scope: &Scope, is_current: bool) -> Checked<()> {

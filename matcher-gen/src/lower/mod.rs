@@ -116,8 +116,20 @@ const PHASES: &[Phase] = &[
 ];
 
 const OTHER_HEADS: [&str; 14] = [
-    "Rule", "Combine", "Lower", "Fragment", "Macro", "Case", "Table", "Define", "Each", "Include", "IncludeIf",
-    "Needs", "Edition", "Omit",
+    "Rule",
+    "Combine",
+    "Lower",
+    "Fragment",
+    "Macro",
+    "Case",
+    "Table",
+    "Define",
+    "Each",
+    "Include",
+    "IncludeIf",
+    "Needs",
+    "Edition",
+    "Omit",
 ];
 
 /// Whether a declaration with this head is a rule.

@@ -146,14 +146,17 @@ fn a_family_is_omitted_by_its_name() {
 #[test]
 fn a_file_waits_for_its_names() {
     let rules = |own: &str| {
-        let root = format!("[Include(\"machine.ron\"), {own} IncludeIf([twice, Same], \"late.ron\")]");
+        let root =
+            format!("[Include(\"machine.ron\"), {own} IncludeIf([twice, Same], \"late.ron\")]");
         let late = "[Rule(late, G_FREEZE(s64(a)), Same(a))]";
-        let text = |path: &str| match path {
-            "late.ron" => late,
-            "machine.ron" => crate::MACHINE,
-            _ => &root,
-        }
-        .to_owned();
+        let text = |path: &str| {
+            match path {
+                "late.ron" => late,
+                "machine.ron" => crate::MACHINE,
+                _ => &root,
+            }
+            .to_owned()
+        };
         matcher_gen::load("rules.ron", &mut |path| Ok(text(path))).unwrap().rules.len()
     };
     let (function, definition) = ("Fn(twice(x), \"x * 2\"),", "Define(Same(X), X),");

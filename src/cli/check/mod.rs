@@ -5,6 +5,9 @@ mod json;
 use crate::failure::{Failure, warn};
 use crate::options::{OutputArgs, RulesArgs};
 
+/// An imported target lacks thousands of encodings.
+const SHOWN_WARNINGS: usize = 20;
+
 const EXAMPLES: &str = "\
 Examples:
   gisel check --rules tables/riscv64
@@ -43,8 +46,11 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let (count, bytes) = (model.rules.len(), compiled.target.table().code_bytes());
     let mut stats = serde_json::json!({ "rules": count, "table_bytes": bytes });
     let warnings = matcher_gen::lint::warnings(model);
-    for warning in &warnings {
+    for warning in warnings.iter().take(SHOWN_WARNINGS) {
         warn(warning.render_line(&model.sources));
+    }
+    if warnings.len() > SHOWN_WARNINGS {
+        warn(format!("and {} more, which --format json lists", warnings.len() - SHOWN_WARNINGS));
     }
     stats["warnings"] = warnings.len().into();
     let mut report = String::new();

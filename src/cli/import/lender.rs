@@ -102,7 +102,7 @@ fn of_model(model: &Model) -> Lender {
         .map(|own| model.features[usize::from(own.0)].llvm_name.to_string());
     Lender {
         name: model.name.clone(),
-        pointers: model.pointers.iter().map(|own| (own.space.into(), own.bits.into())).collect(),
+        pointers: model.pointers.iter().map(|own| (own.space, own.bits)).collect(),
         features: features.collect(),
         values: values.collect(),
         registers: registers.collect(),

@@ -80,7 +80,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
 fn lay_out(path: &str, text: &mut String) -> Result<(), Failure> {
     let mut sources = Sources::default();
     let file = sources.add(path.into(), std::mem::take(text));
-    *text = rule_editor::format(&sources, file).map_err(|fault| Failure::rendered(fault.render(&sources, true)))?;
+    *text = rule_editor::format(&sources, file)
+        .map_err(|fault| Failure::rendered(fault.render(&sources, true)))?;
     Ok(())
 }
 

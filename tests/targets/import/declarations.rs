@@ -3,13 +3,54 @@
 use harness::Result;
 use matcher_gen::model::{Condition, InstDecl, Model, Param, Setting, Unmet};
 use matcher_runtime::Features;
-use matcher_runtime::ir::{Class, PhysReg};
+use matcher_runtime::ir::{Class, Effects, PhysReg};
 use matcher_runtime::table::Feature;
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 /// The differences that are meant: the target, how the instructions' names start, what differs, and why.
-const MEANT: &[(&str, &str, &str, &str)] = &[];
+const MEANT: &[(&str, &str, &str, &str)] = &[
+    (
+        "mipsel",
+        "PseudoSDIV PseudoUDIV",
+        "effects",
+        "a division by zero is undefined, so need not trap",
+    ),
+    ("x86_64", "DIV IDIV", "effects", "a division by zero is undefined, so need not trap"),
+    (
+        "armv7",
+        "UBFX SBFX RSBrr",
+        "effects",
+        "with no pattern to go by, TableGen assumes a side effect",
+    ),
+    (
+        "amdgcn",
+        "S_INDIRECT_REG V_INDIRECT_REG",
+        "effects",
+        "they touch only the registers that they name",
+    ),
+    (
+        "aarch64",
+        "XPACLRI TLSDESC_CALLSEQ",
+        "effects",
+        "they touch only the registers that they name",
+    ),
+    (
+        "aarch64",
+        "CAS SWP LDADD LDAR LDCLR LDEOR LDSET LDSM LDUM STLR",
+        "effects",
+        "their accesses have orderings",
+    ),
+    ("amdgcn", "S_INDIRECT_REG", "classes", "`sgpr_1024` has the registers of `sreg_1024`"),
+    (
+        "x86_64",
+        "TAILJMPr64",
+        "classes",
+        "only our back end builds it, and chooses the register itself",
+    ),
+    ("riscv64", "PseudoLA_TLS_IE", "uses", "our semantics read the thread pointer"),
+    ("x86_64", "CVTSI2SDrr", "uses", "it is exact, and a use that it does not need is harmless"),
+];
 
 /// Each difference that is not meant.
 pub fn compare(bundled: &str, imported: &Path) -> Result<Vec<String>> {
@@ -60,7 +101,14 @@ fn differences((ours, own): Side, (theirs, other): Side) -> Vec<(&'static str, S
     same("ties", &|(_, inst)| format!("{:?}", BTreeSet::from_iter(&inst.ties)));
     same("early", &|(_, inst)| format!("{:?}", BTreeSet::from_iter(&inst.early)));
     // To claim more than LLVM does costs only speed.
-    let lacking = other.effects - own.effects;
+    let mut lacking = other.effects - own.effects;
+    if own.effects.intersects(Effects::SIDE_EFFECT | Effects::CALL) {
+        lacking -= Effects::LOAD | Effects::STORE;
+    }
+    // Nothing moves or drops an instruction that transfers control.
+    if own.effects.intersects(Effects::CALL | Effects::RETURN | Effects::BRANCH) {
+        lacking -= Effects::SIDE_EFFECT;
+    }
     all.extend((!lacking.is_empty()).then(|| ("effects", format!("it lacks {lacking:?}"))));
     let params =
         |inst: &InstDecl| inst.results.iter().chain(&inst.inputs).cloned().collect::<Vec<Param>>();

@@ -12,7 +12,18 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::{fs, path::Path, process::Command};
 
 /// Where LLVM's C++ gets in before its table: the target, the generic opcode, and what `llc` gives.
-const BY_CODE: &[(&str, &str, &str)] = &[];
+const BY_CODE: &[(&str, &str, &str)] = &[
+    // These patterns wait for a predicate or a renderer.
+    ("Mips", "G_XOR", "XORi"),
+    ("ARM", "G_CONSTANT", "t2MOVi"),
+    ("AArch64", "G_MUL", "SMADDLrrr"),
+    ("AArch64", "G_CONSTANT", "SUBREG_TO_REG"),
+    // These are selected by hand: zeros, constant splats, shifts by constants, and lanes behind copies.
+    ("AArch64", "G_CONSTANT", "COPY"),
+    ("AArch64", "G_DUP", "MOVI"),
+    ("AArch64", "G_SHL", "UBFMXri"),
+    ("AArch64", "G_SEXT", "SMOVvi32to64"),
+];
 
 /// The options of a test's first run of the selector.
 fn options(text: &str) -> Option<Vec<&str>> {
@@ -35,16 +46,14 @@ fn options(text: &str) -> Option<Vec<&str>> {
 fn implied_features(text: &str) -> &'static str {
     let triple = text.lines().find(|line| line.contains("target triple")).unwrap_or_default();
     match triple.split('"').nth(1).unwrap_or_default() {
-        own if own.starts_with("thumbv7") => "+thumb-mode,+armv7-a",
-        own if own.starts_with("thumb") => "+thumb-mode",
-        own if own.starts_with("armv7") => "+armv7-a",
-        own if own.starts_with("aarch64_be") => "",
-        own if own.starts_with("aarch64")
-            || own.starts_with("arm64")
-            || own.starts_with("mipsel") =>
-        {
+        own if own.starts_with("aarch64_be") || own.starts_with("arm64eb") => "",
+        own if ["aarch64", "arm64", "mipsel"].iter().any(|start| own.starts_with(start)) => {
             "+isLittleEndian,+isLittle"
         }
+        own if own.starts_with("thumbv7") => "+useMulOps,+thumb-mode,+armv7-a",
+        own if own.starts_with("thumb") => "+useMulOps,+thumb-mode",
+        own if own.starts_with("armv7") => "+useMulOps,+armv7-a",
+        own if own.starts_with("arm") => "+useMulOps",
         _ => "",
     }
 }
@@ -138,7 +147,11 @@ pub fn compare(source: &Path, name: &str, folder: &Path) -> Result<Vec<String>> 
                 None => "no rule fired",
                 Some(own) if own == other => "the same",
                 Some(own) if !built.contains(other) || BY_CODE.iter().any(is_known) => {
- *by_code.entry(format!("{generic} is {own}, and {other} in LLVM")).or_insert(0) += 1; "chosen by C++" }
+                    *by_code
+                        .entry(format!("{generic} is {own}, and {other} in LLVM"))
+                        .or_insert(0) += 1;
+                    "chosen by C++"
+                }
                 Some(own) => {
                     let file = path.file_name().unwrap_or_default().display();
                     faults.push(format!(

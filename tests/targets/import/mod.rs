@@ -28,15 +28,34 @@ fn gisel(subcommand: &str) -> Command {
     command
 }
 
+fn wanted() -> Vec<(&'static str, Option<&'static str>)> {
+    let names = env::var("GISEL_IMPORT").unwrap_or("Mips".into());
+    let is_wanted = |own: &(&str, _)| names == "all" || names.split(',').any(|name| name == own.0);
+    assert!(TARGETS.iter().any(is_wanted), "GISEL_IMPORT names no target");
+    TARGETS.into_iter().filter(is_wanted).collect()
+}
+
 #[test]
 #[ignore = "needs LLVM: run scripts/test"]
-fn llvm_s_targets_are_imported() -> Result<()> {
-    let wanted = env::var("GISEL_IMPORT").unwrap_or("Mips".into());
-    let is_wanted =
-        |own: &(&str, _)| wanted == "all" || wanted.split(',').any(|name| name == own.0);
-    assert!(TARGETS.iter().any(is_wanted), "GISEL_IMPORT names no target");
+fn our_declarations_agree_with_llvm() -> Result<()> {
     let (source, mut faults) = (tablegen::source(&Cache::open()?)?, Vec::new());
-    for (name, bundled) in TARGETS.into_iter().filter(is_wanted) {
+    for (name, bundled) in wanted() {
+        let (Some(bundled), folder) = (bundled, tempfile::tempdir()?) else { continue };
+        // With patterns, an instruction has only the features that all of its rules ask for.
+        let mut import = gisel("import");
+        import.args(tablegen::arguments(&source, name)).arg("--no-patterns");
+        process::run(import.arg("-o").arg(folder.path()))?;
+        faults.extend(declarations::compare(bundled, folder.path())?);
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs LLVM: run scripts/test"]
+fn patterns_are_imported_and_select_as_in_llvm() -> Result<()> {
+    let (source, mut faults) = (tablegen::source(&Cache::open()?)?, Vec::new());
+    for (name, _) in wanted() {
         let scratch = tempfile::tempdir()?;
         let (folder, arguments) = (scratch.path(), tablegen::arguments(&source, name));
         let (count, summary) = with_stats(gisel("import").args(&arguments).arg("-o").arg(folder))?;
@@ -51,14 +70,8 @@ fn llvm_s_targets_are_imported() -> Result<()> {
             count("rules")
         );
         if matches!(name, "Mips" | "ARM" | "AArch64") {
-            fuzz(folder, count("rules") - count("dead"))?;
             faults.extend(llvm_tests::compare(&source, name, folder)?);
-        }
-        if let Some(bundled) = bundled {
-            // With patterns, an instruction has only the features that all of its rules ask for.
-            let folder = scratch.path().join("declarations");
-            process::run(gisel("import").args(&arguments).arg("--no-patterns").arg("-o").arg(&folder))?;
-            faults.extend(declarations::compare(bundled, &folder)?);
+            faults.extend(fuzz(folder, count("rules") - count("dead"))?);
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
@@ -67,10 +80,11 @@ fn llvm_s_targets_are_imported() -> Result<()> {
 
 /// The table and the plain matcher agree. A wrong result is a finding about a pattern, or about what the
 /// borrowed semantics leave unsaid.
-fn fuzz(folder: &Path, live_rules: u64) -> Result<()> {
+fn fuzz(folder: &Path, live_rules: u64) -> Result<Vec<String>> {
     let (mut fuzz, file) = (gisel("fuzz"), folder.join("stats.json"));
     fuzz.arg("--rules").arg(folder).arg("--save").arg(folder.join("failures"));
-    let output = fuzz.arg(format!("--cases={}", live_rules * 5)).arg("--stats").arg(&file).output()?;
+    let output =
+        fuzz.arg(format!("--cases={}", live_rules * 5)).arg("--stats").arg(&file).output()?;
     let said = String::from_utf8_lossy(&output.stderr);
     let stats: serde_json::Value = serde_json::from_str(&process::read(&file)?)?;
     let count = |key: &str| stats[key].as_u64().expect("a count");
@@ -78,8 +92,13 @@ fn fuzz(folder: &Path, live_rules: u64) -> Result<()> {
         .lines()
         .filter(|line| line.starts_with("error"))
         .partition(|line| line.starts_with("error: wrong result"));
-    println!("fuzz: {} cases, {} rules fired, {} wrong results", count("cases"), count("rules_fired"), wrong.len());
-    assert_eq!((others, wrong.len() as u64), (Vec::new(), count("failures")));
+    println!(
+        "fuzz: {} cases, {} rules fired, {} wrong results",
+        count("cases"),
+        count("rules_fired"),
+        wrong.len()
+    );
+    assert_eq!((others.len() + wrong.len()) as u64, count("failures"));
     assert!(count("rules_fired") * 4 >= live_rules * 3);
-    Ok(())
+    Ok(others.into_iter().map(String::from).collect())
 }
