@@ -4,7 +4,7 @@ use super::form::{Form, Layout};
 use super::values::What;
 use super::{Cause, Error, Lowering, MAX_BITS, Result};
 use crate::ir::opcode::{self, *};
-use crate::ir::{Extension, MemFlags, MemOperand, Opcode, Operand, Reg, Run, Type};
+use crate::ir::{Extension, Flags, MemFlags, MemOperand, Opcode, Operand, Reg, Run, Type};
 use crate::table::MAX_LOWERING_INPUTS;
 use alloc::format;
 
@@ -86,12 +86,12 @@ impl Lowering<'_> {
         self.binary(opcode, first, second)
     }
 
-    /// An address plus a number of bytes.
+    /// An address plus a number of bytes, within one object.
     pub fn offset(&mut self, mut address: Reg, mut bytes: i64) -> Result<Reg> {
         if bytes == 0 {
             return Ok(address);
         }
-        let own = self.value(address);
+        let (own, mut cannot_wrap) = (self.value(address), bytes > 0 && !self.is_literal);
         if let (What::Real, false) = (own.what, self.is_literal)
             && let Some(def) = self.function.reg(own.real).def()
             && self.function.opcode(def) == G_PTR_ADD
@@ -101,9 +101,20 @@ impl Lowering<'_> {
                 crate::exec::int_constant(self.target, self.function, earlier.into())
         {
             (address, bytes) = (base, bytes.wrapping_add(earlier as i64));
+            cannot_wrap &= self.function.inst(def).flags().contains(Flags::NUW);
         }
         let bytes = self.constant(Type(self.bits_of(address)), bytes.into());
-        self.binary(G_PTR_ADD, address, bytes)
+        let (first_new, sum) =
+            (self.function.inst_limit(), self.binary(G_PTR_ADD, address, bytes)?);
+        // Some machines fold only such a sum into an access.
+        if let (true, What::Real) = (cannot_wrap, self.value(sum).what)
+            && let Some(def) = self.function.reg(self.value(sum).real).def()
+            && def.0 as usize >= first_new
+            && self.function.opcode(def) == G_PTR_ADD
+        {
+            self.function.set_flags(def, Flags::NUW);
+        }
+        Ok(sum)
     }
 
     /// Loads a value from an address that is aligned to so many bytes.
@@ -321,7 +332,8 @@ impl Lowering<'_> {
         {
             let start = self.function.symbol(crate::ir::Symbol { offset: 0, ..symbol });
             let start = self.address(Op { inputs: &[start], ..op })?;
-            return self.offset(start, symbol.offset);
+            let bytes = self.constant(Type(self.bits_of(start)), symbol.offset.into());
+            return self.binary(G_PTR_ADD, start, bytes);
         }
         if symbol.is_some_and(|symbol| symbol.facts.thread_local) {
             return Ok(self.build_call(op)?[0]);

@@ -5,11 +5,8 @@ use super::carry::Carriage;
 use super::values::What;
 use super::{Error, Lowering, Result};
 use crate::ir::opcode::*;
-use crate::ir::{
-    Extension, InstData, Opcode, Operand, Param, Reg, Signature, Symbol, SymbolFacts, SymbolKind,
-    Type,
-};
-use alloc::{format, vec::Vec};
+use crate::ir::{Block, Extension, InstData, Opcode, Operand, Param, Reg, Signature, Type};
+use alloc::vec::Vec;
 
 /// A calling convention.
 pub trait Calls {
@@ -27,6 +24,22 @@ pub trait Calls {
         defs: &[Reg],
         inputs: &[Operand],
     ) -> Result<bool>;
+
+    /// The most entries of a table, if the machine has an instruction that lists its blocks.
+    fn branch_table_limit(&self) -> Option<u32> {
+        None
+    }
+
+    /// Builds that instruction, in a block of its own. The last entry serves every `s32` that is
+    /// too large for the others.
+    fn branch_table(
+        &mut self,
+        _with: &mut Lowering,
+        _index: Reg,
+        _entries: &[Block],
+    ) -> Result<()> {
+        Err(Error::refused("the calling convention has no branch tables"))
+    }
 }
 
 pub(super) fn is_for_convention(opcode: Opcode) -> bool {
@@ -108,12 +121,7 @@ impl Lowering<'_> {
             results: result.map(Param::new).into_iter().collect(),
             ..Signature::default()
         };
-        let kind = SymbolKind::External(self.function.add_text(&format!("&{name}")));
-        let facts = SymbolFacts { function: true, ..SymbolFacts::default() };
-        let head = [
-            self.function.symbol(Symbol { kind, offset: 0, facts }),
-            self.function.add_signature(&signature),
-        ];
+        let head = [self.function.external(name), self.function.add_signature(&signature)];
         let inputs: Vec<_> =
             head.into_iter().chain(arguments.iter().map(|&own| own.into())).collect();
         self.build_call(Op { opcode: G_CALL, types: result.as_slice(), inputs: &inputs, memory: 0 })

@@ -15,6 +15,8 @@ use alloc::vec::Vec;
 pub(super) enum Carriage {
     /// By a phi. Narrow integers are extended on the way in, so that no user has to.
     Phi,
+    /// By a phi, and a narrow integer extended in this way.
+    Narrow(Extension),
     /// By a phi, and a vector as its lanes.
     Lanes,
     /// To or from other code, which promises nothing of spare bits.
@@ -71,6 +73,7 @@ impl Carriage {
     fn extension(self, ty: Type) -> Extension {
         match self {
             Carriage::Call => Extension::None,
+            Carriage::Narrow(extension) => extension,
             // A machine with no arithmetic on words has instructions that extend their sign.
             _ if ty == Type::S32 => Extension::Sign,
             _ => Extension::Zero,
@@ -165,7 +168,11 @@ impl Lowering<'_> {
         let def = def.ok_or_else(|| Error::invalid("a phi has no result"))?;
         let ty = self.type_of(def);
         let is_split = ty.is_vector() && !self.stays_whole(inst);
-        let carriage = if is_split { Carriage::Lanes } else { Carriage::Phi };
+        let carriage = match ty {
+            _ if is_split => Carriage::Lanes,
+            Type(2..32) if !self.holds(ty) => Carriage::Narrow(self.free_extension(inst)),
+            _ => Carriage::Phi,
+        };
         let leaves = if ty == Type::NONE || self.is_leaf(ty, carriage) {
             self.make_real(def)?;
             None
@@ -180,6 +187,18 @@ impl Lowering<'_> {
         };
         self.work.flow.phis.push(Phi { inst, carriage, leaves });
         Ok(())
+    }
+
+    /// An extension that costs nothing for those of a phi's inputs that have been reached.
+    fn free_extension(&self, phi: Inst) -> Extension {
+        let inputs = self.function.inputs(phi).iter().filter_map(|input| input.as_reg());
+        let is_free = |&how: &Extension| {
+            inputs.clone().all(|input| match self.value(input).what {
+                What::Low(_, above) => above.gives(how),
+                what => matches!(what, What::Pending | What::Constant(_) | What::Undefined),
+            })
+        };
+        [Extension::Zero, Extension::Sign].into_iter().find(is_free).unwrap_or(Extension::None)
     }
 
     /// Whether the vectors that reach a phi are likely to be in registers. Those from further down

@@ -10,6 +10,8 @@ use alloc::{vec, vec::Vec};
 
 /// The fewest ranges that are worth a table.
 const MIN_TABLE: usize = 4;
+/// The same for an instruction that lists its blocks, and needs no check of its index.
+const MIN_LIST: usize = 3;
 /// The most entries of a table for each of its ranges.
 const MAX_SPARSENESS: u128 = 10;
 /// The most ranges, or sets of bits, that are tested one after another.
@@ -28,6 +30,16 @@ struct Switch {
     from: Block,
     value: Reg,
     default: Block,
+}
+
+/// The number at which a table starts, and its entries. A few more are cheaper than a subtraction.
+fn entries(ranges: &[Range], default: Block) -> (i128, Vec<Block>) {
+    let low = if (0..4).contains(&ranges[0].low) { 0 } else { ranges[0].low };
+    let mut entries = vec![default; (ranges[ranges.len() - 1].high - low) as usize + 1];
+    for range in ranges {
+        entries[(range.low - low) as usize..=(range.high - low) as usize].fill(range.to);
+    }
+    (low, entries)
 }
 
 impl Lowering<'_> {
@@ -78,15 +90,17 @@ impl Lowering<'_> {
         let mut blocks: Vec<_> = ranges.iter().map(|range| range.to).collect();
         blocks.sort_unstable();
         blocks.dedup();
-        if span <= self.planner.machine.word_bits.into()
+        let is_dense = span <= ranges.len() as u128 * MAX_SPARSENESS;
+        let listed = self.calls.as_ref().and_then(|calls| calls.branch_table_limit());
+        if is_dense && ranges.len() >= MIN_LIST && listed.is_some_and(|most| span + 4 < most.into())
+        {
+            self.branch_table(switch, ranges, blocks)
+        } else if span <= self.planner.machine.word_bits.into()
             && blocks.len() <= MAX_CHAIN
             && ranges.len() > blocks.len() + 1
         {
             self.bit_tests(switch, ranges, &blocks)
-        } else if ranges.len() >= MIN_TABLE
-            && span <= ranges.len() as u128 * MAX_SPARSENESS
-            && self.has_jump_tables()
-        {
+        } else if is_dense && ranges.len() >= MIN_TABLE && self.has_jump_tables() {
             self.jump_table(switch, ranges, blocks)
         } else if ranges.len() <= MAX_CHAIN {
             self.chain(switch, ranges.len(), |own, index| {
@@ -195,6 +209,37 @@ impl Lowering<'_> {
             .all(|opcode| self.is_legal(Form::new(opcode, &[Type::P0])))
     }
 
+    fn branch_table(
+        &mut self,
+        switch: &Switch,
+        ranges: &[Range],
+        mut blocks: Vec<Block>,
+    ) -> Result<()> {
+        let (low, mut entries) = entries(ranges, switch.default);
+        let index = match self.type_of(switch.value) {
+            Type::S32 => self.with_number(G_ADD, switch.value, low.wrapping_neg())?,
+            _ => self.index_in(switch, low, ranges[ranges.len() - 1].high, Type::S32)?,
+        };
+        let (index, own) = (self.register(index)?, self.function.add_block_after(self.block));
+        self.branch(None, own)?;
+        self.go_to(own);
+        entries.push(switch.default);
+        blocks.push(switch.default);
+        if let Some(calls) = self.calls.take() {
+            let built = calls.branch_table(self, index, &entries);
+            self.calls = Some(calls);
+            built?;
+        }
+        self.lead_to(switch, &blocks);
+        Ok(())
+    }
+
+    /// Notes where a table at the end of the block leads.
+    fn lead_to(&mut self, switch: &Switch, blocks: &[Block]) {
+        self.function.set_successors(self.block, blocks);
+        self.work.flow.edges.extend(blocks.iter().map(|&to| (switch.from, to, self.block)));
+    }
+
     /// An entry has 32 bits: the distance from the table's start to its block.
     fn jump_table(
         &mut self,
@@ -203,11 +248,7 @@ impl Lowering<'_> {
         mut blocks: Vec<Block>,
     ) -> Result<()> {
         let (high, offset) = (ranges[ranges.len() - 1].high, Type(self.target.bits(Type::P0)));
-        let low = if (0..4).contains(&ranges[0].low) { 0 } else { ranges[0].low };
-        let mut entries = vec![switch.default; (high - low) as usize + 1];
-        for range in ranges {
-            entries[(range.low - low) as usize..=(range.high - low) as usize].fill(range.to);
-        }
+        let (low, entries) = entries(ranges, switch.default);
         blocks.extend(entries.contains(&switch.default).then_some(switch.default));
         let index = self.index_in(switch, low, high, offset)?;
         let table = self.function.add_jump_table(&entries);
@@ -227,8 +268,7 @@ impl Lowering<'_> {
             self.build(Op { opcode, types: &[offset], inputs: &[entry.into()], memory })?;
         let address = self.binary(G_PTR_ADD, table, distance)?;
         self.effect(G_BRINDIRECT, &[address.into()])?;
-        self.function.set_successors(self.block, &blocks);
-        self.work.flow.edges.extend(blocks.iter().map(|&to| (switch.from, to, self.block)));
+        self.lead_to(switch, &blocks);
         Ok(())
     }
 }

@@ -299,7 +299,10 @@ impl Lowering<'_> {
             What::Real if self.is_legal(super::Form::new(G_FREEZE, &[ty])) => {
                 return self.raw_value(G_FREEZE, ty, &[real.into()]);
             }
-            What::Low(wide, above) => What::Low(self.frozen(wide)?, above),
+            // What lies above may be known only by a flag that gives poison if it is wrong.
+            What::Low(wide, above) => {
+                What::Low(self.frozen(wide)?, if ty == Type::S1 { above } else { Above::default() })
+            }
             What::Cast(from) => What::Cast(self.frozen(from)?),
             What::Parts(run) => {
                 let parts = self.parts(run).to_vec().into_iter().map(|part| self.frozen(part));

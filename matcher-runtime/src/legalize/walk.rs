@@ -3,11 +3,11 @@
 use super::build::{NO_RESULTS, Op, is_address};
 use super::plan::{Candidate, Plan};
 use super::refit::MAX_INPUTS;
-use super::values::{EVERYWHERE, Value, What};
+use super::values::{Above, EVERYWHERE, Value, What};
 use super::{Cause, Error, Form, Lowering, Result, calls, untyped};
 use crate::edit::repoint;
 use crate::ir::opcode::*;
-use crate::ir::{Block, Extension, Inst, InstData, Operand, Reg, RegData, Type};
+use crate::ir::{Block, Extension, Flags, Inst, InstData, Operand, Reg, RegData, Type};
 use crate::select::order::BottomUp;
 use alloc::vec::Vec;
 
@@ -179,6 +179,19 @@ impl Lowering<'_> {
                     && self.is_legal(Form::new(data.opcode, &[own.ty, input.ty]))
                 {
                     return self.keep(data);
+                }
+            }
+            // A condition is left out, so that freezing one costs nothing.
+            (G_TRUNC, Some((def, own)))
+                if !data.flags().is_empty() && own.ty != Type::S1 && !own.ty.is_vector() =>
+            {
+                let has = |flag| data.flags().contains(flag);
+                let dropped = Above { zeros: has(Flags::NUW), sign: has(Flags::NSW) };
+                if let Some((wide, _)) = value(1) {
+                    self.take_out(inst);
+                    let low = self.resize_knowing(wide, own.ty, Extension::None, dropped)?;
+                    self.define(def, low);
+                    return Ok(());
                 }
             }
             (COPY, _) => {
