@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::shapes::Step;
 use llvm_reader::{self as llvm, Constant, Operand, Value};
 use matcher_runtime::ir::opcode::*;
-use matcher_runtime::ir::{Flags, Reg, Type};
+use matcher_runtime::ir::{Flags, InstData, Opcode, Reg, Type};
 
 impl Translation<'_> {
     pub(super) fn element_address(
@@ -112,13 +112,24 @@ impl Translation<'_> {
 
     /// The parts of an address that this block has made by adding a constant.
     fn displacement_of(&mut self, address: Reg) -> Option<(Reg, i64, Flags)> {
-        let (block, function) = (self.build.block(), self.build.function());
+        let (sum, base, bytes) = self.with_constant(address, G_PTR_ADD)?;
+        (sum.block() == self.build.block()).then(|| (base, bytes as i64, sum.flags()))
+    }
+
+    /// The instruction with this opcode that has made a value of a register and a constant, and
+    /// those two.
+    pub(super) fn with_constant(
+        &mut self,
+        value: Reg,
+        opcode: Opcode,
+    ) -> Option<(InstData, Reg, i128)> {
+        let function = self.build.function();
         let made_by = |reg: Reg, opcode| {
             function.reg(reg).def().filter(|&def| function.opcode(def) == opcode)
         };
-        let sum = made_by(address, G_PTR_ADD).filter(|&sum| function.inst(sum).block() == block)?;
-        let &[base, bytes] = function.inputs(sum) else { return None };
-        let bytes = function.number(function.inputs(made_by(bytes.as_reg()?, G_CONSTANT)?)[0])?;
-        Some((base.as_reg()?, bytes as i64, function.inst(sum).flags()))
+        let def = made_by(value, opcode)?;
+        let &[first, second] = function.inputs(def) else { return None };
+        let number = function.number(function.inputs(made_by(second.as_reg()?, G_CONSTANT)?)[0])?;
+        Some((*function.inst(def), first.as_reg()?, number))
     }
 }

@@ -4,7 +4,7 @@ use super::Translation;
 use crate::error::{Result, invalid, unsupported};
 use llvm_reader::{self as llvm, Access, Detail, Inst, Operand, Update};
 use matcher_runtime::ir::opcode::*;
-use matcher_runtime::ir::{self, MemFlags, MemOperand, Opcode, Ordering, Reg, Type};
+use matcher_runtime::ir::{self, MemFlags, MemOperand, Opcode, Ordering, Predicate, Reg, Type};
 
 fn access_of(inst: &Inst) -> Access {
     if let Detail::Access(access) = inst.detail { access } else { Access::default() }
@@ -101,7 +101,19 @@ impl Translation<'_> {
         if !self.body.types.is_aggregate(inst.ty) {
             let ty = self.ty(inst.ty)?;
             let memory = self.memory(inst, inst.ty, ty, 0)?;
-            let value = self.build.load_with(ty, address, memory)?;
+            let value = match ty {
+                // The rest of its byte is zeros, and a branch or a choice can test that whole.
+                Type::S1 => {
+                    let byte = self.build.load_with(
+                        Type::S8,
+                        address,
+                        MemOperand { bits: 8, ..memory },
+                    )?;
+                    let zero = self.integer(Type::S8, 0)?;
+                    self.build.compare(Predicate::NE, ty, byte, zero)?
+                }
+                _ => self.build.load_with(ty, address, memory)?,
+            };
             self.define(inst, value);
             return Ok(());
         }

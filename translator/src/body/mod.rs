@@ -9,6 +9,7 @@ mod calls;
 mod constants;
 mod control;
 mod exceptions;
+mod fields;
 mod frame;
 mod intrinsics;
 mod memory;

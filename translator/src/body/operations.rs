@@ -77,6 +77,9 @@ impl Translation<'_> {
             return self.element_address(ty, element, flags, operands);
         }
         let first = self.value(&operands[0])?;
+        if let Some(field) = self.field(opcode, ty, first, &operands[1..])? {
+            return Ok(field);
+        }
         let result = match (twin(opcode), &operands[1..], detail) {
             (Some(twin), [], _) => self.build.convert(twin, ty, first)?,
             (Some(twin), [second], _) => {

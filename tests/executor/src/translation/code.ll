@@ -101,3 +101,15 @@ done:
   %result = phi i32 [ %second, %again ], [ %so_far, %pad ]
   ret i32 %result
 }
+
+define i32 @fields(i104 %whole, ptr %flag) {
+  %up = shl i104 %whole, 69
+  %signed = ashr i104 %up, 95
+  %a = trunc i104 %signed to i32
+  %down = lshr i104 %whole, 40
+  %b = trunc i104 %down to i32
+  %unsigned = and i32 %b, 255
+  %which = load i1, ptr %flag
+  %result = select i1 %which, i32 %a, i32 %unsigned
+  ret i32 %result
+}
