@@ -11,7 +11,7 @@ pub fn beside_llc(bench: &Bench) -> Result<Table> {
         if build.plan.translates() {
             return Ok(None);
         }
-        let (input, scratch) = (build.pre_mir()?, build.cache.scratch()?);
+        let (input, scratch) = (bench.selector.input(build)?, build.cache.scratch()?);
         let output = scratch.path().join("sel.mir");
         let select = bench.gisel("select", 1, &input, &output);
         let mut llc = Command::new(LLC);
@@ -40,7 +40,7 @@ pub fn side_by_side(ours: Cost, theirs: Cost) -> String {
 
 pub fn jobs(bench: &Bench) -> Result<Table> {
     let rows = bench.each(|build| {
-        let (input, scratch) = (build.pre_mir()?, build.cache.scratch()?);
+        let (input, scratch) = (bench.selector.input(build)?, build.cache.scratch()?);
         let output = |jobs| scratch.path().join(format!("{jobs}.mir"));
         let time = |jobs| Cost::wall_clock(&mut bench.gisel("select", jobs, &input, &output(jobs)));
         let [one, two] = bench.race([&|| time(1), &|| time(2)])?.map(Cost::milliseconds);

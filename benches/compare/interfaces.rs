@@ -53,7 +53,7 @@ pub fn measure(bench: &Bench) -> Result<Table> {
         let name = build.target.name;
         let bundled = gisel::TARGETS.iter().find(|bundled| bundled.name == name);
         let target = bundled.with_context(|| format!("{name} is not built in"))?.target;
-        let (input, scratch) = (build.pre_mir()?, build.cache.scratch()?);
+        let (input, scratch) = (bench.selector.input(build)?, build.cache.scratch()?);
         let (text, output) = (process::read(&input)?, scratch.path().join("sel.mir"));
         let folder = format!("{}/tables/{name}", env!("CARGO_MANIFEST_DIR"));
         let command = |rules: [&str; 2]| {

@@ -98,13 +98,9 @@ impl Bench {
 }
 
 fn main() -> Result<()> {
-    let mut bench = Bench::parse();
+    let bench = Bench::parse();
     if let Some(rules) = &bench.generate {
         return generator::generate(rules);
-    }
-    if bench.suite.target.is_empty() && !cfg!(feature = "llvm-ir") {
-        eprintln!("wasm32 is left out: it needs --features llvm-ir");
-        bench.suite.target = Target::ALL.iter().filter(|target| target.name != "wasm32").collect();
     }
     let wanted = |section: &&Section| match section {
         _ if bench.section.is_empty() => true,

@@ -18,7 +18,7 @@ pub struct Timing {
 
 pub fn time(bench: &Bench) -> Result<Table> {
     let results = bench.each(|build| {
-        let (input, scratch) = (build.pre_mir()?, build.cache.scratch()?);
+        let (input, scratch) = (bench.selector.input(build)?, build.cache.scratch()?);
         let output = scratch.path().join("sel.mir");
         let select = || Stats::of(&mut bench.gisel("select", 1, &input, &output));
         let instructions = select()?.get("instructions")?;

@@ -2,14 +2,15 @@
 
 use crate::failure::Failure;
 use crate::options::{MachineArgs, OutputArgs};
-use crate::{input::Input, pipeline};
+use crate::pipeline::{self, Job};
+use crate::{compile::wasm32, input::Input};
 use llvm_translator::{Error, Translator, Unit};
 use matcher_runtime::{ir::Function, mir, verify::Verifier};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// LLVM IR as text, or - for standard input
+    /// LLVM IR as text, or for wasm32 what `llc -stop-before=stack-protector` makes of it
     #[arg(value_name = "IN.ll")]
     input: PathBuf,
     /// Show only this function
@@ -23,6 +24,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<(), Failure> {
     let input = Input::read(&args.input)?;
+    if input.text.starts_with("--- |") {
+        let filled = wasm32::fill(&Job::new(&input, &args.machine)?).map_err(Failure::input)?;
+        return args.output.write(&[filled.text]);
+    }
     let source = llvm_reader::Module::read(&input.text).map_err(|error| input.ir_error(&error))?;
     let triple = source.triple.as_ref().map(|(triple, span)| (&**triple, span.range()));
     let rules = pipeline::load_rules(&args.machine, &input, triple)?;

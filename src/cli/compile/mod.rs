@@ -1,6 +1,7 @@
 //! `gisel compile`: our own back end, or else `llc`, then selection, then `llc` again.
 
 mod served;
+pub mod wasm32;
 
 use crate::claims::{Use, claim};
 use crate::failure::{Failure, warn};
@@ -17,7 +18,6 @@ use served::Served;
 use std::collections::{HashMap, HashSet};
 use std::io::{IsTerminal, stdout};
 use std::{fs, path::PathBuf, time::Duration, time::Instant};
-use wasm_translator::{Declined, Translation};
 
 const EXAMPLES: &str = "\
 Example:
@@ -121,9 +121,6 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let features = args.machine.features.as_deref().unwrap_or_default();
     let overrides = Overrides { features, pic: args.machine.pic() };
     let plan = Plan::new(&module, profile, args.native.level, overrides).ok_or_else(no_triple)?;
-    if let Some(reason) = wasm_translator::UNAVAILABLE.filter(|_| plan.translates()) {
-        return Err(Failure::input(format!("{}: {reason}", input.name)));
-    }
 
     let compilation = Compilation { args: &args, input: &input, module, plan };
     let (object, stats) =
@@ -179,7 +176,7 @@ impl Compilation<'_> {
             .map_err(|error| stop_at(error.span().start as usize, &error.to_string()))
     }
 
-    fn round_trip(&self, rules: Rules) -> Result<(llc::Output, Stats), Stop> {
+    fn round_trip(&self, mut rules: Rules) -> Result<(llc::Output, Stats), Stop> {
         let Compilation { args, input, plan, .. } = self;
         let stop = |reason: &str| Stop::Trip(format!("{}: {}", input.name, left_whole(reason)));
         let prepared = self.prepare(&rules)?;
@@ -193,19 +190,18 @@ impl Compilation<'_> {
         let mut mended = plan
             .mend(&String::from_utf8_lossy(&before.bytes))
             .map_err(|fault| stop(&format!("llc's output cannot be read: {fault}")))?;
+        let unread =
+            |failure: Failure| stop(&format!("llc's MIR cannot be selected: {}", failure.gist()));
         if plan.translates() {
-            let Translation { mir, declined } =
-                wasm_translator::translate(&mended.text).map_err(|fault| stop(&fault))?;
-            let handover =
-                |Declined { function, reason }| Handover { function, reason, span: None };
-            (mended.text, mended.handovers) = (mir, declined.into_iter().map(handover).collect());
+            let empty = Input::new("<llc's MIR>", mended.text);
+            let job = Job::after(Some(rules), &empty, &args.machine).map_err(unread)?;
+            mended = wasm32::fill(&job).map_err(|fault| stop(&fault))?;
+            rules = job.rules;
         }
         self.warn_of(&mended.handovers, &prepared.handovers);
 
         let mir = Input::new(args.keep("before.mir", &mended.text)?, mended.text);
         let settings = Settings { fallback: true, jobs: args.jobs.count(), print: true };
-        let unread =
-            |failure: Failure| stop(&format!("llc's MIR cannot be selected: {}", failure.gist()));
         let job = Job::after(Some(rules), &mir, &args.machine).map_err(unread)?;
         let outcome = job.run(settings, Selector::new).map_err(unread)?;
         let selected = plan.finish(&String::from_utf8_lossy(&outcome.pieces.concat()));

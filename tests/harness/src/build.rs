@@ -107,7 +107,8 @@ impl<'a> Build<'a> {
         })
     }
 
-    /// The selector's input.
+    /// What LLVM gives the selector. On a target with no GlobalISel its functions are empty, and
+    /// [`Selector::input`](crate::Selector::input) fills them.
     pub fn pre_mir(&self) -> Result<PathBuf> {
         self.publish(&self.up_to_selection(&[], &self.prepared)?, "pre.mir")
     }
@@ -115,10 +116,7 @@ impl<'a> Build<'a> {
     /// Runs the passes before selection, with more flags.
     pub(crate) fn up_to_selection(&self, flags: &[&str], input: &Artifact) -> Result<Artifact> {
         let mir = self.llc(&[&self.plan.before_selection(), flags].concat(), input)?;
-        let mut text = self.plan.mend(&mir.text()?).map_err(Error::msg)?.text;
-        if self.plan.translates() {
-            text = wasm_translator::translate(&text).map_err(Error::msg)?.mir;
-        }
+        let text = self.plan.mend(&mir.text()?).map_err(Error::msg)?.text;
         self.rewritten(&mir, &text)
     }
 

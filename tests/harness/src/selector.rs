@@ -68,9 +68,22 @@ impl Selector {
         Self { gisel, out, rules: None, combine: false, combine_rules: None, llvm_selects: false }
     }
 
+    /// The selector's input, before any combining.
+    pub fn input(&self, build: &Build) -> Result<PathBuf> {
+        let from_llvm = build.pre_mir()?;
+        if !build.plan.translates() {
+            return Ok(from_llvm);
+        }
+        let (filled, mut command) = (self.file(build, "pre.mir")?, Command::new(&self.gisel));
+        command.arg("translate").arg(from_llvm).arg("-o").arg(&filled);
+        command.args(self.rules.iter().flat_map(|rules| ["--rules".as_ref(), rules.as_os_str()]));
+        process::run(&mut command).map(|_| filled)
+    }
+
     /// Selects a build's functions and counts them from the MIR text, not from gisel's own report.
     pub fn select(&self, build: &Build) -> Result<Selection> {
-        let input = if self.combine { self.combined(build)? } else { build.pre_mir()? };
+        let uncombined = self.input(build)?;
+        let input = if self.combine { self.combined(build)? } else { uncombined.clone() };
         let path = self.file(build, "sel.mir")?;
         let mut messages = String::new();
         if self.llvm_selects {
@@ -81,7 +94,7 @@ impl Selector {
         }
 
         // Counting from the uncombined input shows a function that the combiner made LLVM give up on.
-        let (before, after) = (process::read(&build.pre_mir()?)?, process::read(&path)?);
+        let (before, after) = (process::read(&uncombined)?, process::read(&path)?);
         let output = Artifact { path, hash: hash(after.as_bytes()) };
         let (before, after): (Vec<_>, Vec<_>) =
             (functions(&before).collect(), functions(&after).collect());

@@ -28,8 +28,28 @@ define i32 @wide(i32 %a) {
 }
 
 define i32 @assembly(i32 %a) {
+  call void asm sideeffect "nop", "~{memory}"()
+  %caller = call { i8, i64, fp128 } @several(i96 -3, <3 x i16> <i16 1, i16 -2, i16 3>, fp128 0xL00000000000000004000800000000000)
+  %long = extractvalue { i8, i64, fp128 } %caller, 2
+  %short = fptosi fp128 %long to i32
+  %middle = extractvalue { i8, i64, fp128 } %caller, 1
+  %low = trunc i64 %middle to i32
+  %both = mul i32 %short, %low
+  %result = add i32 %a, %both
+  ret i32 %result
+}
+
+; LLVM's code calls this, so both must agree on how its values are passed.
+define { i8, i64, fp128 } @several(i96 %wide, <3 x i16> %lanes, fp128 %real) {
   call void asm sideeffect "", "~{memory}"()
-  ret i32 %a
+  %lane = extractelement <3 x i16> %lanes, i32 1
+  %factor = sext i16 %lane to i96
+  %product = mul i96 %wide, %factor
+  %middle = trunc i96 %product to i64
+  %square = fmul fp128 %real, %real
+  %first = insertvalue { i8, i64, fp128 } { i8 1, i64 undef, fp128 undef }, i64 %middle, 1
+  %result = insertvalue { i8, i64, fp128 } %first, fp128 %square, 2
+  ret { i8, i64, fp128 } %result
 }
 
 define void @pair(ptr %to, i32 %a) {

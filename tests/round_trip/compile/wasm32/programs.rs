@@ -8,19 +8,18 @@ pub fn wasm32() -> Vec<&'static Target> {
     vec![Target::named("wasm32").unwrap()]
 }
 
-/// The programs run right, nearly all their functions are ours, and FastISel's code is no shorter.
+/// The programs run right, all their functions are ours, and FastISel's code is no shorter.
 fn check(test: &str, configs: &str, programs: &str) {
     let (selector, suite) = (selector(test), Suite::new(wasm32(), configs, programs).unwrap());
-    let counts = suite.map(0, |build| {
+    let results = suite.map(0, |build| {
         let (selection, object) = selector.round_trip(build)?;
         let ours = Size::of(build.cache, &object)?.total();
         let theirs = build.peer_size(Peer::FastIsel)?.total();
         anyhow::ensure!(ours <= theirs, "{ours} instructions, and FastISel has {theirs}");
-        Ok((selection.selected, selection.functions))
+        anyhow::ensure!(selection.selected == selection.functions, "{}", selection.messages);
+        Ok(())
     });
-    let counts = counts.unwrap().into_iter().map(Result::unwrap);
-    let (selected, functions) = counts.fold((0, 0), |sum, (a, b)| (sum.0 + a, sum.1 + b));
-    assert!(selected * 100 >= functions * 95, "{selected} of {functions} functions");
+    results.unwrap().into_iter().for_each(Result::unwrap);
 }
 
 #[test]
@@ -43,15 +42,16 @@ fn each_declined_function_gets_its_reason_and_still_runs() {
         let oldest = "--features=-sign-ext,-nontrapping-fptoint,-bulk-memory,-bulk-memory-opt";
         for options in [&[&*level][..], &[&level, oldest]] {
             let run = Run::new(&build.ir.text()?, options);
-            assert_eq!(run.output(build, 4)? + "[exit status: 0]\n", build.expected_output()?);
-            for (line, words) in run.messages.lines().zip([
-                "`wide` is left to LLVM: the translator does not handle the type `i128`",
-                "`assembly` is left to LLVM: the translator does not handle inline assembly",
-                "`pair` is left to LLVM: the translator does not handle the type `{ i32, i1 }`",
+            assert_eq!(run.output(build, 2)? + "[exit status: 0]\n", build.expected_output()?);
+            let reasons = [
+                "`assembly` is left to LLVM: the translator does not handle inline assembly that is not empty",
                 "`protected` is left to LLVM: the translator does not handle stack protectors",
-            ]) {
-                assert!(line.ends_with(words), "{line}");
-            }
+            ];
+            let warnings = run.messages.lines().filter(|line| line.contains("is left to LLVM"));
+            assert_eq!(warnings.clone().count(), reasons.len(), "{}", run.messages);
+            warnings
+                .zip(reasons)
+                .for_each(|(line, words)| assert!(line.ends_with(words), "{line}"));
         }
         Ok(())
     });
@@ -112,6 +112,6 @@ fn handlers_of_exceptions_are_kept() {
           ret void
         }"#;
     let run = Run::new(ir, &["--target", "wasm32"]);
-    assert!(run.messages.contains("`invoke`"), "{}", run.messages);
+    assert!(run.messages.contains("`cleanuppad`"), "{}", run.messages);
     assert!(run.file("-out.o").windows(7).any(|bytes| bytes == b"tidy_up"));
 }

@@ -10,30 +10,12 @@ fn random_function(seed: u32) -> String {
     module[module.find("define ").unwrap()..].into()
 }
 
-/// Every function has vectors. This drops them, and loads each scalar that one would have given.
-fn without_vectors(function: &str) -> String {
-    let scalar = |line: &str| {
-        let vector = line.split_once('<').filter(|(start, _)| !start.ends_with("alloca "));
-        let Some((_, vector)) = vector else { return Some(line.to_owned()) };
-        let (name, operation) = line.split_once(" = ")?;
-        let ty = match operation.split_once(" to ") {
-            Some((_, ty)) if !ty.starts_with('<') => ty,
-            _ if operation.starts_with("extractelement") => vector.split([' ', '>']).nth(2)?,
-            _ => return None,
-        };
-        Some(format!("{name} = load volatile {ty}, ptr %0"))
-    };
-    function.lines().filter_map(scalar).map(|line| line + "\n").collect()
-}
-
 #[test]
 #[ignore = "needs LLVM 22: run scripts/test"]
-fn random_functions_are_selected_unless_they_have_vectors() {
-    let scalars = (1..=40).map(|seed| without_vectors(&random_function(seed)));
-    let ir: String = scalars.chain([random_function(41)]).collect();
+fn random_functions_are_selected() {
+    let ir: String = (1..=20).map(random_function).collect();
     for level in ["-O0", "-O2"] {
         let run = Run::new(&ir, &["--target", "wasm32", level]);
-        assert_eq!(run.fallbacks(), 1, "{}", run.messages);
-        assert!(run.messages.contains("`autogen_SD41`"), "{}", run.messages);
+        assert_eq!(run.fallbacks(), 0, "{}", run.messages);
     }
 }

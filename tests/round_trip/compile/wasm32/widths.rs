@@ -1,4 +1,4 @@
-//! The translator's widening, which no proof covers: every integer operation at awkward widths,
+//! The legalizer's widening: every integer operation at awkward widths,
 //! on operands with each kind of upper bits, against SelectionDAG.
 
 use super::programs::wasm32;

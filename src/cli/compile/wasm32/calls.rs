@@ -1,0 +1,415 @@
+//! The calling convention, as LLVM has it.
+//!
+//! Every value is cut to pieces of 32 or 64 bits. Results of more than one piece go to memory whose
+//! address comes first, and variable arguments to memory whose address comes last.
+
+use super::document::value_type;
+use super::pseudos::{self, Implicit};
+use super::unhandled;
+use matcher_runtime::ir::opcode::*;
+use matcher_runtime::ir::{
+    Block, Extension, Opcode, Operand, Param, Passing, Reg, RegFlags, Signature, SymbolKind, Type,
+};
+use matcher_runtime::legalize::{Calls, Error, Lowering};
+use matcher_runtime::{Target, edit};
+
+type Result<T = ()> = std::result::Result<T, Error>;
+
+const STACK_ALIGN: u32 = 16;
+
+pub struct Convention<'a> {
+    target: &'a Target,
+    /// Whether the machine copies and fills memory by itself.
+    has_bulk: bool,
+    /// The function's signature as the machine sees it.
+    pub own: Signature,
+    results: Option<Reg>,
+    variadic: Option<Reg>,
+}
+
+/// The type of the pieces of a scalar, and how many there are.
+fn pieces(ty: Type) -> (Type, u32) {
+    match ty.scalar_bits() {
+        _ if matches!(ty, Type::P0 | Type::F32 | Type::F64) => (ty, 1),
+        Some(bits @ 33..) => (Type::S64, bits.div_ceil(64)),
+        _ => (Type::S32, 1),
+    }
+}
+
+fn is_in_memory(results: &[Param]) -> bool {
+    results.iter().map(|result| result.ty.lanes() * pieces(result.ty.element()).1).sum::<u32>() > 1
+}
+
+fn register_of(operand: Operand) -> Result<Reg> {
+    operand.as_reg().ok_or_else(|| Error::refused("a value is no register"))
+}
+
+fn slot(with: &mut Lowering, size: u64, align: u32) -> Result<Reg> {
+    let slot = with.function().add_slot(size.max(1), align);
+    with.op(G_FRAME_INDEX, Type::P0, &[Operand::frame(slot)])
+}
+
+/// The pieces of a value, in order.
+fn split(with: &mut Lowering, value: Reg, extension: Extension) -> Result<Vec<Reg>> {
+    let (ty, mut lanes, mut parts) = (with.type_of(value), Vec::new(), Vec::new());
+    if ty.is_vector() {
+        with.split(value, ty.element(), extension, &mut lanes)?
+    } else {
+        lanes.push(value)
+    }
+    for lane in lanes {
+        match pieces(ty.element()).0 {
+            piece if piece == ty.element() => parts.push(lane),
+            piece => with.split(lane, piece, extension, &mut parts)?,
+        }
+    }
+    Ok(parts)
+}
+
+/// Makes a value of the pieces that `next` gives.
+fn join(
+    with: &mut Lowering,
+    param: &Param,
+    mut next: impl FnMut(&mut Lowering, Type) -> Result<Reg>,
+) -> Result<Reg> {
+    let (lane, mut lanes) = (param.ty.element(), Vec::new());
+    let (piece, count) = pieces(lane);
+    for _ in 0..param.ty.lanes() {
+        let parts = (0..count).map(|_| next(with, piece)).collect::<Result<Vec<_>>>()?;
+        lanes.push(if piece == lane {
+            parts[0]
+        } else {
+            with.join(lane, &parts, param.extension)?
+        });
+    }
+    if param.ty.is_vector() { with.join(param.ty, &lanes, Extension::None) } else { Ok(lanes[0]) }
+}
+
+impl Calls for Convention<'_> {
+    fn lower(
+        &mut self,
+        with: &mut Lowering,
+        opcode: Opcode,
+        defs: &[Reg],
+        inputs: &[Operand],
+    ) -> Result<bool> {
+        match (opcode, defs, inputs) {
+            (G_ARGUMENTS, ..) => self.arguments(with, defs)?,
+            (G_RETURN, ..) => self.leave(with, inputs)?,
+            (G_CALL, _, &[callee, signature, ref arguments @ ..]) => {
+                let signature =
+                    with.function().signature_of(signature).cloned().unwrap_or_default();
+                let arguments =
+                    arguments.iter().copied().map(register_of).collect::<Result<Vec<_>>>()?;
+                self.call(with, callee, &signature, &arguments, defs)?
+            }
+            (G_VASTART, _, &[list]) => {
+                let first =
+                    self.variadic.ok_or_else(|| Error::refused("it has no variable arguments"))?;
+                with.store(first, register_of(list)?, 1)?
+            }
+            (G_VACOPY, _, &[to, from]) => {
+                let next = with.load(Type::P0, register_of(from)?, 1)?;
+                with.store(next, register_of(to)?, 1)?
+            }
+            (G_DYN_STACKALLOC, &[def], &[size, align]) => {
+                let address = self.allocate(with, size, align)?;
+                with.define(def, address)
+            }
+            (G_STACKSAVE, &[def], _) => {
+                let top = self.stack_pointer(with)?;
+                with.define(def, top)
+            }
+            (G_STACKRESTORE, _, &[saved]) => self.set_stack_pointer(with, register_of(saved)?)?,
+            (G_TAIL_CALL, ..) => return Err(Error::refused(unhandled("`musttail`"))),
+            (G_VAARG, ..) => return Err(Error::refused(unhandled("`va_arg`"))),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// Engines take tables of up to 65,520 entries.
+    fn branch_table_limit(&self) -> Option<u32> {
+        Some(65_000)
+    }
+
+    fn branch_table(&mut self, with: &mut Lowering, index: Reg, entries: &[Block]) -> Result {
+        let index = with.register(index)?.into();
+        let inputs: Vec<_> =
+            [index].into_iter().chain(entries.iter().copied().map(Operand::block)).collect();
+        self.add(with, ("BR_TABLE_I32", pseudos::ORDERED), &[], &inputs);
+        Ok(())
+    }
+}
+
+impl<'a> Convention<'a> {
+    pub fn new(target: &'a Target, has_bulk: bool) -> Self {
+        Convention { target, has_bulk, own: Signature::default(), results: None, variadic: None }
+    }
+
+    fn add(&self, with: &mut Lowering, pseudo: (&str, Implicit), defs: &[Reg], inputs: &[Operand]) {
+        pseudos::add(self.target, with, pseudo, defs, inputs)
+    }
+
+    /// The size and the alignment of a value in memory.
+    fn layout(&self, ty: Type) -> (u32, u32) {
+        let bytes = self.target.bits(ty).div_ceil(8);
+        let align = if ty.is_vector() {
+            bytes.next_power_of_two()
+        } else {
+            bytes.next_power_of_two().min(STACK_ALIGN)
+        };
+        (bytes.next_multiple_of(align), align)
+    }
+
+    /// Where each result lies in memory, and where the last ends.
+    fn offsets(&self, results: &[Param]) -> (Vec<i64>, u64) {
+        let mut end = 0u64;
+        let place = |result: &Param| {
+            let (size, align) = self.layout(result.ty);
+            let start = end.next_multiple_of(align.into());
+            end = start + u64::from(size);
+            start as i64
+        };
+        (results.iter().map(place).collect(), end)
+    }
+
+    fn arguments(&mut self, with: &mut Lowering, defs: &[Reg]) -> Result {
+        let signature = with.function().signature().clone();
+        refuse_halves(&signature)?;
+        let live = pseudos::register(self.target, with.function(), "arguments");
+        edit::add_block_live_in(with.function(), Block(0), live);
+        let (has_results, is_variadic) =
+            (is_in_memory(&signature.results), signature.variadic.is_some());
+        let types = signature.params.iter().flat_map(|param| {
+            let (piece, count) = pieces(param.ty.element());
+            std::iter::repeat_n(piece, (count * param.ty.lanes()) as usize)
+        });
+        let types = has_results
+            .then_some(Type::P0)
+            .into_iter()
+            .chain(types)
+            .chain(is_variadic.then_some(Type::P0));
+        // All are read before anything is done with them.
+        let mut read = Vec::new();
+        for (ty, index) in types.zip(0..) {
+            let (def, name) = (with.fresh(ty)?, format!("ARGUMENT_{}", value_type(ty)));
+            self.add(with, (&name, pseudos::ARGUMENT), &[def], &[Operand::int(index)]);
+            self.own.params.push(ty.into());
+            read.push(def);
+        }
+        let mut read = read.into_iter();
+        self.results = has_results.then(|| read.next()).flatten();
+        for (param, &def) in signature.params.iter().zip(defs) {
+            let value = join(with, param, |_, _| {
+                read.next().ok_or_else(|| Error::refused("a piece is missing"))
+            })?;
+            with.define(def, value);
+        }
+        self.variadic = read.next();
+        let result = signature.results.first().filter(|_| !has_results);
+        self.own.results.extend(result.map(|result| Param::new(pieces(result.ty.element()).0)));
+        Ok(())
+    }
+
+    fn leave(&mut self, with: &mut Lowering, values: &[Operand]) -> Result {
+        let (results, mut inputs) = (with.function().signature().results.clone(), Vec::new());
+        for ((result, &value), offset) in results.iter().zip(values).zip(self.offsets(&results).0) {
+            let value = register_of(value)?;
+            if let Some(start) = self.results {
+                let address = with.offset(start, offset)?;
+                with.store(value, address, self.layout(result.ty).1)?;
+            } else {
+                let piece = split(with, value, result.extension)?[0];
+                inputs.push(with.register(piece)?.into());
+            }
+        }
+        self.add(with, ("RETURN", pseudos::ORDERED), &[], &inputs);
+        Ok(())
+    }
+
+    fn call(
+        &mut self,
+        with: &mut Lowering,
+        mut callee: Operand,
+        signature: &Signature,
+        arguments: &[Reg],
+        defs: &[Reg],
+    ) -> Result {
+        let symbol = with.function().symbol_of(callee).copied();
+        match symbol.map(|symbol| (symbol.kind, symbol.facts.function)) {
+            Some((SymbolKind::External(name), _)) => {
+                let name = with.function().text(name).to_owned();
+                if matches!(&*name, "&memcpy" | "&memmove" | "&memset") && defs.is_empty() {
+                    return self.bulk(with, callee, name == "&memset", arguments);
+                }
+            }
+            Some((_, true)) => refuse_halves(signature)?,
+            _ => {
+                refuse_halves(signature)?;
+                let address = callee
+                    .as_reg()
+                    .map_or_else(|| with.op(G_GLOBAL_VALUE, Type::P0, &[callee]), Ok)?;
+                callee = address.into();
+            }
+        }
+        let (offsets, size) = self.offsets(&signature.results);
+        let align =
+            signature.results.iter().map(|result| self.layout(result.ty).1).max().unwrap_or(1);
+        let memory =
+            is_in_memory(&signature.results).then(|| slot(with, size, align)).transpose()?;
+        let (mut values, mut extra) = (Vec::from_iter(memory), Vec::new());
+        for (index, (param, &value)) in (0..).zip(signature.params.iter().zip(arguments)) {
+            let parts = self.passed(with, param, value)?;
+            match signature.variadic.is_some_and(|fixed| index >= fixed) {
+                true => extra.push((self.layout(param.ty).1, parts)),
+                false => values.extend(parts),
+            }
+        }
+        values.extend(signature.variadic.map(|_| self.pack(with, &extra)).transpose()?);
+        let result = signature.results.first().filter(|_| memory.is_none());
+        let given =
+            self.transfer(with, callee, &values, result.map(|own| pieces(own.ty.element()).0))?;
+        for ((result, &def), offset) in signature.results.iter().zip(defs).zip(offsets) {
+            let value = match (memory, given) {
+                (Some(start), _) => {
+                    let address = with.offset(start, offset)?;
+                    with.load(result.ty, address, self.layout(result.ty).1)?
+                }
+                (_, given) => join(with, result, |_, _| {
+                    given.ok_or_else(|| Error::refused("a piece is missing"))
+                })?,
+            };
+            with.define(def, value);
+        }
+        Ok(())
+    }
+
+    /// The call itself. A later pass joins its two halves.
+    fn transfer(
+        &self,
+        with: &mut Lowering,
+        callee: Operand,
+        values: &[Reg],
+        result: Option<Type>,
+    ) -> Result<Option<Reg>> {
+        let mut inputs = vec![callee];
+        inputs.extend(values.iter().copied().map(Operand::reg));
+        for input in &mut inputs {
+            *input = input
+                .as_reg()
+                .map_or(Ok(*input), |value| with.register(value).map(Operand::reg))?;
+        }
+        self.add(with, ("CALL_PARAMS", pseudos::CALL), &[], &inputs);
+        let result = result.map(|ty| with.fresh(ty)).transpose()?;
+        self.add(with, ("CALL_RESULTS", pseudos::CALL), result.as_slice(), &[]);
+        Ok(result)
+    }
+
+    /// The pieces of an argument, or for `byval` the address of a copy.
+    fn passed(&self, with: &mut Lowering, param: &Param, value: Reg) -> Result<Vec<Reg>> {
+        /// A larger copy is shorter as one instruction or call.
+        const MAX_INLINE: u32 = 32;
+        let Passing::ByVal { size, align } = param.passing else {
+            return split(with, value, param.extension);
+        };
+        let copy = slot(with, size.into(), align)?;
+        if size <= MAX_INLINE {
+            with.copy_bytes(copy, value, size.into(), align)?;
+        } else {
+            let (size, name) =
+                (with.constant(Type::S32, size.into()), with.function().external("memcpy"));
+            self.bulk(with, name, false, &[copy, value, size])?;
+        }
+        Ok(vec![copy])
+    }
+
+    /// Stores the pieces of variable arguments, each of which has an alignment, and gives their address.
+    fn pack(&self, with: &mut Lowering, arguments: &[(u32, Vec<Reg>)]) -> Result<Reg> {
+        let (mut end, mut places) = (0u32, Vec::new());
+        for (align, parts) in arguments {
+            end = end.next_multiple_of(*align.min(&STACK_ALIGN));
+            for &part in parts {
+                let (size, _) = self.layout(with.type_of(part));
+                places.push((part, end.next_multiple_of(size), size));
+                end = end.next_multiple_of(size) + size;
+            }
+        }
+        let start = if end == 0 {
+            with.constant(Type::P0, 0)
+        } else {
+            slot(with, end.into(), STACK_ALIGN)?
+        };
+        for (part, offset, size) in places {
+            let address = with.offset(start, offset.into())?;
+            with.store(part, address, size)?;
+        }
+        Ok(start)
+    }
+
+    /// Copies or fills memory. Those functions of the C library have a result, which a call must take.
+    fn bulk(&self, with: &mut Lowering, callee: Operand, fills: bool, arguments: &[Reg]) -> Result {
+        let values = arguments.iter().map(|&value| Ok(split(with, value, Extension::None)?[0]));
+        let values = values.collect::<Result<Vec<_>>>()?;
+        if !self.has_bulk {
+            return self.transfer(with, callee, &values, Some(Type::P0)).map(drop);
+        }
+        // The instructions check their addresses even for no bytes, so a pseudo skips that case.
+        let is_never_empty =
+            values.last().and_then(|&size| with.constant_of(size)).is_some_and(|size| size != 0);
+        let name = match (fills, is_never_empty) {
+            (true, true) => "MEMORY_FILL_A32",
+            (true, false) => "MEMSET_A32",
+            (false, true) => "MEMORY_COPY_A32",
+            (false, false) => "MEMCPY_A32",
+        };
+        let mut inputs = vec![Operand::int(0); if fills { 1 } else { 2 }];
+        for value in values {
+            inputs.push(with.register(value)?.into());
+        }
+        self.add(with, (name, pseudos::ORDERED), &[], &inputs);
+        Ok(())
+    }
+
+    /// LLVM writes the stack pointer to its global at the second of the two markers.
+    fn allocate(&self, with: &mut Lowering, size: Operand, align: Operand) -> Result<Reg> {
+        let align = with.function().number(align).unwrap_or(1).max(STACK_ALIGN.into());
+        with.function().add_slot(0, 1);
+        self.add(with, ("ADJCALLSTACKDOWN", pseudos::ADJUSTMENT), &[], &[Operand::int(0); 2]);
+        let top = self.stack_pointer(with)?;
+        let (top, mask) = (with.cast(top, Type::S32)?, with.constant(Type::S32, -align));
+        let start = with.op(G_SUB, Type::S32, &[top.into(), size])?;
+        let start = with.op(G_AND, Type::S32, &[start.into(), mask.into()])?;
+        let start = with.cast(start, Type::P0)?;
+        self.set_stack_pointer(with, start)?;
+        self.add(with, ("ADJCALLSTACKUP", pseudos::ADJUSTMENT), &[], &[Operand::int(0); 2]);
+        Ok(start)
+    }
+
+    fn stack_pointer(&self, with: &mut Lowering) -> Result<Reg> {
+        let (top, pointer) =
+            (with.fresh(Type::P0)?, pseudos::register(self.target, with.function(), "sp32"));
+        with.raw(COPY, &[top], &[Operand::phys(pointer)]);
+        Ok(top)
+    }
+
+    fn set_stack_pointer(&self, with: &mut Lowering, value: Reg) -> Result {
+        let (value, pointer) =
+            (with.register(value)?, pseudos::register(self.target, with.function(), "sp32"));
+        with.raw(COPY, &[], &[Operand::phys(pointer).with_flags(RegFlags::DEF), value.into()]);
+        Ok(())
+    }
+}
+
+/// clang has no such type for this machine, so nothing shows how it is passed.
+fn refuse_halves(signature: &Signature) -> Result {
+    match signature
+        .params
+        .iter()
+        .chain(&signature.results)
+        .any(|param| param.ty.element() == Type::F16)
+    {
+        true => Err(Error::refused(unhandled("a `half` that is passed or returned"))),
+        false => Ok(()),
+    }
+}
