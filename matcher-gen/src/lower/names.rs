@@ -24,6 +24,11 @@ pub fn already_reported() -> Diagnostic {
     Diagnostic::new(Span::default(), "")
 }
 
+/// Whether a shared opcode is newer than the first release, whose files may declare its name.
+fn is_newer_opcode(name: &str) -> bool {
+    opcode::SHARED[opcode::G_ARGUMENTS.0.into()..].iter().any(|shared| shared.name == name)
+}
+
 /// The declared names of one sort of thing.
 pub struct Namespace<T> {
     what: &'static str,
@@ -43,10 +48,10 @@ impl<T> Namespace<T> {
         let name = term.expect_name()?;
         match self.entries.get(name) {
             Some((Some(first), _)) => return Err(twice("name", name, term.span, *first)),
-            Some((None, _)) => {
+            Some((None, _)) if !is_newer_opcode(name) => {
                 return fault(term.span, format!("`{name}` is built in, and cannot be declared"));
             }
-            None => self.entries.insert(name.clone(), (Some(term.span), value)),
+            _ => self.entries.insert(name.clone(), (Some(term.span), value)),
         };
         Ok(name.clone())
     }
