@@ -126,7 +126,8 @@ fn every_bundled_opcode_is_declared_under_its_whole_name() {
 fn an_old_file_keeps_a_name_that_a_shared_opcode_has_since_taken() {
     let rules = "[Target(old, {pointer: 32}), Bank(b), Class(r, b, 32), Values(b, [s32], r),
         Inst(ADD, {d: r}, {x: r, y: r}), Generic(G_CALL, {d: T0}, {x: T0}), Rule(own, G_CALL(x), ADD(x, x))]";
-    let folder = Folder::with(document("%0:b(s32) = COPY $r0\n%1:b(s32) = G_CALL %0\nRET implicit %1"));
+    let folder =
+        Folder::with(document("%0:b(s32) = COPY $r0\n%1:b(s32) = G_CALL %0\nRET implicit %1"));
     fs::write(folder.path("target.ron"), rules).unwrap();
     assert!(folder.run("select --rules . in.mir").succeeds().contains("= ADD %0, %0"));
 }

@@ -75,7 +75,9 @@ impl Arguments {
         let live = function.block_live_ins(Block(0)).iter().copied().filter(|reg| reg.0 < FOREIGN);
         self.physical.extend(live.chain(self.given.iter().copied()).map(|reg| {
             let bits = model.registers.get(usize::from(reg.0)).map_or(128, |own| own.bits);
-            (reg, Datum::UNDEFINED.part(0, bits).filled(|| dice.bits()))
+            // A frame pointer plus a little can overflow only from here.
+            let edge = dice.one_in(8).then(|| mask(bits.clamp(1, 128)) >> 1 & !7);
+            (reg, Datum::UNDEFINED.part(0, bits).filled(|| edge.unwrap_or_else(|| dice.bits())))
         }));
     }
 

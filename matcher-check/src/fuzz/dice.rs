@@ -171,6 +171,8 @@ impl<'a> Dice<'a> {
             1 => self.of([top, top, top - 1, 1]),
             2 => (bias + self.of([7, 8, 15, 16, 30, 31, 32, 62, 63, 64])).min(top),
             3 => self.bits() & top,
+            // Only the unsigned conversions can take these.
+            4 => (bias + self.of([31, 63])).min(top),
             _ => bias - 4 + self.below(10) as u128,
         };
         let fraction = match self.below(6) {

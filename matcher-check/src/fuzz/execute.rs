@@ -201,8 +201,15 @@ impl<'a> Machine<'a> {
                     }
                     let is_plain = model.is_generic(opcode)
                         && matches!(function.memory(inst), [only] if only.ordering == Ordering::NotAtomic);
+                    let is_intrinsic = opcode == opcode::G_INTRINSIC_W_SIDE_EFFECTS;
                     for event in outcome.events {
                         match event {
+                            // An intrinsic's name gives its ordering.
+                            Event::Load { ordering, .. }
+                                if is_intrinsic && ordering.at_least(Ordering::Acquire) =>
+                            {
+                                trace.loads.push(event)
+                            }
                             // A target's own generic load may state more order than is asked of it.
                             Event::Load { address, bits, update, .. } if is_plain => {
                                 let ordering = Ordering::NotAtomic;

@@ -63,7 +63,8 @@ const DRAWINGS_IF_BRIEF: usize = 4;
 const DRAWINGS_FOR_HARD_RULE: usize = 2000;
 /// How many sets of arguments a case is evaluated on. A witness may be the only one at some edge.
 const ROUNDS: usize = 1;
-const ROUNDS_FOR_WITNESS: usize = 8;
+const ROUNDS_FOR_WITNESS: usize = 32;
+const ROUNDS_IF_BRIEF: usize = 8;
 
 /// What to fuzz. The same options give the same report, on any number of threads.
 #[derive(Clone, Debug, Default)]
@@ -256,7 +257,8 @@ impl<'a> Fuzzer<'a> {
         // The first cases of a goal are its witnesses as they are, so that even a short run has them.
         let mut found = goal.witnesses.iter().chain(&goal.hidden);
         if let Some(witness) = found.nth((number / self.witnesses.goals.len() as u64) as usize) {
-            return (Some(witness.clone()), dice.word(), ROUNDS_FOR_WITNESS);
+            let rounds = if self.options.brief { ROUNDS_IF_BRIEF } else { ROUNDS_FOR_WITNESS };
+            return (Some(witness.clone()), dice.word(), rounds);
         }
         let mut sketch = self.make(goal, dice);
         if let Some(sketch) = sketch.as_mut().filter(|_| !self.options.brief && dice.one_in(3)) {
