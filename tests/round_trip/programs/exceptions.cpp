@@ -87,6 +87,9 @@ template <class Action> void attempt(Action action) {
   }
 }
 
+// The result comes in another bank than the exception does.
+APART double half(int kind) { return raise(kind) / 2.0; }
+
 int main() {
   std::set_unexpected([] { throw 7L; });
   std::map<std::string, int> results;
@@ -94,6 +97,7 @@ int main() {
     attempt([&] { results[std::string(1, narrow(kind, 'k'))] += sort_out(kind); });
     attempt([&] { between<2>(kind); });
     attempt([&] { only(kind); });
+    attempt([&] { results["half"] += int(half(kind)); });
   }
   for (auto &result : results) std::printf("%s %d\n", result.first.c_str(), result.second);
 }

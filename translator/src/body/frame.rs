@@ -92,10 +92,10 @@ impl Translation<'_> {
         }
         while let Some(ty) = waiting.pop() {
             match &types[ty] {
-                &TypeData::Array { length, element } => {
-                    if least.is_none_or(|least| element == llvm::Type::I8 && length >= least) {
-                        return true;
-                    }
+                &TypeData::Array { length, element }
+                    if least.is_none_or(|least| element == llvm::Type::I8 && length >= least) =>
+                {
+                    return true;
                 }
                 TypeData::Struct { fields, .. } if seen.insert(ty.index()) => {
                     waiting.extend(fields)
