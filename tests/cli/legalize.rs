@@ -107,6 +107,49 @@ fn a_known_extension_is_not_made_again() {
 }
 
 #[test]
+fn nothing_is_known_above_a_frozen_value() {
+    let lines = "%a:_(s8), %n:_(s8) = G_ARGUMENTS\n%b:_(s8) = G_LSHR %a, %n\n%c:_(s8) = G_FREEZE %b\n\
+        %d:_(s64) = G_ZEXT %c\nG_RETURN %d";
+    let text = legalized(TARGETS[2], lines);
+    assert!(text.split("G_FREEZE").nth(1).unwrap().contains("G_AND"), "{text}");
+}
+
+#[test]
+fn every_cast_of_one_size_ends() {
+    let sizes = [
+        &["s8", "<8 x s1>", "<2 x s4>", "<1 x s8>"][..],
+        &["s16", "f16", "<16 x s1>", "<2 x s8>"],
+        &["s64", "f64", "p0", "<64 x s1>", "<16 x s4>", "<8 x s8>", "<2 x f32>", "<4 x f16>"],
+        &["s128", "f128", "<128 x s1>", "<4 x s32>", "<2 x p0>", "<1 x f128>"],
+    ];
+    for (target, types) in TARGETS.into_iter().flat_map(|target| sizes.map(|types| (target, types)))
+    {
+        for (from, to) in types.iter().flat_map(|from| types.iter().map(move |to| (from, to))) {
+            let lines =
+                format!("%a:_({from}) = G_ARGUMENTS\n%b:_({to}) = G_BITCAST %a\nG_RETURN %b");
+            assert!(!legalized(target, &lines).contains("G_CALL"));
+        }
+    }
+}
+
+#[test]
+fn a_float_with_no_register_is_copied_as_its_bits() {
+    let mut function = parsed(
+        TARGETS[0],
+        "%0:_(s16) = G_FCONSTANT half 0xH3C00\n%1:_(s16) = G_FADD %0, %0\n$xmm0 = COPY %1",
+    );
+    Legalizer::new(TARGETS[0], TARGETS[0].base_features()).legalize(&mut function).unwrap();
+    assert!(mir::print_body(TARGETS[0], &function).contains("gpr(s16) = G_CALL"));
+}
+
+#[test]
+fn an_inline_copy_is_never_a_call() {
+    let lines = "%a:_(p0), %b:_(p0), %n:_(s64) = G_ARGUMENTS\n\
+        G_MEMCPY_INLINE %a, %b, %n :: (store (s8)), (load (s8))\nG_RETURN";
+    assert!(TARGETS.into_iter().all(|target| !legalized(target, lines).contains("G_CALL")));
+}
+
+#[test]
 fn a_switch_takes_the_way_that_suits_its_cases() {
     let lowered = |cases: &[(i64, u32)]| {
         let cases: String =

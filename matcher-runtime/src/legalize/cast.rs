@@ -62,7 +62,10 @@ impl Lowering<'_> {
                 };
                 Ok(self.virtual_value(to, What::Cast(source)))
             }
-            What::Real => self.cast_in_registers(reg, to),
+            // Lanes with no address of their own would be loaded as this integer again.
+            What::Real if has_whole_bytes(to) || !is_integer(from) => {
+                self.cast_in_registers(reg, to)
+            }
             _ if from.is_vector() && to.is_vector() && from.lanes() == to.lanes() => {
                 let lanes = self.lanes(reg)?;
                 self.vector(to, &lanes)

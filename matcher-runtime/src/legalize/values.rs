@@ -253,7 +253,11 @@ impl Lowering<'_> {
             }
             What::Low(wide, _) => self.low_register(ty, wide),
             What::Cast(from) => {
-                let cast = self.cast_in_registers(from, ty)?;
+                let cast = if self.holds(ty) {
+                    self.cast_in_registers(from, ty)?
+                } else {
+                    self.cast(from, ty.plain())?
+                };
                 self.register(cast)
             }
             What::Parts(_) if ty.is_vector() && self.holds(ty) => self.vector_register(reg),
