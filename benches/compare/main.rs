@@ -1,8 +1,10 @@
 //! Measures gisel beside LLVM, in one run. docs/testing.md describes each section's method.
 
+mod backend;
 mod combine;
 mod files;
 mod generator;
+mod growth;
 mod interfaces;
 mod legalize;
 mod measure;
@@ -49,6 +51,14 @@ struct Bench {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Section {
+    /// Each stage of our back end
+    Stages,
+    /// IR text to an object file, beside `llc -O0` and `llc -O2`
+    Compile,
+    /// How fast our back end's code runs on an x86-64 host
+    Code,
+    /// Our back end on functions ten times as large
+    Growth,
     /// The selection pass beside LLVM's InstructionSelect, or for wasm32 beside FastISel
     Pass,
     /// The pass through the library and the command, beside the floor
@@ -111,6 +121,10 @@ fn main() -> Result<()> {
         let value = section.to_possible_value().unwrap_or_default();
         println!("## {}\n", value.get_help().map(ToString::to_string).unwrap_or_default());
         let table = match section {
+            Section::Stages => backend::stages(&bench),
+            Section::Compile => backend::compile_time(&bench),
+            Section::Code => backend::run_time(&bench),
+            Section::Growth => growth::measure(&bench),
             Section::Pass => pass::time(&bench),
             Section::Interfaces => interfaces::measure(&bench),
             Section::Size => pass::size(&bench),

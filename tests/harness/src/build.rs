@@ -178,6 +178,26 @@ impl<'a> Build<'a> {
         Ok(command)
     }
 
+    /// Runs object files of this program in turn, and gives each one's least time in seconds.
+    /// They must all print the same.
+    pub fn race<const N: usize>(&self, objects: [&Path; N], runs: usize) -> Result<[f64; N]> {
+        /// The argument that makes the drivers of Lua and SQLite repeat their work.
+        const ROUNDS: &str = "30";
+        let scratch = self.cache.scratch()?;
+        let executable = |index: usize| scratch.path().join(index.to_string());
+        (0..N).try_for_each(|index| self.link(objects[index], &executable(index)))?;
+        let (mut best, mut first) = ([f64::INFINITY; N], None);
+        for index in (0..N).cycle().take(N * runs) {
+            let mut command = self.command(&executable(index))?;
+            let start = std::time::Instant::now();
+            let printed = process::run(command.arg(ROUNDS).current_dir(&scratch))?.stdout;
+            best[index] = best[index].min(start.elapsed().as_secs_f64());
+            let expected = first.get_or_insert_with(|| printed.clone());
+            ensure!(printed == *expected, "{} prints something else", objects[index].display());
+        }
+        Ok(best)
+    }
+
     /// Links and runs an object file: what it prints, and then how it ended.
     pub fn output(&self, object: &Artifact) -> Result<String> {
         let workload = hash(&fs::read(self.program.workload())?);

@@ -13,6 +13,8 @@ pub struct Config {
     extensions: bool,
     /// Whether clang may vectorise and use jump tables, as it does by default.
     is_plain: bool,
+    /// Whether clang must not vectorise all the same.
+    is_scalar: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,6 +37,11 @@ impl Config {
         Self { is_plain: true, ..self }
     }
 
+    /// The same with clang's default flags, but no vectors.
+    pub fn scalar(self) -> Self {
+        Self { is_scalar: true, ..self.plain() }
+    }
+
     pub(crate) fn is_plain(self) -> bool {
         self.is_plain
     }
@@ -53,8 +60,11 @@ impl Config {
         let level = format!("-O{}", self.level);
         let mut flags = match self.is_plain {
             true => [target.default_flags().collect(), vec![&*level]].concat(),
-            false => [target.clang, &[&level, "-fno-vectorize", "-fno-slp-vectorize"]].concat(),
+            false => [target.clang, &[&level]].concat(),
         };
+        if self.is_scalar || !self.is_plain {
+            flags.extend(["-fno-vectorize", "-fno-slp-vectorize"]);
+        }
         flags.push(match self.relocation {
             Relocation::Pie => "-fPIE",
             Relocation::Pic => "-fPIC",
@@ -85,6 +95,7 @@ impl FromStr for Config {
             relocation: Relocation::Pie,
             extensions: false,
             is_plain: false,
+            is_scalar: false,
         };
         for word in text.split('-') {
             match word {
@@ -94,7 +105,10 @@ impl FromStr for Config {
                 "static" => config.relocation = Relocation::Static,
                 "ext" => config.extensions = true,
                 "plain" => config.is_plain = true,
-                _ => bail!("`{word}` is none of O0, O1, O2, O3, g, pic, static, ext and plain"),
+                "scalar" => config = config.scalar(),
+                _ => bail!(
+                    "`{word}` is none of O0, O1, O2, O3, g, pic, static, ext, plain and scalar"
+                ),
             }
         }
         Ok(config)
@@ -109,7 +123,8 @@ impl fmt::Display for Config {
             (self.relocation == Relocation::Pic, "pic"),
             (self.relocation == Relocation::Static, "static"),
             (self.extensions, "ext"),
-            (self.is_plain, "plain"),
+            (self.is_plain && !self.is_scalar, "plain"),
+            (self.is_scalar, "scalar"),
         ];
         words.iter().filter(|(set, _)| *set).try_for_each(|(_, word)| write!(f, "-{word}"))
     }
