@@ -74,12 +74,12 @@ impl Sample {
     /// Any graph, irreducible ones too, with its critical edges split.
     fn draw_graph(&mut self, dice: &mut Dice, count: usize) {
         let (mut succs, mut preds) = (vec![Vec::new(); count], vec![0; count]);
-        for to in 1..count {
+        for (to, entries) in preds.iter_mut().enumerate().skip(1) {
             let near = to - 1 - dice.below(to.min(3));
             let others = [dice.below(count), to + dice.below((count - to).min(4))];
             for from in others.into_iter().filter(|_| dice.one_in(3)).chain([near]) {
                 succs[from].push(to);
-                preds[to] += 1;
+                *entries += 1;
             }
         }
         let is_critical = |from: usize, to: usize| succs[from].len() > 1 && preds[to] > 1;

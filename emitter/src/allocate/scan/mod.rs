@@ -23,6 +23,7 @@ mod liveness;
 mod moves;
 mod occupancy;
 mod output;
+mod quick;
 mod registers;
 mod state;
 mod survey;
