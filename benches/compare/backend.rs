@@ -16,8 +16,10 @@ const STAGES: [&str; 7] =
 impl Bench {
     /// `gisel compile` with nothing left to LLVM.
     pub fn compile(&self, jobs: usize, input: &Path, output: &Path) -> Command {
-        let mut command = self.gisel("compile", jobs, input, output);
-        command.args(["--backend=own", "--no-fallback"]);
+        let mut command = Command::new(&self.selector.gisel);
+        command.args(["compile", "--backend=own", "--no-fallback", &format!("--jobs={jobs}")]);
+        command.args(self.selector.rules.iter().flat_map(|rules| [Path::new("--rules"), rules]));
+        command.arg(input).arg("-o").arg(output);
         command
     }
 

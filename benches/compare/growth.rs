@@ -7,14 +7,14 @@ use std::fs;
 /// Writes a function's body with so many repeats of something. Its parameters are `%p` and `%s0`.
 type Shape = fn(usize) -> String;
 
-const SHAPES: &[(&str, Shape)] = &[
-    ("One block", block),
-    ("Many blocks and loops", blocks),
-    ("Many live values", |count| live_values(count, false)),
-    ("Many live values and blocks", |count| live_values(count, true)),
-    ("One switch", switch),
+/// Each with the smaller number of repeats. A switch can have at most 16,382 cases.
+const SHAPES: &[(&str, Shape, usize)] = &[
+    ("One block", block, 5_000),
+    ("Many blocks and loops", blocks, 5_000),
+    ("Many live values", |count| live_values(count, false), 5_000),
+    ("Many live values and blocks", |count| live_values(count, true), 5_000),
+    ("One switch", switch, 1_600),
 ];
-const REPEATS: usize = 5_000;
 
 fn repeat(count: usize, piece: impl Fn(usize, usize) -> String) -> String {
     (0..count).map(|n| piece(n, n + 1)).collect()
@@ -77,14 +77,20 @@ pub fn measure(bench: &Bench) -> Result<Table> {
         )
     };
     let mut rows = Vec::new();
-    for (name, shape) in SHAPES {
-        fs::write(&small, module(shape(REPEATS)))?;
-        fs::write(&large, module(shape(10 * REPEATS)))?;
+    for &(name, shape, repeats) in SHAPES {
+        fs::write(&small, module(shape(repeats)))?;
+        fs::write(&large, module(shape(10 * repeats)))?;
         let cost = |input| Cost::of(&bench.compile(1, input, &output));
         let [once, tenfold] = bench.race([&|| cost(&small), &|| cost(&large)])?;
         let growth = |from: f64, to: f64| format!("{from:.1} to {to:.1} | {:.1}x", to / from);
         let time = growth(once.milliseconds(), tenfold.milliseconds());
-        rows.push(format!("{name} | {time} | {}", growth(once.mebibytes, tenfold.mebibytes)));
+        rows.push(format!(
+            "{name} | {repeats} | {time} | {}",
+            growth(once.mebibytes, tenfold.mebibytes)
+        ));
     }
-    Ok(Table::new("5,000 to 50,000 repeats | Command ms | Growth | MiB | Growth", rows))
+    Ok(Table::new(
+        "Shape | Repeats, and ten times as many | Command ms | Growth | MiB | Growth",
+        rows,
+    ))
 }
