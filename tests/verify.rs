@@ -68,3 +68,58 @@ fn a_misspelt_rule_is_a_wrong_call() {
         "{printed}"
     );
 }
+
+/// Runs a check of riscv64's lowering rules, to which `planted` is added.
+fn check_lowering(planted: &str, arguments: &[&str]) -> (bool, String) {
+    let folder = tempfile::tempdir().unwrap();
+    let tables = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tables");
+    for name in ["riscv64", "shared", "generic"] {
+        let copied =
+            Command::new("cp").arg("-r").arg(tables.join(name)).arg(folder.path()).status();
+        assert!(copied.unwrap().success());
+    }
+    let path = folder.path().join("riscv64/lowering.ron");
+    let rules = fs::read_to_string(&path).unwrap();
+    fs::write(path, rules.replacen("\n[\n", &format!("\n[\n{planted},\n"), 1)).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gisel"));
+    command.args(arguments).args(["--lowering", "--rules", "riscv64"]);
+    let output = command.env("NO_COLOR", "1").current_dir(&folder).output().unwrap();
+    (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+#[test]
+fn lowering_rules_are_proved_at_their_widths_or_refuted() {
+    for (template, right, wrong, reason) in [
+        ("G_SMIN(a, b), G_SELECT(G_ICMP(@, a, b), a, b)", "slt", "ult", "result 0 is"),
+        ("s1(G_SELECT(s1(c), a, 0)), G_AND(c, @)", "G_FREEZE(a)", "a", "poison"),
+        (
+            r#"G_STORE(s24(v), p), [G_STORE(s32(G_ZEXT(v)), p, {size: @})], {if: "memory_bits == w"}"#,
+            "3",
+            "4",
+            "writes a byte",
+        ),
+        (r#"s64(G_UDIV(a, b)), Call("@", a, b)"#, "__udivdi3", "__divdi3", "is wrong"),
+    ] {
+        let verify = |filling| {
+            let rule = format!("Lower(planted, {})", template.replace('@', filling));
+            check_lowering(&rule, &["verify", "--no-cache", "--rule", "planted"])
+        };
+        let (right, wrong) = (verify(right), verify(wrong));
+        assert!(right.0 && right.1.contains("planted: proved at "), "{}", right.1);
+        assert!(!wrong.0 && wrong.1.contains(reason), "{}", wrong.1);
+    }
+}
+
+#[test]
+fn the_legalizer_is_fuzzed_with_odd_types() {
+    let fuzz = |extension: &str| {
+        let rule = format!(
+            r#"Lower(planted, G(a, b), G_TRUNC(s64(G({extension}(a), {extension}(b)))),
+              {{always: true, priority: 9, if: "w < 64", each: In(G, [G_SMIN, G_SMAX, G_SDIV])}})"#
+        );
+        check_lowering(&rule, &["fuzz", "--cases", "600"])
+    };
+    let (right, wrong) = (fuzz("G_SEXT"), fuzz("G_ZEXT"));
+    assert!(right.0, "{}", right.1);
+    assert!(!wrong.0 && wrong.1.contains("once legal, byte"), "{}", wrong.1);
+}

@@ -5,7 +5,7 @@ use crate::options::{JobsArgs, RulesArgs};
 use indicatif::{ProgressBar, ProgressStyle};
 use matcher_check::prove::with_callees;
 use matcher_gen::model::Model;
-use matcher_gen::source::{Diagnostic, Span};
+use matcher_gen::source::{Diagnostic, Name, Span};
 
 #[derive(clap::Args)]
 pub struct BatchArgs {
@@ -22,20 +22,25 @@ pub struct BatchArgs {
 impl BatchArgs {
     /// The rules that the call names, with what they call; all of them if it names none.
     pub fn chosen(&self, model: &Model) -> Result<Vec<usize>, Failure> {
+        let names: Vec<_> = model.rules.iter().map(|rule| &rule.name).collect();
+        Ok(with_callees(model, self.named(&names)?))
+    }
+
+    /// The places in `rules` of those that the call names; all of them if it names none.
+    pub fn named(&self, rules: &[&Name]) -> Result<Vec<usize>, Failure> {
         let answers_to =
             |rule: &str, name: &str| rule == name || rule.split('.').next() == Some(name);
-        let is_unknown =
-            |name: &&String| !model.rules.iter().any(|own| answers_to(&own.name, name));
+        let is_unknown = |name: &&String| !rules.iter().any(|own| answers_to(own, name));
         if let Some(name) = self.names.iter().find(is_unknown) {
-            let known = model.rules.iter().map(|rule| &rule.name);
+            let known = rules.iter().copied();
             let fault = Diagnostic::new(Span::default(), format!("no rule is named `{name}`"));
             return Err(Failure::usage(fault.suggest(name, known).summary()));
         }
         let is_chosen = |&rule: &usize| {
-            let own = &model.rules[rule].name;
+            let own = rules[rule];
             self.names.is_empty() || self.names.iter().any(|name| answers_to(own, name))
         };
-        Ok(with_callees(model, (0..model.rules.len()).filter(is_chosen)))
+        Ok((0..rules.len()).filter(is_chosen).collect())
     }
 
     /// Runs `work` on the threads. Its bar shows only on a terminal, and goes when it ends.

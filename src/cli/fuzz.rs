@@ -31,12 +31,19 @@ pub struct Args {
     /// Also list the rows of families that never fired or were never evaluated
     #[arg(long)]
     rows: bool,
+    /// Fuzz the legalizer instead, with functions of odd types [default: 5000 cases]
+    #[arg(long, conflicts_with_all = ["rows", "names", "save"])]
+    lowering: bool,
     #[command(flatten)]
     output: OutputArgs,
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
     let model = args.batch.rules.model()?;
+    if args.lowering {
+        let places = (&args.batch, &args.output);
+        return crate::lowering_checks::fuzz(&model, places, args.seed, args.cases);
+    }
     let compiled = matcher_gen::compile(&model)?;
     let rules = args.batch.chosen(&model)?;
     let options = Options { seed: args.seed, cases: args.cases, rules, brief: false };

@@ -16,6 +16,7 @@ mod fuzz;
 mod import;
 mod input;
 mod legalize;
+mod lowering_checks;
 mod lsp;
 mod native;
 mod new;

@@ -18,6 +18,9 @@ It runs z3 from the path, or the program that GISEL_Z3 names.";
 pub struct Args {
     #[command(flatten)]
     batch: BatchArgs,
+    /// Prove the lowering rules instead, and say at which widths
+    #[arg(long)]
+    lowering: bool,
     /// Fail on rules that are marked trusted, too
     #[arg(long)]
     strict: bool,
@@ -37,6 +40,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<(), Failure> {
     let model = args.batch.rules.model()?;
+    if args.lowering {
+        return run_lowering(&model, &args);
+    }
     let rules = args.batch.chosen(&model)?;
     let verdicts = prove_all(&model, &rules, &args)?;
     let [mut all, mut selection, mut combine] = [Counts::default(); 3];
@@ -47,19 +53,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         all.add(verdict, declines);
         if rule.purpose == Purpose::Combine { &mut combine } else { &mut selection }
             .add(verdict, declines);
-        match verdict {
-            Verdict::Trusted(why) if !args.strict => {
-                report += &(why.render_line(&model.sources) + "\n")
-            }
-            Verdict::Unknown(why) | Verdict::Unmodelled(why) => {
-                let why = why
-                    .clone()
-                    .help("to accept it without a proof, give it `trusted: \"the reason\"`");
-                errors += &(why.render(&model.sources, true) + "\n\n");
-            }
-            other => errors
-                .extend(other.diagnostic().map(|why| why.render(&model.sources, true) + "\n\n")),
-        }
+        tell(&model, verdict, args.strict, &mut errors, &mut report);
     }
     let mut stats = all.to_json();
     (stats["selection"], stats["combine"]) = (selection.to_json(), combine.to_json());
@@ -73,6 +67,55 @@ pub fn run(args: Args) -> Result<(), Failure> {
         args.output.write(&[report])
     } else {
         Err(Failure::rendered(errors + &report))
+    }
+}
+
+fn run_lowering(model: &Model, args: &Args) -> Result<(), Failure> {
+    let names: Vec<_> = model.lowering_rules.iter().map(|rule| &rule.name).collect();
+    let (rules, target) = (args.batch.named(&names)?, matcher_gen::compile(model)?.target);
+    if rules.is_empty() {
+        return Err(Failure::input("there are no lowering rules to prove"));
+    }
+    let lowered = with_cache(args, |options| {
+        args.batch.run("proving", "rules", |progress| {
+            progress.set_length(rules.len() as u64);
+            prove::verify_lowering(model, &target, &rules, options, || progress.inc(1))
+        })
+    })?;
+    let (mut counts, mut errors, mut report) = (Counts::default(), String::new(), String::new());
+    for (&rule, lowered) in rules.iter().zip(&lowered) {
+        if !lowered.is_tried {
+            report += &format!("{}: not tried, as it suits no scalar form here\n", names[rule]);
+            continue;
+        }
+        counts.add(&lowered.verdict, false);
+        tell(model, &lowered.verdict, args.strict, &mut errors, &mut report);
+        if lowered.verdict == Verdict::Proved {
+            report += &crate::lowering_checks::widths(names[rule], lowered);
+        }
+    }
+    args.output.write_stats(&counts.to_json())?;
+    report.extend(counts.summary("lowering"));
+    errors.extend((counts.rules == 0).then_some("no rule was tried, so nothing was checked\n"));
+    if errors.is_empty() {
+        args.output.write(&[report])
+    } else {
+        Err(Failure::rendered(errors + &report))
+    }
+}
+
+/// Adds what there is to say of a verdict to the errors, or to the report if it is none.
+fn tell(model: &Model, verdict: &Verdict, strict: bool, errors: &mut String, report: &mut String) {
+    match verdict {
+        Verdict::Trusted(why) if !strict => *report += &(why.render_line(&model.sources) + "\n"),
+        Verdict::Unknown(why) | Verdict::Unmodelled(why) => {
+            let why =
+                why.clone().help("to accept it without a proof, give it `trusted: \"the reason\"`");
+            *errors += &(why.render(&model.sources, true) + "\n\n");
+        }
+        other => {
+            errors.extend(other.diagnostic().map(|why| why.render(&model.sources, true) + "\n\n"))
+        }
     }
 }
 
@@ -138,18 +181,24 @@ pub fn cache_folder() -> Option<PathBuf> {
 }
 
 fn prove_all(model: &Model, rules: &[usize], args: &Args) -> Result<Vec<Verdict>, Failure> {
+    let cases = rules.iter().map(|&rule| model.rules[rule].cases.len() as u64).sum();
+    with_cache(args, |options| {
+        args.batch.run("proving", "expansions", |progress| {
+            progress.set_length(cases);
+            prove::verify(model, rules, options, || progress.inc(1))
+        })
+    })
+}
+
+fn with_cache<T>(
+    args: &Args,
+    attempt: impl Fn(&Options) -> Result<Result<T, prove::Error>, Failure>,
+) -> Result<T, Failure> {
     let usual = || Some(cache_folder()?.join("proofs")).filter(|_| !args.no_cache);
     let options = Options {
         cache: args.cache.clone().or_else(usual),
         effort: args.effort,
         ..Options::default()
-    };
-    let cases = rules.iter().map(|&rule| model.rules[rule].cases.len() as u64).sum();
-    let attempt = |options: &Options| {
-        args.batch.run("proving", "expansions", |progress| {
-            progress.set_length(cases);
-            prove::verify(model, rules, options, || progress.inc(1))
-        })
     };
     let verdicts = match attempt(&options)? {
         // Nobody asked for this cache, so a read-only home folder is no reason to stop.

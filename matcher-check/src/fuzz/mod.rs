@@ -26,6 +26,7 @@ mod events;
 mod execute;
 mod hidden;
 mod legal;
+mod odd;
 mod report;
 mod shrink;
 mod sketch;
@@ -36,6 +37,7 @@ mod witness;
 
 #[doc(hidden)]
 pub use dice::Dice;
+pub use odd::{LoweringReport, fuzz_lowering};
 pub use report::{Failure, Fault, Report};
 pub(crate) use witness::Callers;
 

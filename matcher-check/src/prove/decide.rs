@@ -22,7 +22,7 @@ use rustc_hash::FxHashMap;
 const MAX_TYPINGS: usize = 20_000;
 
 /// The search for inputs on which an instance goes wrong.
-enum Search {
+pub enum Search {
     None,
     Found(Assignment),
     GaveUp(&'static str),
@@ -170,6 +170,28 @@ fn search(query: &mut Query, solver: &mut Solver) -> Result<Search, Error> {
     Ok(outcome)
 }
 
+/// A search that splits nothing up. Unless it `asks`, it only tries samples.
+pub fn search_briefly(query: &mut Query, solver: &mut Solver, asks: bool) -> Result<Search, Error> {
+    let root = query.violation;
+    if query.terms.as_constant(root) == Some(0) {
+        return Ok(Search::None);
+    }
+    for inputs in samples(&query.terms.program, root).take(2).collect::<Vec<_>>() {
+        if is_confirmed(query, &inputs, solver)? {
+            return Ok(Search::Found(inputs));
+        }
+    }
+    let mut outcome = Search::GaveUp(OUT_OF_EFFORT);
+    let theories = [Theory::Abstract, Theory::Exact].into_iter();
+    for theory in theories.skip(usize::from(!has_abstraction(query))).filter(|_| asks) {
+        outcome = solve(query, root, theory, Effort::Full, solver)?;
+        if !matches!(outcome, Search::GaveUp(_)) {
+            break;
+        }
+    }
+    Ok(outcome)
+}
+
 fn search_lane(query: &mut Query, solver: &mut Solver) -> Result<Search, Error> {
     let root = query.violation;
     if query.terms.as_constant(root) == Some(0) {
@@ -202,8 +224,8 @@ fn search_lane(query: &mut Query, solver: &mut Solver) -> Result<Search, Error> 
     if query.terms.as_constant(root) == Some(0) { Ok(Search::None) } else { ask(query, solver) }
 }
 
-fn ask(query: &mut Query, solver: &mut Solver) -> Result<Search, Error> {
-    let root = query.violation;
+/// Whether [`Theory::Abstract`] leaves anything out of the question.
+fn has_abstraction(query: &Query) -> bool {
     let is_float = |id: &Id| {
         query
             .terms
@@ -211,8 +233,13 @@ fn ask(query: &mut Query, solver: &mut Solver) -> Result<Search, Error> {
             .call_of(*id)
             .is_some_and(|call| matches!(call.primitive, Primitive::Float(_)))
     };
-    let order = query.terms.program.needed([root]);
-    if order.iter().any(|id| is_float(id) || is_nonlinear(&query.terms, *id))
+    let order = query.terms.program.needed([query.violation]);
+    order.iter().any(|id| is_float(id) || is_nonlinear(&query.terms, *id))
+}
+
+fn ask(query: &mut Query, solver: &mut Solver) -> Result<Search, Error> {
+    let root = query.violation;
+    if has_abstraction(query)
         && let settled @ (Search::None | Search::Found(_)) =
             solve(query, root, Theory::Abstract, Effort::Full, solver)?
     {

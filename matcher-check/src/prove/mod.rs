@@ -24,6 +24,7 @@ mod generic;
 mod guard;
 mod instance;
 mod lemma;
+mod lowering;
 mod parts;
 mod refine;
 mod registers;
@@ -42,6 +43,7 @@ mod typing;
 mod undefined;
 mod witness;
 
+pub use lowering::{Lowered, verify_lowering};
 pub use solver::Error;
 pub(crate) use {cache::Cache, solver::Solver, symbols::keeps_symbols_out};
 

@@ -95,6 +95,22 @@ impl Instance<'_, '_> {
 }
 
 impl Report {
+    /// One that shows a function's arguments, each with its name and its poison.
+    pub fn of_arguments(
+        terms: &Terms,
+        arguments: Vec<(String, Id, Id)>,
+        faults: Vec<(String, Id)>,
+        comparisons: Vec<Comparison>,
+    ) -> Self {
+        let show = |(name, value, poison)| (name, Style::Lanes(terms.width(poison), poison), value);
+        Self {
+            faults,
+            comparisons,
+            shown: arguments.into_iter().map(show).collect(),
+            ..Self::default()
+        }
+    }
+
     /// The types of the named registers, if there are any.
     pub fn typing(&self) -> Option<String> {
         (!self.types.is_empty()).then(|| format!("types: {}", self.types.join(", ")))

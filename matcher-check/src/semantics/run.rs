@@ -74,15 +74,16 @@ pub fn run(
     input: impl FnMut(Port) -> Datum,
     read: impl FnMut(u64, u32) -> Datum,
 ) -> Outcome {
-    run_in(&mut Vec::new(), behaviour, input, read)
+    run_in(&mut Vec::new(), behaviour, input, read, None)
 }
 
-/// [`run`], with space for the terms' values that can be used again.
+/// [`run`], with space for the terms' values that can be used again, and any `junk` for its choices.
 pub(super) fn run_in(
     values: &mut Vec<Datum>,
     behaviour: &Behaviour,
     mut input: impl FnMut(Port) -> Datum,
     mut read: impl FnMut(u64, u32) -> Datum,
+    mut junk: Option<fastrand::Rng>,
 ) -> Outcome {
     let (program, graph) = (&behaviour.program, &behaviour.program.graph);
     values.resize(values.len().max(graph.size()), Datum::default());
@@ -90,6 +91,10 @@ pub(super) fn run_in(
     for &id in &behaviour.order {
         let width = graph.width(id);
         values[id.index()] = match (graph.definition(id), program.call_of(id)) {
+            (_, Some(call)) if call.primitive == Primitive::Undefined && junk.is_some() => {
+                let word = || junk.as_mut().map_or(0, |junk| junk.u128(..));
+                Datum::of(Bits::from_words(width, word), width)
+            }
             (_, Some(call)) => perform(graph, call, values, &mut outcome, &mut read).part(0, width),
             (&Definition::Input(port), _) => {
                 Datum { poison: Bits::ZERO, ..input(Port::from_id(port)).part(0, width) }

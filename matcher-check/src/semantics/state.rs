@@ -19,6 +19,8 @@ pub struct State {
     /// If present, it gives undefined bits values, as a machine would: once for the result of an
     /// instruction, but anew for each use of an `IMPLICIT_DEF` or a copy of one.
     pub junk: Option<fastrand::Rng>,
+    /// Whether junk also decides what arithmetic leaves open, so that a NaN stays a NaN.
+    pub junk_chooses: bool,
     /// The bytes that have been written.
     pub memory: FxHashMap<u64, Datum>,
     registers: Vec<Datum>,

@@ -59,6 +59,8 @@ impl Semantics<'_> {
             inputs.resize(declared.inputs.len(), Datum::UNDEFINED);
             inputs.extend(declared.implicit_uses.iter().map(|&reg| state.physical(model, reg)));
         }
+        let chooses = state.junk_chooses && is_generic && settles;
+        let junk = state.junk.as_mut().filter(|_| chooses).map(fastrand::Rng::fork);
         let prepared = self.prepare(function, inst, &inputs)?;
         let prepared = &self.scratch.prepared[prepared];
         let memory = function.memory(inst).first().copied().unwrap_or_default();
@@ -88,7 +90,7 @@ impl Semantics<'_> {
         let read = |at, bits| {
             constant_memory(function, memory.source, at).unwrap_or_else(|| state.load(at, bits))
         };
-        let mut outcome = run_in(&mut values, &prepared.behaviour, port, read);
+        let mut outcome = run_in(&mut values, &prepared.behaviour, port, read, junk);
         if opcode == opcode::COPY
             && let [result] = &mut outcome.results[..]
         {

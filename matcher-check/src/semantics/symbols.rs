@@ -38,6 +38,14 @@ pub fn address(function: &Function, symbol: Symbol) -> u64 {
 
 /// What a load that a rule made for itself reads.
 pub fn constant_memory(function: &Function, source: MemSource, at: u64) -> Option<Datum> {
+    // The legalizer's tables hold distances from their start.
+    let (number, entry) = ((at.wrapping_sub(JUMP_TABLES) >> 16) as u32, (at & 0xffff) as usize / 4);
+    let block = function.jump_table(number).and_then(|table| table.get(entry));
+    if let (MemSource::JumpTable, Some(block)) = (source, block) {
+        return Some(Datum::new(
+            u64::from(block.0).wrapping_sub(place(JUMP_TABLES, number)).into(),
+        ));
+    }
     match source {
         MemSource::Got | MemSource::JumpTable => Some(Datum::new((at ^ GOT_BITS).into())),
         MemSource::ConstantPool => {
