@@ -26,6 +26,9 @@ const STACK_OPTIONS: [&str; 13] = [
     "elf_flags",
 ];
 
+/// A job, given its file and its width.
+type SizedJob = fn(u8, u32) -> Job;
+
 fn required<'a>(options: Options<'a>, key: &str, whole: &Term) -> Checked<&'a Term> {
     options.get(key).map_or_else(|| fault(whole.span, format!("this needs a `{key}`")), Ok)
 }
@@ -192,7 +195,7 @@ impl Lowerer {
         }
         for (file, row) in (0..).zip(&frames.files) {
             let bank = &self.model.banks[usize::from(row.bank.0) - 1].name;
-            let jobs: [(_, fn(u8, u32) -> Job); 3] =
+            let jobs: [(_, SizedJob); 3] =
                 [("move", Job::Move), ("store", Job::Store), ("load", Job::Load)];
             for (name, job) in jobs {
                 let is_own = |own| match own {
