@@ -188,7 +188,7 @@ impl<'t> Compiler<'t> {
             prepare::check_slots(function)?;
         }
         prepare::run(machine, options.features, attributes, function, placer)?;
-        self.legalizer.set_features(options.features);
+        self.legalizer.set_features(options.features | machine.own_features);
         // No value may stay in a register or a shared slot while `setjmp` can return again.
         let is_shared =
             options.allocator == Allocator::Scan && !function.properties.calls_returns_twice;

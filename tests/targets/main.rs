@@ -8,6 +8,8 @@ mod encodings;
 mod import;
 mod ordinary_flags;
 mod registers;
+#[cfg(all(feature = "x86_64", feature = "aarch64"))]
+mod vectors;
 
 use expect_test::expect_file;
 use harness::{Result, process};

@@ -51,7 +51,7 @@ impl Builder<'_> {
             }
             (IMPLICIT_DEF | INIT_UNDEF, &[def, ..]) if def.as_reg().is_some() => {
                 let value = self.define(def.as_reg().unwrap_or(ir::Reg(0)))?;
-                self.program.is_undefined[value.vreg()] = own == IMPLICIT_DEF;
+                self.program.is_undefined[value.vreg()] = true;
                 self.program.operands.push(Operand::reg_def(value));
                 self.step(Action::Undefined, 0);
                 self.program
@@ -101,7 +101,9 @@ impl Builder<'_> {
         let is_only_use = |reg: ir::Reg| {
             let data = self.function.reg(reg);
             data.uses() == 1
-                && data.def().is_some_and(|def| self.function.opcode(def) == opcode::IMPLICIT_DEF)
+                && data.def().is_some_and(|def| {
+                    matches!(self.function.opcode(def), opcode::IMPLICIT_DEF | opcode::INIT_UNDEF)
+                })
                 && program
                     .operands
                     .last()

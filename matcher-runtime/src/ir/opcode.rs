@@ -261,6 +261,9 @@ shared_opcodes! {
     [T0] [T1, S2] No Unrelated () {Single(0), Vector(1), HoldsLane(0, 1), Single(2)}:
         G_EXTRACT_VECTOR_ELT;
     [T0] [T1, T1, Other] No Unrelated () {}: G_SHUFFLE_VECTOR;
+    // `G_PERMUTE a, b, lanes, sides`: a shuffle whose mask rules can read. Each lane of the result has
+    // four bits of `lanes` for its source, and one of `sides` that is set if that is in `b`.
+    [T0] [T0, T0, Imm, Imm] No Unrelated () {Vector(0)}: G_PERMUTE;
     [T0] [T0, S1, T0] No Unrelated () {}: G_VECTOR_COMPRESS;
     [S0] [S1, S2] No Unrelated () {}: G_VECREDUCE_SEQ_FADD G_VECREDUCE_SEQ_FMUL;
     [S0] [S1] No Unrelated () {}: G_VECREDUCE_FADD G_VECREDUCE_FMUL G_VECREDUCE_FMAX

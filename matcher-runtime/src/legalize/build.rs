@@ -194,7 +194,7 @@ impl Lowering<'_> {
     }
 
     #[inline(always)]
-    fn form(&self, op: Op) -> Form {
+    pub(super) fn form(&self, op: Op) -> Form {
         let (layout, mut form) =
             (&self.planner.layouts[usize::from(op.opcode.0)], Form::new(op.opcode, &[]));
         let input = |site: u8| op.inputs.get(usize::from(site).wrapping_sub(op.types.len()));
@@ -212,16 +212,14 @@ impl Lowering<'_> {
             let form = form.show(self.target);
             return Err(Error::invalid(format!("`{form}` is not well typed")));
         }
-        if form.has_vector() && !self.has_whole_vectors(op.inputs) {
-            return self.by_lanes(op, form);
+        if form.has_vector() {
+            return self.build_on_vectors(op, form);
         }
         if let Some(candidate) = self.first_rule(plan, op, &form) {
             form.types.iter().try_for_each(|&ty| self.check_width(ty))?;
             self.apply(candidate, op, form)
         } else if plan.is_legal {
             self.insert(op)
-        } else if form.has_vector() {
-            self.by_lanes(op, form)
         } else {
             Err(self.no_way(form))
         }

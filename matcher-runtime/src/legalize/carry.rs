@@ -17,8 +17,6 @@ pub(super) enum Carriage {
     Phi,
     /// By a phi, and a narrow integer extended in this way.
     Narrow(Extension),
-    /// By a phi, and a vector as its lanes.
-    Lanes,
     /// To or from other code, which promises nothing of spare bits.
     Call,
 }
@@ -82,8 +80,13 @@ impl Carriage {
 }
 
 impl Lowering<'_> {
-    fn is_leaf(&self, ty: Type, carriage: Carriage) -> bool {
-        self.is_literal || self.holds(ty) && !(carriage == Carriage::Lanes && ty.is_vector())
+    fn is_leaf(&self, ty: Type) -> bool {
+        self.is_literal || self.holds(ty)
+    }
+
+    /// The type of the pieces that carry a vector, unless its lanes do.
+    fn carrying_piece(&self, ty: Type, carriage: Carriage) -> Option<Type> {
+        self.piece_type(ty).filter(|_| carriage == Carriage::Phi)
     }
 
     /// A value made of new registers, which are appended to `leaves`.
@@ -94,10 +97,15 @@ impl Lowering<'_> {
         leaves: &mut Vec<Reg>,
     ) -> Result<Reg> {
         self.check_width(ty)?;
-        if self.is_leaf(ty, carriage) {
+        if self.is_leaf(ty) {
             let leaf = self.fresh(ty)?;
             leaves.push(leaf);
             return Ok(leaf);
+        } else if let Some(piece) = self.carrying_piece(ty, carriage) {
+            let pieces = (0..ty.lanes().div_ceil(piece.lanes()))
+                .map(|_| self.carrier(piece, carriage, leaves));
+            let pieces = pieces.collect::<Result<Vec<_>>>()?;
+            return Ok(self.of_pieces(ty, &pieces));
         }
         let regular = self.planner.machine.regular(self.target.bits(ty).min(1 << 16));
         let (part, count) = match ty {
@@ -130,7 +138,7 @@ impl Lowering<'_> {
         carriage: Carriage,
         out: &mut Vec<Reg>,
     ) -> Result<()> {
-        if !self.is_leaf(self.type_of(value), carriage) {
+        if !self.is_leaf(self.type_of(value)) {
             return self.leaves_of_parts(value, carriage, out);
         }
         out.push(self.register(value)?);
@@ -144,7 +152,9 @@ impl Lowering<'_> {
         out: &mut Vec<Reg>,
     ) -> Result<()> {
         let ty = self.type_of(value);
-        let parts = if ty.is_vector() {
+        let parts = if let Some(piece) = self.carrying_piece(ty, carriage) {
+            self.pieces(value, piece)?
+        } else if ty.is_vector() {
             self.lanes(value)?
         } else if ty.is_float() {
             let bits = self.cast(value, ty.plain())?;
@@ -167,13 +177,11 @@ impl Lowering<'_> {
         let def = self.function.defs(inst).first().and_then(|def| def.as_reg());
         let def = def.ok_or_else(|| Error::invalid("a phi has no result"))?;
         let ty = self.type_of(def);
-        let is_split = ty.is_vector() && !self.stays_whole(inst);
         let carriage = match ty {
-            _ if is_split => Carriage::Lanes,
             Type(2..32) if !self.holds(ty) => Carriage::Narrow(self.free_extension(inst)),
             _ => Carriage::Phi,
         };
-        let leaves = if ty == Type::NONE || self.is_leaf(ty, carriage) {
+        let leaves = if ty == Type::NONE || self.is_leaf(ty) {
             self.make_real(def)?;
             None
         } else {
@@ -199,41 +207,6 @@ impl Lowering<'_> {
             })
         };
         [Extension::Zero, Extension::Sign].into_iter().find(is_free).unwrap_or(Extension::None)
-    }
-
-    /// Whether the vectors that reach a phi are likely to be in registers. Those from further down
-    /// are judged by their defs, a few deep.
-    fn stays_whole(&mut self, phi: Inst) -> bool {
-        let (mut pending, mut effort) = (self.function.inputs(phi).to_vec(), 16);
-        while let Some(input) = pending.pop() {
-            let Some(value) =
-                input.as_reg().map(|reg| self.value(reg)).filter(|own| own.ty.is_vector())
-            else {
-                continue;
-            };
-            let def = self.function.reg_of(input).and_then(|reg| reg.def());
-            match (value.what, def) {
-                (What::Pending, Some(def)) if effort > 0 && def != phi => {
-                    let is_whole = match self.function.opcode(def) {
-                        G_PHI | G_CALL | G_BITCAST | G_FREEZE => true,
-                        G_BUILD_VECTOR => self.function.inputs(def).iter().all(|&lane| {
-                            self.function
-                                .def_of(lane)
-                                .is_none_or(|own| matches!(own.1.opcode, G_CONSTANT | G_FCONSTANT))
-                        }),
-                        _ => self.plain_form(def).is_some_and(|form| self.is_legal(form)),
-                    };
-                    if !is_whole {
-                        return false;
-                    }
-                    pending.extend(self.function.inputs(def).iter().take(8));
-                    effort -= 1;
-                }
-                _ if !self.has_whole_vectors(&[input]) => return false,
-                _ => {}
-            }
-        }
-        true
     }
 
     /// Gives all phis their inputs.

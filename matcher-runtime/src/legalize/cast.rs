@@ -2,7 +2,7 @@
 
 use super::machine::is_integer;
 use super::resize::integer;
-use super::values::{Value, What};
+use super::values::{EVERYWHERE, Value, What};
 use super::{Error, Form, Lowering, Result};
 use crate::ir::opcode::*;
 use crate::ir::{
@@ -17,25 +17,36 @@ pub(super) struct Scratch {
     free: Vec<(u32, u32)>,
     /// The lanes of the last few vector registers to pass through one, and where they were loaded.
     pub lanes: Vec<(Reg, Type, Block, Run)>,
+    /// The last few vector constants to get a register, and where they did.
+    pub constants: Vec<(u128, Type, Block, Reg)>,
 }
 
 impl Scratch {
     pub fn clear(&mut self) {
         self.free.clear();
         self.lanes.clear();
+        self.constants.clear();
     }
 }
 
 impl Lowering<'_> {
     /// A value's bits as another type of the same size.
     pub fn cast(&mut self, reg: Reg, to: Type) -> Result<Reg> {
-        let Value { ty: from, what, real, .. } = self.value(reg);
+        let Value { ty: from, mut what, real, scope } = self.value(reg);
         if from == to {
             return Ok(reg);
         }
         let bits = self.target.bits(to);
         if self.target.bits(from) != bits || from.is_scalable() || to.is_scalable() {
             return Err(Error::invalid(format!("{from} cannot be cast to {to}")));
+        }
+        if from.is_vector() && scope == EVERYWHERE {
+            what = What::Real;
+        }
+        if (from.is_vector() || to.is_vector())
+            && let Some(cast) = self.cast_pieces(reg, to)?
+        {
+            return Ok(cast);
         }
         let is_float = |ty: Type| ty.is_float() && !ty.is_vector();
         let is_pointer = |ty: Type| ty.is_pointer() && !ty.is_vector();

@@ -2,7 +2,7 @@
 
 use super::form::Form;
 use crate::ir::{
-    Bank, Class, Inst, Kind, Operand, Ordering, Predicate, RegData, Role, Type, opcode,
+    Bank, Class, Function, Inst, Kind, Operand, Ordering, Predicate, RegData, Role, Type, opcode,
 };
 use crate::query::{self, Query};
 use crate::table::Upper;
@@ -29,13 +29,16 @@ pub(super) struct Machine {
     pub natives: Vec<Type>,
     /// The width of the widest of them.
     pub word_bits: u32,
+    /// The width of the widest vector that the target adds, or 0.
+    pub vector_bits: u32,
     query: Query,
 }
 
 impl Machine {
     pub fn new(target: &Target, features: Features) -> Machine {
         let (homes, natives) = (homes(target), Vec::new());
-        let mut machine = Machine { features, homes, natives, word_bits: 8, query: Query::new() };
+        let mut machine =
+            Machine { features, homes, natives, word_bits: 8, vector_bits: 0, query: Query::new() };
         for index in 0..machine.homes.len() {
             let ty = machine.homes[index].ty;
             let form = if is_integer(ty) {
@@ -52,6 +55,10 @@ impl Machine {
             let is_held = is_pointer || machine.selects(target, form);
             machine.homes[index].is_held = is_held;
             machine.natives.extend((is_held && is_integer(ty)).then_some(ty));
+            if is_held && ty.is_vector() && machine.selects(target, Form::new(opcode::G_ADD, &[ty]))
+            {
+                machine.vector_bits = machine.vector_bits.max(target.bits(ty));
+            }
         }
         machine.natives.sort_unstable();
         machine.word_bits = machine.natives.last().map_or(8, |&ty| target.bits(ty));
@@ -75,6 +82,11 @@ impl Machine {
     pub fn regular(&self, bits: u32) -> Type {
         let native = self.natives.iter().copied().find(|ty| ty.0 >= bits);
         native.unwrap_or_else(|| Type(bits.next_power_of_two()))
+    }
+
+    /// Whether the target selects an instruction with the operands that it has.
+    pub fn selects_inst(&mut self, target: &Target, function: &mut Function, inst: Inst) -> bool {
+        self.query.selects(&mut Context::new(target).with_features(self.features), function, inst)
     }
 
     /// Whether the target selects a form whatever its registers hold.

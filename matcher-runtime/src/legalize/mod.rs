@@ -16,6 +16,7 @@
 //! }
 //! ```
 
+mod assemble;
 mod build;
 mod calls;
 mod carry;
@@ -25,8 +26,12 @@ mod error;
 mod fold;
 mod form;
 mod holes;
+mod lanes;
 mod machine;
 mod once;
+mod permute;
+mod pieces;
+mod piecewise;
 mod plan;
 mod refit;
 mod resize;

@@ -235,6 +235,10 @@ impl Lowering<'_> {
             && ty.element() == part.element()
             && ty.lanes().is_multiple_of(part.lanes())
         {
+            if self.piece_type(ty) == Some(part) {
+                out.extend(self.pieces(value, part)?);
+                return Ok(());
+            }
             for lanes in self.lanes(value)?.chunks(part.lanes() as usize) {
                 out.push(if part.is_vector() { self.of_parts(part, lanes) } else { lanes[0] });
             }
@@ -271,6 +275,11 @@ impl Lowering<'_> {
             return Err(Error::invalid("a value has no parts"));
         };
         if ty.is_vector() && ty.element() == part.element() {
+            if self.piece_type(ty) == Some(part)
+                && parts.len() as u32 == ty.lanes().div_ceil(part.lanes())
+            {
+                return Ok(self.of_pieces(ty, parts));
+            }
             let mut lanes = Vec::new();
             for &part in parts {
                 lanes.extend(self.lanes(part)?);

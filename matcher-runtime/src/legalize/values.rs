@@ -28,6 +28,8 @@ pub(super) enum What {
     Low(Reg, Above),
     /// The halves of an integer, low first, or the lanes of a vector.
     Parts(Run),
+    /// A vector in the machine's own, of which it fills one or more, or part of one.
+    Pieces(Run),
     /// The bits of a value of another type.
     Cast(Reg),
 }
@@ -197,10 +199,16 @@ impl Lowering<'_> {
         (bits <= 128 || number >= 0).then(|| number as u128 & mask(bits.clamp(1, 128)))
     }
 
-    pub(super) fn of_parts(&mut self, ty: Type, parts: &[Reg]) -> Reg {
+    #[inline]
+    pub(super) fn add_parts(&mut self, parts: &[Reg]) -> Run {
         let pool = &mut self.work.values.parts;
         let run = Run { start: pool.len() as u32, len: parts.len() as u32 };
         pool.extend_from_slice(parts);
+        run
+    }
+
+    pub(super) fn of_parts(&mut self, ty: Type, parts: &[Reg]) -> Reg {
+        let run = self.add_parts(parts);
         self.virtual_value(ty, What::Parts(run))
     }
 
@@ -260,8 +268,10 @@ impl Lowering<'_> {
                 };
                 self.register(cast)
             }
-            What::Parts(_) if ty.is_vector() && self.holds(ty) => self.vector_register(reg),
-            What::Parts(_) => Err(Cause::NoRegister(ty).into()),
+            What::Parts(_) | What::Pieces(_) if ty.is_vector() && self.holds(ty) => {
+                self.vector_register(reg)
+            }
+            What::Parts(_) | What::Pieces(_) => Err(Cause::NoRegister(ty).into()),
         }
     }
 
@@ -308,10 +318,11 @@ impl Lowering<'_> {
                 What::Low(self.frozen(wide)?, if ty == Type::S1 { above } else { Above::default() })
             }
             What::Cast(from) => What::Cast(self.frozen(from)?),
-            What::Parts(run) => {
+            What::Parts(run) | What::Pieces(run) => {
                 let parts = self.parts(run).to_vec().into_iter().map(|part| self.frozen(part));
                 let parts = parts.collect::<Result<Vec<_>>>()?;
-                return Ok(self.of_parts(ty, &parts));
+                let run = self.add_parts(&parts);
+                if matches!(what, What::Parts(_)) { What::Parts(run) } else { What::Pieces(run) }
             }
             _ => return Ok(reg),
         };

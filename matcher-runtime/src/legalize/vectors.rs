@@ -1,21 +1,18 @@
-//! Vectors, lane by lane.
+//! Vectors: whole if the target can, else in [pieces](super::pieces), and lane by lane as a last resort.
 //!
-//! An operation stays whole if the target selects it and its inputs are whole already. Putting
-//! lanes together for one instruction would cost more than it saves.
+//! An operation on vectors that exist only as their lanes goes lane by lane too. Putting those
+//! together for one instruction would cost more than it saves.
 
 use super::build::{NO_RESULTS, Op, Results};
 use super::cast::has_whole_bytes;
 use super::resize::integer;
 use super::values::{Value, What};
-use super::{Cause, Error, Form, Lowering, Result};
+use super::{Error, Form, Lowering, Result};
 use crate::ir::opcode::*;
 use crate::ir::{
     Constant, Extension, Format, MemOperand, Opcode, Operand, Ordering, Predicate, Reg, Type,
 };
 use alloc::{format, vec, vec::Vec};
-
-/// How many vector registers' lanes are remembered.
-const REMEMBERED: usize = 8;
 
 /// Whether an opcode moves lanes about.
 pub(super) fn rearranges(opcode: Opcode) -> bool {
@@ -26,6 +23,7 @@ pub(super) fn rearranges(opcode: Opcode) -> bool {
             | G_CONCAT_VECTORS
             | G_SPLAT_VECTOR
             | G_SHUFFLE_VECTOR
+            | G_PERMUTE
             | G_INSERT_SUBVECTOR
             | G_EXTRACT_SUBVECTOR
             | G_INSERT_VECTOR_ELT
@@ -34,7 +32,7 @@ pub(super) fn rearranges(opcode: Opcode) -> bool {
 }
 
 /// The operation with which a reduction joins two lanes.
-fn reduces_by(opcode: Opcode) -> Option<Opcode> {
+pub(super) fn reduces_by(opcode: Opcode) -> Option<Opcode> {
     Some(match opcode {
         G_VECREDUCE_SEQ_FADD | G_VECREDUCE_FADD => G_FADD,
         G_VECREDUCE_SEQ_FMUL | G_VECREDUCE_FMUL => G_FMUL,
@@ -64,13 +62,36 @@ impl Lowering<'_> {
     pub(super) fn has_whole_vectors(&self, inputs: &[Operand]) -> bool {
         inputs.iter().filter_map(|input| input.as_reg()).all(|reg| match self.value(reg) {
             Value { ty, what: What::Parts(_), .. } if ty.is_vector() => {
-                self.constant_vector(reg).is_some()
+                self.is_in_registers(reg)
+                    || self.constant_vector(reg).is_some()
+                    || !self.holds(ty) && self.has_constant_lanes(reg)
             }
             _ => true,
         })
     }
 
-    fn constant_vector(&self, reg: Reg) -> Option<Constant> {
+    pub(super) fn has_constant_lanes(&self, reg: Reg) -> bool {
+        let What::Parts(run) = self.value(reg).what else { return false };
+        self.parts(run)
+            .iter()
+            .all(|&lane| self.is_undefined(lane) || self.constant_of(lane).is_some())
+    }
+
+    pub(super) fn build_on_vectors(&mut self, op: Op, form: Form) -> Result<Results> {
+        let is_whole = |own: &Operand| own.as_reg().is_some_and(|reg| self.is_in_registers(reg));
+        if self.has_whole_vectors(op.inputs)
+            || self.planner.machine.vector_bits != 0 && op.inputs.iter().any(is_whole)
+        {
+            if let Some(results) = self.whole(op)? {
+                return Ok(results);
+            } else if let Some(results) = self.by_pieces(op, form)? {
+                return Ok(results);
+            }
+        }
+        self.by_lanes(op, form)
+    }
+
+    pub(super) fn constant_vector(&self, reg: Reg) -> Option<Constant> {
         let Value { ty, what: What::Parts(run), .. } = self.value(reg) else { return None };
         let (lane_bits, bits) = (self.target.lane_bits(ty), self.target.bits(ty));
         let mut all = (bits <= 128 && bits.is_power_of_two()).then_some(0u128)?;
@@ -95,7 +116,7 @@ impl Lowering<'_> {
         Ok(if ty.is_vector() { self.of_parts(ty, &lanes) } else { lanes[0] })
     }
 
-    fn as_lane(&mut self, reg: Reg, ty: Type) -> Result<Reg> {
+    pub(super) fn as_lane(&mut self, reg: Reg, ty: Type) -> Result<Reg> {
         let (own, wanted) = (self.bits_of(reg), self.target.bits(ty));
         if own == wanted {
             return self.cast(reg, ty);
@@ -103,55 +124,6 @@ impl Lowering<'_> {
         let number = self.cast(reg, integer(own)?)?;
         let number = self.resize(number, integer(wanted)?, Extension::None)?;
         self.cast(number, ty)
-    }
-
-    /// The lanes of a vector, or a scalar by itself.
-    pub(super) fn lanes(&mut self, reg: Reg) -> Result<Vec<Reg>> {
-        let Value { ty, what, real, .. } = self.value(reg);
-        self.check_width(ty)?;
-        match what {
-            _ if !ty.is_vector() => return Ok(vec![reg]),
-            What::Parts(run) => return Ok(self.parts(run).to_vec()),
-            What::Undefined => {
-                return Ok(vec![self.virtual_value(ty.element(), what); ty.lanes() as usize]);
-            }
-            What::Real if has_whole_bytes(ty) => {}
-            _ => return Err(Cause::NoRegister(ty.element()).into()),
-        }
-        let mut known = self.work.scratch.lanes.iter();
-        if let Some(&(.., run)) = known.find(|own| (own.0, own.1, own.2) == (real, ty, self.block))
-        {
-            return Ok(self.parts(run).to_vec());
-        }
-        let step = self.target.lane_bits(ty) / 8;
-        let lanes: Vec<_> = self.in_scratch(reg, |own, start, align| {
-            let lane = |index: u32| {
-                let address = own.offset(start, (index * step).into())?;
-                own.load(ty.element(), address, align.min(1 << step.trailing_zeros()))
-            };
-            (0..ty.lanes()).map(lane).collect()
-        })?;
-        let vector = self.of_parts(ty, &lanes);
-        if let What::Parts(run) = self.value(vector).what {
-            let known = &mut self.work.scratch.lanes;
-            known.truncate(REMEMBERED - 1);
-            known.insert(0, (real, ty, self.block, run));
-        }
-        Ok(lanes)
-    }
-
-    /// A register with a vector that is kept as its lanes.
-    pub(super) fn vector_register(&mut self, reg: Reg) -> Result<Reg> {
-        let ty = self.type_of(reg);
-        let whole = match self.constant_vector(reg) {
-            Some(constant) => self.pooled(ty, constant)?,
-            None => self.in_scratch(reg, |own, address, align| own.load(ty, address, align))?,
-        };
-        if matches!(self.value(whole).what, What::Real) {
-            self.register(whole)
-        } else {
-            Err(Cause::NoRegister(ty).into())
-        }
     }
 
     pub(super) fn by_lanes(&mut self, op: Op, form: Form) -> Result<Results> {
@@ -196,7 +168,10 @@ impl Lowering<'_> {
 
     /// In a lane that is wider than a bit, true is all ones.
     fn build_lane(&mut self, op: Op) -> Result<Results> {
-        if !matches!(op.opcode, G_ICMP | G_FCMP | G_IS_FPCLASS) {
+        if let (G_SELECT, &[_, then, otherwise]) = (op.opcode, op.inputs) {
+            let holds = self.resize(op.reg(0)?, Type::S1, Extension::None)?;
+            return self.build(Op { inputs: &[holds.into(), then, otherwise], ..op });
+        } else if !matches!(op.opcode, G_ICMP | G_FCMP | G_IS_FPCLASS) {
             return self.build(op);
         }
         let holds = self.op(op.opcode, Type::S1, op.inputs)?;
@@ -211,13 +186,29 @@ impl Lowering<'_> {
         }
         let is_packed = !has_whole_bytes(ty) || memory.ordering != Ordering::NotAtomic;
         let piece = if is_packed { integer(bits)? } else { ty.element() };
-        let step = self.target.bits(piece).div_ceil(8);
-        let start = op.reg(op.inputs.len() - 1)?;
-        let mut pieces = match (is_load, is_packed) {
+        let pieces = match (is_load, is_packed) {
             (true, _) => Vec::new(),
             (false, true) => vec![self.cast(op.reg(0)?, piece)?],
             (false, false) => self.lanes(op.reg(0)?)?,
         };
+        let pieces = self.access_in_parts(op, piece, bits, pieces)?;
+        Ok(match (is_load, is_packed) {
+            (false, _) => NO_RESULTS,
+            (true, true) => [self.cast(pieces[0], ty)?; 2],
+            (true, false) => [self.of_parts(ty, &pieces); 2],
+        })
+    }
+
+    /// Stores `parts`, or loads and gives them, in place of one access of so many bits.
+    pub(super) fn access_in_parts(
+        &mut self,
+        op: Op,
+        part: Type,
+        bits: u32,
+        mut parts: Vec<Reg>,
+    ) -> Result<Vec<Reg>> {
+        let (memory, step) = (self.memory(op.memory)[0], self.target.bits(part).div_ceil(8));
+        let start = op.reg(op.inputs.len() - 1)?;
         for index in 0..bits.div_ceil(8) / step {
             let at = index * step;
             let address = self.offset(start, at.into())?.into();
@@ -228,18 +219,13 @@ impl Lowering<'_> {
                 text: Default::default(),
                 ..memory
             });
-            if is_load {
-                pieces
-                    .push(self.build(Op { types: &[piece], inputs: &[address], memory, ..op })?[0]);
+            if op.opcode == G_LOAD {
+                parts.push(self.build(Op { types: &[part], inputs: &[address], memory, ..op })?[0]);
             } else {
-                self.build(Op { inputs: &[pieces[index as usize].into(), address], memory, ..op })?;
+                self.build(Op { inputs: &[parts[index as usize].into(), address], memory, ..op })?;
             }
         }
-        Ok(match (is_load, is_packed) {
-            (false, _) => NO_RESULTS,
-            (true, true) => [self.cast(pieces[0], ty)?; 2],
-            (true, false) => [self.of_parts(ty, &pieces); 2],
-        })
+        Ok(parts)
     }
 
     pub(super) fn rearrange(&mut self, op: Op) -> Result<Reg> {
@@ -262,6 +248,13 @@ impl Lowering<'_> {
                     index.and_then(|index| lanes.get(index as usize).copied()).unwrap_or(undefined)
                 })
                 .collect()
+            }
+            G_PERMUTE => {
+                let number = |at| op.inputs.get(at).and_then(|&own| self.function.number(own));
+                let (places, sides) = number(2).zip(number(3)).ok_or_else(malformed)?;
+                super::permute::sources(ty, places, sides)
+                    .filter_map(|at| lanes.get(at).copied())
+                    .collect()
             }
             G_EXTRACT_SUBVECTOR => {
                 position.and_then(|at| lanes.get(at..at + count)).ok_or_else(malformed)?.to_vec()
@@ -291,7 +284,17 @@ impl Lowering<'_> {
             }
             _ => lanes,
         };
-        self.vector(ty, &lanes)
+        let vector = self.vector(ty, &lanes)?;
+        // A splat is mostly made before the loop that reads it.
+        let is_splat = matches!(op.opcode, G_SPLAT_VECTOR | G_SHUFFLE_VECTOR)
+            && self.only_lane(&lanes).is_some();
+        let is_whole =
+            sources.iter().filter_map(|own| own.as_reg()).any(|own| self.is_in_registers(own));
+        if (is_splat || is_whole) && !self.has_constant_lanes(vector) {
+            self.assembled(vector)
+        } else {
+            Ok(vector)
+        }
     }
 
     fn if_index_is(&mut self, index: Reg, at: u32, then: Reg, otherwise: Reg) -> Result<Reg> {

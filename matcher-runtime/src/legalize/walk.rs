@@ -137,7 +137,9 @@ impl Lowering<'_> {
             .for_each(|(input, &own)| *input = own.with_flags(Default::default()));
         let (types, inputs) = (&types[..results.len()], &inputs[..operands.len()]);
         let op = Op { opcode: data.opcode, types, inputs, memory: data.memory };
-        if !form.has_vector() || self.has_whole_vectors(inputs) {
+        if !form.has_vector()
+            || self.has_whole_vectors(inputs) && !matches!(data.opcode, G_SHL | G_LSHR | G_ASHR)
+        {
             match self.first_rule(plan, op, &form) {
                 Some(Candidate { member, refit: Some(refit), .. }) => {
                     let refit = self.planner.refits[refit as usize];

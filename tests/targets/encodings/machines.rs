@@ -25,7 +25,7 @@ pub const X86_64: Machine = Machine {
     features: ("+bmi,+bmi2,+lzcnt,+popcnt", None),
     passes: "postrapseudos,x86-expand-pseudo",
     assembler_flags: &["-x86-relax-relocations=false"],
-    own: &["TLS_addr64", "ADJCALLSTACK*", "X87_FREE", "*_Fp*", "FP80_TO_*"],
+    own: &["TLS_*", "ADJCALLSTACK*", "X87_FREE", "*_Fp*", "FP80_TO_*", "CLEAR_CVT*"],
     may_refuse: x86_64_may_refuse,
     number: |kind, value| {
         Some(format!("{}{value}", if kind == "stack_depth" { "$st" } else { "" }))
