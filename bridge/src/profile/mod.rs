@@ -99,6 +99,11 @@ fn read(text: &str) -> Result<Written, ProfileError> {
 }
 
 impl Profile {
+    /// The triple for a module that has none.
+    pub fn triple(&self) -> Option<&str> {
+        self.written.triple.as_deref()
+    }
+
     /// The text of the profile for a machine that has none of its own.
     pub const PLAIN: &str = "(features: \"\")";
 

@@ -10,6 +10,7 @@ mod cache;
 pub mod causes;
 mod config;
 pub mod gcc;
+pub mod llvm_tests;
 pub mod own;
 pub mod process;
 mod program;

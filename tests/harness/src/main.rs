@@ -6,7 +6,7 @@ use harness::{
     Artifact, Build, Peer, Selection, Selector, Suite, bisect::bisect, causes::Causes, size,
     size::Size,
 };
-use harness::{Cache, Config, Target, gcc, own, user::Way};
+use harness::{Cache, Config, Target, gcc, llvm_tests, own, user::Way};
 use std::{collections::BTreeMap, path::Path, path::PathBuf, process::ExitCode};
 
 /// Takes real programs through gisel and LLVM. Results that do not depend on gisel are kept in
@@ -82,6 +82,20 @@ enum Command {
         /// Only the tests whose names start so
         names: Vec<String>,
     },
+    /// Count the functions of LLVM's own tests of its selectors that we select, and list the misses
+    LlvmTests {
+        /// The gisel binary
+        #[arg(long, value_name = "PATH", default_value = "target/debug/gisel")]
+        gisel: PathBuf,
+        /// Targets, separated by commas [default: the six that LLVM selects for]
+        #[arg(short, long, value_delimiter = ',', value_parser = Target::named)]
+        target: Vec<&'static Target>,
+        /// Select with the rules in this folder instead of the built-in ones
+        #[arg(long, value_name = "DIR", requires = "target")]
+        rules: Option<PathBuf>,
+        /// Only the files whose names hold one of these
+        words: Vec<String>,
+    },
     /// Fill the cache, and print the path of each input to the selector
     Warm {
         #[command(flatten)]
@@ -108,6 +122,9 @@ fn main() -> ExitCode {
         Command::Own { suite, gisel, way } => run_own(suite, &gisel, &way, jobs),
         Command::Gcc { gisel, target, levels, way, names } => {
             gcc_tests(&gisel, target, &levels, way, &names, jobs)
+        }
+        Command::LlvmTests { gisel, target, rules, words } => {
+            llvm_tests::report(&Selector { rules, ..Selector::new(gisel, "") }, &target, &words)
         }
         Command::Warm { suite, inputs_only } => warm(&suite, jobs, inputs_only),
     };

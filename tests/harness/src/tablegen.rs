@@ -1,4 +1,4 @@
-//! LLVM's own targets, from Debian's source package, for `gisel import`.
+//! LLVM's own targets, from Debian's source package, for `gisel import` and for their tests.
 
 use crate::{Cache, process};
 use anyhow::{Context, Result};

@@ -4,12 +4,11 @@
 //! that defines it afterwards. `llc` does not say whether its table or its C++ chose that. An opcode that no
 //! imported rule builds did not come from the table's imported part, and other differences are listed here.
 
-use harness::{Result, process};
-use llc_bridge::LLC;
+use harness::{Cache, Result, llvm_tests::Test};
 use matcher_gen::model::Step;
 use matcher_runtime::{Context, Selector, Target, ir::Function, mir};
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::{fs, path::Path, process::Command};
+use std::path::Path;
 
 /// Where LLVM's C++ gets in before its table: the target, the generic opcode, and what `llc` gives.
 const BY_CODE: &[(&str, &str, &str)] = &[
@@ -24,23 +23,6 @@ const BY_CODE: &[(&str, &str, &str)] = &[
     ("AArch64", "G_SHL", "UBFMXri"),
     ("AArch64", "G_SEXT", "SMOVvi32to64"),
 ];
-
-/// The options of a test's first run of the selector.
-fn options(text: &str) -> Option<Vec<&str>> {
-    let line =
-        text.lines().find(|line| line.contains("RUN:") && line.contains("instruction-select"))?;
-    let words: Vec<_> = line.split('|').next()?.split_whitespace().collect();
-    let mut kept = Vec::new();
-    for (at, word) in words.iter().enumerate() {
-        if ["-mtriple", "-mattr", "-mcpu", "-relocation-model", "-O0"]
-            .iter()
-            .any(|own| word.starts_with(own))
-        {
-            kept.extend(words.get(at..at + if word.contains(['=', '0']) { 1 } else { 2 })?);
-        }
-    }
-    Some(kept)
-}
 
 /// LLVM takes these from the triple, or has them on unless it is told otherwise.
 fn implied_features(text: &str) -> &'static str {
@@ -109,26 +91,14 @@ pub fn compare(source: &Path, name: &str, folder: &Path) -> Result<Vec<String>> 
             if let Step::Inst(own) = step { Some(model.opcode_name(own.opcode)) } else { None }
         })
         .collect();
-    let mut folders = vec![source.join("test/CodeGen").join(name).join("GlobalISel")];
+    let cache = Cache::open()?;
     let (mut counts, mut faults) = (HashMap::<_, usize>::new(), Vec::new());
     let mut by_code = BTreeMap::new();
-    while let Some(path) = folders.pop() {
-        if path.is_dir() {
-            folders.extend(fs::read_dir(path)?.flatten().map(|entry| entry.path()));
-            continue;
-        }
-        let text = process::read(&path)?;
-        let Some(options) = options(&text) else { continue };
-        let llc = |pass: &str| {
-            let mut llc = Command::new(LLC);
-            llc.args(&options).args(["-global-isel-abort=2", "-o", "-", pass]);
-            process::stdout(llc.arg(&path))
-        };
-        // With no pass, it numbers the registers and gives each function its processor and features.
-        let (Ok(input), Ok(theirs)) = (llc("-run-pass=none"), llc("-run-pass=instruction-select"))
-        else {
+    for test in Test::all(source, name, Some)? {
+        let (Ok(input), Ok(theirs)) = (test.input(&cache)?, test.selected_by_llvm(&cache)?) else {
             continue;
         };
+        let (input, theirs) = (input.text()?, theirs.text()?);
         let ours = select(&target, &input).unwrap_or_default();
         let (ours, theirs) = (definitions(&ours), definitions(&theirs));
         for (key, generic) in definitions(&input).into_iter().filter(|own| own.1.starts_with("G_"))
@@ -153,7 +123,7 @@ pub fn compare(source: &Path, name: &str, folder: &Path) -> Result<Vec<String>> 
                     "chosen by C++"
                 }
                 Some(own) => {
-                    let file = path.file_name().unwrap_or_default().display();
+                    let file = &test.name;
                     faults.push(format!(
                         "{name} {generic} is {own}, and {other} in LLVM: {file} {key:?}"
                     ));
