@@ -1,11 +1,13 @@
 //! `gisel coverage`.
 
 use crate::combine::Combining;
+use crate::legalize::Legalizing;
 use crate::options::{JobsArgs, MachineArgs, OutputArgs};
 use crate::pipeline::{Job, Pass, Settings};
 use crate::{failure::Failure, input::Input};
+use matcher_gen::Span;
 use matcher_gen::coverage::Coverage;
-use matcher_gen::model::{Model, Purpose, Rule};
+use matcher_gen::model::{Model, Purpose};
 use matcher_runtime::{Context, SelectError, Selector, ir::Function};
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -32,6 +34,9 @@ pub struct Args {
     /// Count the combine rules instead, as `gisel combine` applies them
     #[arg(long)]
     combine: bool,
+    /// Count the lowering rules instead, as `gisel legalize` applies them
+    #[arg(long, conflicts_with = "combine")]
+    lowering: bool,
     /// The form of the result
     #[arg(long, default_value = "table")]
     format: Format,
@@ -54,6 +59,29 @@ impl Pass for Counting<'_> {
     }
 }
 
+/// Counts the uses of each lowering rule.
+struct Lowering<'a>(Legalizing<'a>, Vec<u64>);
+
+impl Pass for Lowering<'_> {
+    const NAME: &'static str = Legalizing::NAME;
+    const NEEDS_LEGAL: bool = false;
+
+    fn run(&mut self, context: &mut Context, function: &mut Function) -> Result<(), SelectError> {
+        self.0.0.record();
+        let result = self.0.run(context, function);
+        for applied in self.0.0.recorded() {
+            self.1[context.target.table().lowerings[applied.member as usize].rule as usize] += 1;
+        }
+        result
+    }
+}
+
+/// A rule that is counted.
+struct Rule<'a> {
+    name: &'a str,
+    span: Span,
+}
+
 pub fn run(args: Args) -> Result<(), Failure> {
     // A function that cannot be selected is warned of, and the rules used before that still count.
     let settings = Settings { fallback: true, jobs: args.jobs.count(), print: false };
@@ -62,25 +90,42 @@ pub fn run(args: Args) -> Result<(), Failure> {
         let input = Input::read_on(path, settings.jobs)?;
         let job = Job::after(rules, &input, &args.machine)?;
         let (model, compiled) = job.rules.source()?;
-        uses.resize(model.rules.len(), 0);
         let coverage = || Coverage::new(model, compiled);
-        let counts: Vec<_> = if args.combine {
+        let counts: Vec<_> = if args.lowering {
+            let counting =
+                || Lowering(Legalizing::new(&compiled.target), vec![0; model.lowering_rules.len()]);
+            job.run(settings, counting)?.passes.into_iter().map(|pass| pass.1).collect()
+        } else if args.combine {
             let outcome = job.run(settings, || Combining::new(coverage(), false))?;
-            outcome.passes.into_iter().map(|pass| pass.observer).collect()
+            outcome.passes.into_iter().map(|pass| pass.observer.uses).collect()
         } else {
             let outcome = job.run(settings, || Counting(Selector::new(), coverage()))?;
-            outcome.passes.into_iter().map(|pass| pass.1).collect()
+            outcome.passes.into_iter().map(|pass| pass.1.uses).collect()
         };
-        for coverage in counts {
-            uses.iter_mut().zip(coverage.uses).for_each(|(total, own)| *total += own);
+        uses.resize(model.rules.len().max(model.lowering_rules.len()), 0);
+        for own in counts {
+            uses.iter_mut().zip(own).for_each(|(total, own)| *total += own);
         }
         rules = Some(job.rules);
     }
     let rules = rules.ok_or_else(|| Failure::usage("no file is named"))?;
     let (model, _) = rules.source()?;
-    let counts = |rule: &Rule| (rule.purpose == Purpose::Combine) == args.combine;
-    let mut rows: Vec<_> = model.rules.iter().zip(uses).filter(|(rule, _)| counts(rule)).collect();
-    rows.sort_by_key(|&(rule, uses)| (uses, rule.span));
+    let mut rows: Vec<_> = if args.lowering {
+        model
+            .lowering_rules
+            .iter()
+            .map(|rule| Rule { name: &rule.name, span: rule.span })
+            .zip(uses)
+            .collect()
+    } else {
+        let own = model
+            .rules
+            .iter()
+            .zip(uses)
+            .filter(|(rule, _)| (rule.purpose == Purpose::Combine) == args.combine);
+        own.map(|(rule, uses)| (Rule { name: &rule.name, span: rule.span }, uses)).collect()
+    };
+    rows.sort_by_key(|(rule, uses)| (*uses, rule.span));
     let used = rows.iter().filter(|(_, uses)| *uses != 0).count();
     args.output.write_stats(&serde_json::json!({ "rules": rows.len(), "rules_used": used }))?;
     args.output.write(&[match args.format {
@@ -92,19 +137,19 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }])
 }
 
-fn table(model: &Model, rows: &[(&Rule, u64)]) -> String {
+fn table(model: &Model, rows: &[(Rule, u64)]) -> String {
     let width = rows.iter().map(|(rule, _)| rule.name.chars().count()).max().unwrap_or(0).min(60);
-    let row = |&(rule, uses): &(&Rule, u64)| {
+    let row = |(rule, uses): &(Rule, u64)| {
         format!("{uses:>9}  {:width$}  {}\n", rule.name, model.sources.location(rule.span))
     };
     format!("{:>9}  {:width$}  place\n", "uses", "rule") + &rows.iter().map(row).collect::<String>()
 }
 
-fn json(model: &Model, rows: &[(&Rule, u64)]) -> String {
-    let row = |&(rule, uses): &(&Rule, u64)| {
+fn json(model: &Model, rows: &[(Rule, u64)]) -> String {
+    let row = |(rule, uses): &(Rule, u64)| {
         let (file, (line, _)) =
             (model.sources.path(rule.span.file), model.sources.line_column(rule.span));
-        serde_json::json!({ "rule": &*rule.name, "file": file, "line": line, "uses": uses })
+        serde_json::json!({ "rule": rule.name, "file": file, "line": line, "uses": uses })
     };
     format!(
         "{:#}\n",
@@ -113,15 +158,15 @@ fn json(model: &Model, rows: &[(&Rule, u64)]) -> String {
 }
 
 /// Each rule is a function to lcov, and its first line carries its count.
-fn lcov(model: &Model, rows: &[(&Rule, u64)]) -> String {
+fn lcov(model: &Model, rows: &[(Rule, u64)]) -> String {
     let mut files = BTreeMap::<u32, BTreeMap<u32, Vec<(&str, u64)>>>::new();
-    for &(rule, uses) in rows {
+    for (rule, uses) in rows {
         files
             .entry(rule.span.file)
             .or_default()
             .entry(model.sources.line(rule.span))
             .or_default()
-            .push((&rule.name, uses));
+            .push((rule.name, *uses));
     }
     let mut out = String::new();
     for (file, lines) in files {

@@ -8,6 +8,7 @@ use std::{num::NonZero, path::PathBuf};
 const EXAMPLES: &str = "\
 Examples:
   gisel explain --target riscv64 examples/sum.mir --line 34
+  gisel explain --target riscv64 examples/odd-types.mir --line 6 --lowering
   gisel explain pre.mir --line 812 --features +zba";
 
 #[derive(clap::Args)]
@@ -22,6 +23,9 @@ pub struct Args {
     /// Explain the combine rules, on the instruction as it stands in the file
     #[arg(long)]
     combine: bool,
+    /// Show the lowering rules that legalize the instruction
+    #[arg(long, conflicts_with = "combine")]
+    lowering: bool,
     #[command(flatten)]
     machine: MachineArgs,
     #[command(flatten)]
@@ -41,6 +45,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let (model, compiled) = job.rules.source()?;
     let explainer = Explainer::new(model, &compiled.target, features).spelt_by(&reader);
     let account = match args.combine {
+        _ if args.lowering => {
+            crate::legalize::account(&compiled.target, features, function.clone(), inst)
+        }
         true => explainer.combination(&function, inst),
         false => explainer.selection(&function, inst),
     };

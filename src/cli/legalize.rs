@@ -3,8 +3,9 @@
 use crate::options::{JobsArgs, MachineArgs, OutputArgs};
 use crate::pipeline::{Job, Pass, Settings};
 use crate::{failure::Failure, input::Input};
+use matcher_runtime::ir::{Function, Inst};
 use matcher_runtime::legalize::Legalizer;
-use matcher_runtime::{Context, SelectError, Target, ir::Function, select::Cause};
+use matcher_runtime::{Context, Features, SelectError, Target, select::Cause};
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
@@ -52,4 +53,28 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let input = Input::read_on(&args.input, settings.jobs)?;
     let job = Job::new(&input, &args.machine)?;
     job.write(settings, || Legalizing::new(job.rules.target()), |piece| piece, &args.output)
+}
+
+/// The rules that lower one instruction, each above those that its output needs.
+pub fn account(target: &Target, features: Features, mut function: Function, inst: Inst) -> String {
+    const MAX_SHOWN: usize = 200;
+    let mut legalizer = Legalizer::new(target, features);
+    legalizer.record();
+    let failure = legalizer.legalize(&mut function).err();
+    let own: Vec<_> = legalizer.recorded().iter().filter(|own| own.inst == inst).collect();
+    let mut text = String::new();
+    for applied in own.iter().take(MAX_SHOWN) {
+        let Some(rule) = target.lowering_rule(applied.member) else { continue };
+        let (indent, form) = ("  ".repeat(applied.depth), applied.form.show(target));
+        text += &format!("{indent}{form}: `{}` ({}:{})\n", rule.name, rule.file, rule.line);
+    }
+    match failure {
+        Some(error) if error.inst() == Some(inst) => text + &format!("{error}\n"),
+        Some(error) if own.is_empty() => {
+            format!("Another instruction stops the legalizer: {error}\n")
+        }
+        _ if own.is_empty() => "It needs no lowering rule.\n".into(),
+        _ if own.len() > MAX_SHOWN => text + &format!("and {} more\n", own.len() - MAX_SHOWN),
+        _ => text,
+    }
 }

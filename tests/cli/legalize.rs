@@ -70,6 +70,19 @@ fn the_command_gives_what_select_takes() {
 }
 
 #[test]
+fn explain_and_coverage_know_lowering_rules() {
+    let folder = Folder::with(fs::read(format!("{ROOT}/examples/odd-types.mir")).unwrap());
+    let account = folder.run("explain --target riscv64 in.mir --line 6 --lowering").succeeds();
+    assert!(account.contains("\ns24 = G_SMIN s24, s24: `widen_signed`"), "{account}");
+    assert!(account.contains("\n  s64 = G_SMIN s64, s64: `extreme`"), "{account}");
+    let counts = folder.run("coverage --target riscv64 in.mir --lowering").succeeds();
+    assert!(
+        counts.contains(" 1  split_left ") && counts.contains(" 0  long_division "),
+        "{counts}"
+    );
+}
+
+#[test]
 fn new_slots_and_jump_tables_are_written() {
     let cases: String = (0..8).map(|case| format!(", {case}, %bb.{}", 1 + case % 4)).collect();
     let returns: String =
