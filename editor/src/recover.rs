@@ -145,9 +145,13 @@ impl Mender {
         let own = indent(&self.text[line_start..start]);
         let mut lines = self.text[start..end].split_inclusive('\n');
         let mut stop = start + lines.next().map_or(0, str::len);
+        let head = code(&self.text, start).next().map_or("", |token| token.text);
         for line in lines {
+            let first = code(line, 0).next().map(|token| token.text);
+            let is_next_rule = starts_a_rule(head) && first == Some(head);
             let closes = line.trim_start().starts_with([')', ']', '}']) && line.trim() != "]";
-            if !line.trim().is_empty() && indent(line) + usize::from(closes) <= own {
+            let is_void = line.trim().is_empty() || line.trim_start().starts_with("//");
+            if is_next_rule || !is_void && indent(line) + usize::from(closes) <= own {
                 break;
             }
             stop += line.len();
@@ -161,6 +165,10 @@ impl Mender {
         let fault = fault_in(format!("[{text}\n]"))?;
         let place = |at: u32| (items.start + (at as usize).clamp(1, text.len() + 1) - 1) as u32;
         let span = Span { file: 0, start: place(fault.span.start), end: place(fault.span.end) };
+        // The `]` that was added above is not the author's.
+        if fault.span.start as usize == text.len() + 2 && fault.message == "unexpected ']'" {
+            return Some(invalid(span.start as usize, "a bracket is not closed"));
+        }
         let moved = Diagnostic::new(span, &fault.message);
         Some(fault.helps().iter().fold(moved, Diagnostic::help))
     }

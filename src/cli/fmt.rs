@@ -2,8 +2,8 @@
 
 use crate::claims::{Use, claim};
 use crate::failure::Failure;
+use crate::output;
 use crate::rules::{read_rules, root_of};
-use crate::{input::Input, output};
 use matcher_gen::Sources;
 use std::path::{Path, PathBuf};
 
@@ -60,11 +60,11 @@ fn unreadable(path: &Path, error: impl std::fmt::Display) -> Failure {
 }
 
 fn format(path: &Path, only_check: bool) -> Result<(), Failure> {
+    claim(path, Use::Read)?;
     let (name, old) = if path == "-" {
-        let input = Input::read(path)?;
-        (input.name.clone(), input.text.to_string())
+        let text = std::io::read_to_string(std::io::stdin());
+        ("<stdin>".to_owned(), text.map_err(|error| unreadable(Path::new("<stdin>"), error))?)
     } else {
-        claim(path, Use::Read)?;
         let name = path.display().to_string();
         let text = matcher_gen::read_file(&name).map_err(|error| unreadable(path, error))?;
         (name, text)
@@ -80,7 +80,9 @@ fn format(path: &Path, only_check: bool) -> Result<(), Failure> {
         let line = same.take_while(|(old, new)| old == new).count() + 1;
         Err(Failure::input(format!("{name}:{line}: `gisel fmt` would change this")))
     } else if !only_check && path == "-" {
-        output::write(None, &[new])
+        output::write(None, &[mark, &new])
+    } else if new != text && path.metadata().is_ok_and(|file| file.permissions().readonly()) {
+        Err(Failure::input(format!("cannot write {name}: it is read-only")))
     } else if new != text {
         output::write(Some(path), &[mark, &new])?;
         output::write(None, &[format!("formatted {name}\n")])

@@ -94,6 +94,11 @@ impl Store<'_> {
         let folder = destination.parent().unwrap_or(Path::new("."));
         let file = tempfile::Builder::new().prefix(".gisel-").make_in(folder, create)?;
         if let Some(existing) = existing {
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::{MetadataExt, fchown};
+                _ = fchown(file.as_file(), Some(existing.uid()), Some(existing.gid()));
+            }
             file.as_file().set_permissions(existing.permissions())?;
         }
         Ok(Store::File(BufWriter::with_capacity(BUFFER_BYTES, file), destination))

@@ -3,6 +3,7 @@
 mod changes;
 
 use crate::index::Index;
+use crate::tokens::{Kind, code};
 use crossbeam_channel::{Receiver, Sender};
 use matcher_check::prove::{self, Verdict};
 use matcher_gen::Model;
@@ -54,12 +55,19 @@ impl Failure {
     /// The fault at the place that its rule has now, unless the rule has been edited since.
     pub fn in_model(&self, name: &str, model: &Model) -> Option<Diagnostic> {
         let spans = model.rules.iter().filter(|rule| *rule.name == *name).map(|rule| rule.span);
-        let whole = spans.into_iter().find(|&span| model.sources.snippet(span) == self.rule)?;
+        let is_same = |span: &Span| spelling(model.sources.snippet(*span)).eq(spelling(&self.rule));
+        let whole = spans.into_iter().find(is_same)?;
         let Span { start, end, .. } = self.fault.span;
         let span = Span { start: whole.start + start, end: whole.start + end, ..whole };
+        let span = if model.sources.snippet(whole) == self.rule { span } else { whole };
         let moved = Diagnostic::new(span, &self.fault.message);
         Some(self.fault.helps().iter().fold(moved, Diagnostic::help))
     }
+}
+
+/// What is left of a text without its layout and comments.
+fn spelling(text: &str) -> impl Iterator<Item = &str> {
+    code(text, 0).filter(|token| token.kind != Kind::Comma).map(|token| token.text)
 }
 
 /// Starts the thread. It ends once the sender is dropped and the proof under way is done.
