@@ -32,8 +32,7 @@ struct Sample {
     blocks: Vec<Node>,
     insts: Vec<Instruction>,
     values: usize,
-    /// How many registers each class has, and how many of those a call destroys.
-    registers: usize,
+    /// How many registers of each class a call destroys.
     volatile: usize,
 }
 
@@ -47,8 +46,7 @@ pub fn allocate(dice: &mut Dice, max_blocks: usize, crowd: usize) {
     // One allocator serves every case, so that what it leaves behind can do harm.
     thread_local!(static ALLOCATOR: RefCell<(Scan, Output)> = RefCell::default());
     let registers = dice.of([5, 5, 6, 8, 14, 32]);
-    let mut sample =
-        Sample { registers, volatile: 4 + dice.below(registers - 3), ..Sample::default() };
+    let mut sample = Sample { volatile: 4 + dice.below(registers - 3), ..Sample::default() };
     let count = if crowd > 0 { max_blocks } else { 1 + dice.below(max_blocks) };
     sample.draw_graph(dice, count);
     sample.fill(dice, crowd);
