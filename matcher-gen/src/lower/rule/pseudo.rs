@@ -98,6 +98,8 @@ impl Builder<'_> {
         let subreg = *self.lower.names.find(&self.lower.names.subregs, name)?;
         let decl = &self.model.subregs[subreg as usize - 1];
         let mut entries = decl.classes.iter().filter(|&&(whole, part)| suits(whole, part));
+        // The first edition has no such preference.
+        let own = own.filter(|_| self.lower.current_files.contains(&name.span.file));
         if let Some(&(whole, part)) = entries.clone().find(|entry| Some(entry.0) == own) {
             return Ok((subreg, whole, part));
         }
