@@ -26,6 +26,7 @@ fn examples() -> BTreeSet<String> {
         let mut files = call.split(' ').filter(|word| word.ends_with(".mir"));
         SUBCOMMANDS.iter().any(|name| call.starts_with(name))
             && call.contains("riscv64")
+            && !call.trim_end().ends_with(" -")
             && files.all(|file| Path::new(ROOT).join(file).exists())
     };
     calls.filter(is_whole).map(|call| call.trim().to_owned()).collect()

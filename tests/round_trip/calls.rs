@@ -71,7 +71,7 @@ fn a_wrapped_function_still_catches() -> Result<()> {
         int main() { printf(\"%d\", risky([] { throw 41; })); }";
     for target in ["riscv64", "aarch64", "x86_64"] {
         let (shop, compiled) = build(target, 2, Some("-xc++"), text)?;
-        assert_eq!(compiled.messages, "");
+        assert!(compiled.messages.contains("`risky` is left to LLVM"), "{}", compiled.messages);
         shop.clang(&shop.write("main.cpp", main)?, "", "-c", "main.o")?;
         assert_eq!(
             shop.run(&["main.o", "ours.o", "-Wl,--wrap=risky", "-lstdc++"])?,

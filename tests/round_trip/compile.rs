@@ -163,9 +163,8 @@ fn swaps_of_any_width_are_right_without_zbb() {
 fn unwinding_runs_the_clean_ups() {
     each_build(&suite(targets(), "O2", "unwinding.ll"), |build| {
         let run = Run::new(&build.ir.text()?, &["--target", build.target.name]);
-        // The others have no tables of ours, so `main` is left to LLVM.
-        let has_tables = matches!(build.target.name, "riscv64" | "aarch64" | "x86_64");
-        assert_eq!(run.output(build, u64::from(!has_tables))?, "cleaned up\n");
+        // MIR text cannot hold exception tables, so `main` is left to LLVM.
+        assert_eq!(run.output(build, 1)?, "cleaned up\n");
         Ok(())
     });
 }

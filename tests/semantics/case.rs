@@ -5,7 +5,7 @@ use crate::probe::{Operand, Place, Probe, WITNESSES};
 use crate::values::awkward;
 use fastrand::Rng;
 use matcher_check::semantics::{Bits, Datum, Event, Outcome, Port, run};
-use matcher_gen::expr::Primitive;
+use matcher_gen::{expr::Primitive, semantics::Facet};
 use matcher_runtime::{expr::mask, ir::Effects};
 
 /// The slot that accesses are steered to. Those on either side show an access that strays.
@@ -74,15 +74,15 @@ impl<'a> Case<'a> {
     }
 
     fn evaluate(&mut self) {
-        let input = |port| match port {
-            Port::Operand(index) => match &self.probe.inputs[index] {
+        let input = |port| match operand_behind(port) {
+            Some(index) => match &self.probe.inputs[index] {
                 Operand::Immediate(value) => Datum::new(u128::from(*value as u64)),
                 Operand::NoRegister | Operand::Block => Datum::new(0),
                 register => register
                     .place()
                     .map_or(Datum::UNDEFINED, |place| Datum::new(self.read(&self.before, place))),
             },
-            _ => Datum::new(0),
+            None => Datum::new(0),
         };
         let read = |address, _| {
             Datum::new(self.before[ACCESSED] >> offset_of(address, ACCESSED).unwrap_or(0))
@@ -183,6 +183,15 @@ impl<'a> Case<'a> {
             self.probe.instruction(),
             memory.unwrap_or_default()
         )
+    }
+}
+
+/// The operand whose value a port gives, where no operand is a symbol.
+pub fn operand_behind(port: Port) -> Option<usize> {
+    match port {
+        Port::Operand(index) => Some(index),
+        Port::Symbol(index, facet) if Facet::OF_NUMBERS.contains(&facet) => Some(index),
+        _ => None,
     }
 }
 

@@ -265,6 +265,8 @@ fn check_observable(inst: &InstDecl, behaviour: &Behaviour) -> Result<(), Reason
         Err("its result is known only by name")
     } else if inst.name.starts_with("ADJCALLSTACK") {
         Err("it only marks the set-up of a call")
+    } else if inst.name.starts_with("CLEAR_") {
+        Err("it is a pseudo of our own, which LLVM cannot assemble")
     } else {
         Ok(())
     }

@@ -1,11 +1,11 @@
 //! WebAssembly has no registers to save and load, so each instruction runs as a function of its own,
 //! under node. A driver in IR calls those functions on a file of records.
 
-use crate::{CASES, values::awkward};
+use crate::{CASES, case::operand_behind, values::awkward};
 use fastrand::Rng;
 use harness::{Result, Target, process};
 use llc_bridge::LLC;
-use matcher_check::semantics::{Behaviour, Datum, Event, Port, Semantics, Subject, run};
+use matcher_check::semantics::{Behaviour, Datum, Event, Semantics, Subject, run};
 use matcher_gen::expr::Primitive;
 use matcher_gen::model::{InstDecl, Model, Param};
 use matcher_runtime::expr::mask;
@@ -135,9 +135,9 @@ impl Probe<'_> {
                 Some(bits) => awkward(rng, bits) as u64,
             };
         }
-        let input = |port| match port {
-            Port::Operand(index) => Datum::new(before.get(index + 1).copied().unwrap_or(0).into()),
-            _ => Datum::new(0),
+        let input = |port| {
+            let value = operand_behind(port).and_then(|index| before.get(index + 1));
+            Datum::new(value.copied().unwrap_or(0).into())
         };
         let outcome = run(&self.behaviour, input, |_, _| Datum::new(before[MEMORY].into()));
         let mut after = before;
