@@ -75,6 +75,9 @@ pub struct Compiled {
     pub unwind: Option<Vec<(u32, Unwind)>>,
     /// Where its exceptions land, if any does.
     pub exceptions: Option<ExceptionTable>,
+    /// Whether it takes, gives or passes a value that C's convention does not describe, such as an
+    /// `s256` or five lanes. Code from another compiler may look for that in another place.
+    pub passes_odd_values: bool,
     /// Its instructions as text, if [`Options::listing`](crate::Options::listing) asks for that.
     pub listing: String,
 }

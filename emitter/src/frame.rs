@@ -7,7 +7,7 @@
 //! base ->   variadic arguments, in a convention that saves them here
 //!           the return address, the frame pointer and the other saved registers
 //!           the stack protector's secret
-//!           slots, the largest first
+//!           slots: arrays that it guards, then the rest, each with the largest first
 //!           spilled values
 //!           whatever is allocated as the function runs
 //! sp   ->   the arguments of calls
@@ -81,7 +81,10 @@ impl Frame {
         };
         self.by_size.clear();
         self.by_size.extend((0..slots.len() as u32).filter(is_ordinary));
-        self.by_size.sort_unstable_by_key(|&slot| (!slots[slot as usize].size, slot));
+        self.by_size.sort_unstable_by_key(|&slot| {
+            let own = slots[slot as usize];
+            (!own.has_array, !own.size, slot)
+        });
         self.depths.clear();
         self.depths.resize(slots.len(), 0);
         let mut depth = u64::from(saved);

@@ -42,7 +42,8 @@ pub fn global(module: &Module, id: GlobalId) -> Result<&Global> {
 /// A variable that the module defines.
 pub struct Variable<'a> {
     pub data: &'a Data,
-    /// Its size, which is never 0, so that its address is its own.
+    /// Its size. An empty one takes a byte, so that its address is its own, unless it is in a named
+    /// section: a program may read that as one array.
     pub size: u64,
     pub is_constant: bool,
 }
@@ -70,5 +71,6 @@ pub fn variable(global: &Global) -> Result<Option<Variable<'_>>> {
     {
         return fault(Error::invalid("its first value does not fit in it"));
     }
-    Ok(Some(Variable { data, size: (*size).max(1), is_constant: *constant }))
+    let size = (*size).max(global.section.is_none().into());
+    Ok(Some(Variable { data, size, is_constant: *constant }))
 }

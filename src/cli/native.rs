@@ -126,13 +126,16 @@ impl<'a> Native<'a> {
         }
     }
 
+    /// Where a global is declared, or else the name of the file.
+    pub fn place_of(&self, global: Option<&str>) -> String {
+        let global = global.and_then(|name| self.source.find(name)).map(|id| &self.source[id]);
+        let place = global.map(|global| self.input.location(global.name_span.range().start));
+        place.unwrap_or_else(|| self.input.name.clone())
+    }
+
     /// What an error of the emitter means for the command.
     pub fn refusal(&self, error: matcher_emit::Error) -> Refusal {
-        let global =
-            error.global().and_then(|name| self.source.find(name)).map(|id| &self.source[id]);
-        let place = global.map(|global| self.input.location(global.name_span.range().start));
-        let refusal =
-            Refusal::Lacks(place.unwrap_or_else(|| self.input.name.clone()), error.to_string());
+        let refusal = Refusal::Lacks(self.place_of(error.global()), error.to_string());
         if error.is_unsupported() { refusal } else { Refusal::Fatal(refusal.into()) }
     }
 

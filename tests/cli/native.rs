@@ -192,3 +192,34 @@ fn unusual_calls_and_jumps_run() {
         assert_eq!(Folder::new(ir).status(), Some(42), "{ir}");
     }
 }
+
+#[test]
+fn a_value_that_c_cannot_pass_is_not_guessed_at() {
+    let said = |convention: &str, ty: &str, options: &str| {
+        let folder =
+            Folder::new(&format!("define {convention} {ty} @f({ty} %x) {{ ret {ty} %x }}"));
+        let ended = folder.gisel(&format!("compile in.ll -o out.o{options}"));
+        (ended.status.success(), String::from_utf8(ended.stderr).unwrap())
+    };
+    for ty in ["i160", "<3 x double>", "<8 x i1>", "<1 x i64>", "<3 x i8>", "{i8, i128}"] {
+        // No `llc` is in reach to take it.
+        assert!(!said("ccc", ty, "").0, "{ty}");
+        let (is_compiled, warning) = said("ccc", ty, " --no-fallback");
+        assert!(is_compiled && warning.contains("in.ll:2:") && warning.contains("other side"));
+        assert_eq!(said("fastcc", ty, ""), (true, String::new()));
+    }
+    for ty in ["i128", "i17", "fp128", "{i64, double}"] {
+        assert_eq!(said("ccc", ty, ""), (true, String::new()), "{ty}");
+    }
+}
+
+#[test]
+fn run_refuses_what_only_a_linker_can_do() {
+    for global in
+        ["@hook = global ptr @main, section \".init_array\"", "@__start_x = extern_weak global i8"]
+    {
+        let ended = Folder::new(&format!("{global}\ndefine i32 @main() {{ ret i32 0 }}"))
+            .gisel("run in.ll");
+        assert!(String::from_utf8(ended.stderr).unwrap().contains("needs a linker"), "{global}");
+    }
+}

@@ -10,6 +10,7 @@ use llvm_reader::{
 use matcher_runtime::ir::{
     Attributes, Convention, Extension, FramePointer, Param, Passing, Protector, Type,
 };
+use matcher_runtime::{Target, table::Topic};
 
 /// Whether a name is in a list of words, in which a final `*` stands for any ending.
 fn is_listed(list: &str, name: &str) -> bool {
@@ -103,7 +104,7 @@ pub fn check_of_variable(attribute: &Attribute) -> Result {
     if is_near || is_listed(HARMLESS, &attribute.name) { Ok(()) } else { refuse(attribute) }
 }
 
-pub fn check_flag(flag: &ModuleFlag) -> Result {
+pub fn check_flag(target: &Target, flag: &ModuleFlag) -> Result {
     const HARMLESS: [&str; 24] = [
         // Debug information, of which the unit tells.
         "Debug Info Version",
@@ -136,7 +137,7 @@ pub fn check_flag(flag: &ModuleFlag) -> Result {
     ];
     const SMALL: FlagValue = FlagValue::Number(1);
     let is_accepted = match &*flag.name {
-        "Code Model" => flag.value == SMALL,
+        "Code Model" => flag.value == SMALL || target.table().is_closed(Topic::CodeModel),
         // A list of extensions repeats what the functions' features say.
         name => {
             HARMLESS.contains(&name) || name.ends_with("-isa") || flag.value == FlagValue::Number(0)

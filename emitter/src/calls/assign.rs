@@ -93,6 +93,28 @@ impl Plans {
         }
         Ok(())
     }
+
+    /// Whether a C compiler passes such values too. Where others go is each back end's own choice.
+    pub fn are_standard(&self, machine: &Machine) -> bool {
+        let is_standard = |own: &Assigned| {
+            let (ty, bits) = (own.param.ty, machine.target.bits(own.param.ty));
+            if !ty.is_vector() {
+                return bits <= 2 * 8 * machine.word || ty.is_float();
+            }
+            let (lanes, lane) = (ty.lanes(), bits / ty.lanes());
+            let is_whole =
+                matches!(own.way, Way::Pieces(piece, _) if piece.is_vector() || piece.is_float());
+            let is_filled =
+                lanes.is_power_of_two() && lanes > 1 && bits >= 64 || (lanes, lane) == (3, 32);
+            is_whole && is_filled && matches!(lane, 8 | 16 | 32 | 64)
+        };
+        let results = &self.results.values;
+        let are_alike = results.iter().all(|own| own.param.ty == results[0].param.ty);
+        let most = if machine.convention.arrays_together && are_alike { 4 } else { 2 };
+        !self.results_in_memory
+            && (results.len() == 1 || self.results.spots.len() <= most)
+            && self.arguments.values.iter().chain(results).all(is_standard)
+    }
 }
 
 struct Assigner<'a> {

@@ -17,8 +17,8 @@ use assign::{Plans, Way};
 use core::mem::take;
 use matcher_runtime::Features;
 use matcher_runtime::ir::{
-    Function, Opcode, Operand, Passing, Reg, Signature, Symbol, SymbolFacts, SymbolKind, Type,
-    opcode,
+    Convention, Function, Opcode, Operand, Passing, Reg, Signature, Symbol, SymbolFacts,
+    SymbolKind, Type, opcode,
 };
 use matcher_runtime::legalize::{Calls, Error, Lowering};
 use regalloc2::PReg;
@@ -81,6 +81,8 @@ pub struct Placed {
     pub is_dynamic: bool,
     /// The bytes just below the caller's arguments that are kept for variadic ones.
     pub gap: u32,
+    /// As [`Compiled::passes_odd_values`](crate::Compiled::passes_odd_values).
+    pub passes_odd_values: bool,
 }
 
 impl Placed {
@@ -140,7 +142,10 @@ impl Placer {
         self.starts_list = function.signature().variadic.is_some()
             && function.all_insts().any(|inst| function.opcode(inst) == opcode::G_VASTART);
         self.draft.clear();
-        self.own.make(machine, features, function.signature())
+        self.own.make(machine, features, function.signature())?;
+        self.placed.passes_odd_values =
+            function.signature().convention == Convention::C && !self.own.are_standard(machine);
+        Ok(())
     }
 
     /// Whether a call can take the place of its caller's return without touching the stack.

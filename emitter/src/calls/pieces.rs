@@ -21,6 +21,7 @@ fn cast(with: &mut Lowering, value: Reg, to: Type) -> Lowered<Reg> {
 /// Whether a piece is a vector of integers with its lanes widened.
 pub fn has_wider_lanes(target: &Target, piece: Type, whole: Type) -> bool {
     whole.is_vector()
+        && piece.is_vector()
         && is_integer(whole.element())
         && piece.lanes() == whole.lanes()
         && target.bits(piece) > target.bits(whole)

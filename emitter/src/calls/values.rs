@@ -5,7 +5,7 @@ use super::pieces::Cut;
 use super::{Lowered, Lowerer, Placed, Purpose, malformed, refuse, register_of};
 use alloc::vec::Vec;
 use core::mem::take;
-use matcher_runtime::ir::{Operand, Param, Passing, Reg, Type};
+use matcher_runtime::ir::{Convention, Operand, Param, Passing, Reg, Type};
 use matcher_runtime::legalize::Lowering;
 
 /// A longer copy is a call of `memcpy`.
@@ -186,6 +186,8 @@ impl Lowerer<'_> {
             return Err(malformed());
         }
         plans.make(self.machine, self.options.features, signature).map_err(refuse)?;
+        self.placer.placed.passes_odd_values |=
+            signature.convention == Convention::C && !plans.are_standard(self.machine);
         let landing = signature.landing;
         let Placed { incoming_slot, outgoing_slot, .. } = self.placer.placed;
         let mut restored = None;

@@ -318,7 +318,7 @@ impl<'a> Object<'a> {
         for (offset, link) in table.links {
             let mut patched = || {
                 self.sections.named(
-                    ".data.rel.ro.exceptions",
+                    ".data.rel.ro.personality",
                     elf::SHF_ALLOC | elf::SHF_WRITE,
                     None,
                 )

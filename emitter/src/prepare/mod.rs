@@ -24,7 +24,9 @@ pub fn run(
 ) -> Result<()> {
     if let Some(feature) = machine.convention.without.filter(|&own| features.has(own)) {
         let name = machine.table.str(machine.table.features[usize::from(feature.0)].name);
-        return Err(Error::unsupported(format_args!("the back end does not serve `{name}`")));
+        return Err(Error::unsupported(format_args!(
+            "the back end does not serve this ABI or hardening, or these reserved registers (feature `{name}`)"
+        )));
     }
     check_ends(machine.target, function)?;
     placer.start(machine, features, function)?;

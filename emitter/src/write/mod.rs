@@ -190,6 +190,7 @@ impl Pen<'_, '_> {
         };
         let unwind = notes.unwind.iter().map(|&(label, change)| (offset(label), change));
         Ok(Compiled {
+            passes_odd_values: input.placed.passes_odd_values,
             bytes: code.bytes.into(),
             code_size: offset(end),
             alignment: code.alignment.max(input.machine.stack.function_align),

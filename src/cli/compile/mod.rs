@@ -110,7 +110,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
             is_for_jit: false,
             start,
         };
-        match own(&native, &args.output) {
+        match own(&native, &args) {
             Err(Refusal::Lacks(place, what)) if !args.no_fallback => {
                 lacking = Some(format!("{place}: {}", left_whole(&what)))
             }
@@ -143,8 +143,20 @@ pub fn run(args: Args) -> Result<(), Failure> {
     args.output.write(&[object.bytes])
 }
 
-fn own(native: &Native, output: &OutputArgs) -> Result<(), Refusal> {
-    let (mut built, start) = (native.build()?, Instant::now());
+fn own(native: &Native, args: &Args) -> Result<(), Refusal> {
+    let (mut built, start, output) = (native.build()?, Instant::now(), &args.output);
+    if let Some((id, _)) = built.functions.iter().find(|(_, code)| code.passes_odd_values) {
+        let name = &built.module[*id].name;
+        let place = native.place_of(Some(name));
+        let what = format!(
+            "`{}` passes a value that C's convention does not describe",
+            name.escape_debug()
+        );
+        if !args.no_fallback {
+            return Err(Refusal::Lacks(place, what));
+        }
+        warn(format!("{place}: {what}, so gisel must compile the other side of the call too"));
+    }
     let object =
         matcher_emit::elf::write(native.target, &built.module, &built.functions, built.is_pic);
     let object = object.map_err(|error| native.refusal(error))?;

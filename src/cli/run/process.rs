@@ -5,7 +5,7 @@ use super::Args;
 use crate::failure::Failure;
 use crate::native::{Built, Native, Stats};
 use matcher_emit::Jit;
-use matcher_runtime::ir::{GlobalKind, Structor};
+use matcher_runtime::ir::{Global, GlobalKind, Structor};
 use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::{mem::transmute, time::Instant};
@@ -39,7 +39,7 @@ fn load(library: &OsStr) -> Result<(), Failure> {
 }
 
 fn link<'a>(native: &Native<'a>, built: Built) -> Result<Jit<'a>, matcher_emit::Error> {
-    let room = |global: &matcher_runtime::ir::Global| match global.kind {
+    let room = |global: &Global| match global.kind {
         GlobalKind::Data { size, .. } if global.is_defined() => {
             size.min(1 << 32) + u64::from(global.align)
         }
@@ -59,6 +59,14 @@ fn link<'a>(native: &Native<'a>, built: Built) -> Result<Jit<'a>, matcher_emit::
     jit.link().map(|()| jit)
 }
 
+/// Whether a global means something only to a linker or a loader, which gather sections.
+fn needs_linker(global: &Global) -> bool {
+    const RUN: [&str; 5] = [".init_array", ".fini_array", ".preinit_array", ".ctors", ".dtors"];
+    let is_run = |section: &str| RUN.iter().any(|name| section.starts_with(name));
+    let is_bound = ["__start_", "__stop_"].iter().any(|end| global.name.starts_with(end));
+    if global.is_defined() { global.section.as_deref().is_some_and(is_run) } else { is_bound }
+}
+
 /// Returns only if the program cannot be started.
 pub fn become_program(
     native: &Native,
@@ -67,6 +75,11 @@ pub fn become_program(
 ) -> Result<(), Failure> {
     let built = native.build()?;
     native.write_listing(&built)?;
+    if let Some(Global { name, .. }) = built.module.globals.iter().find(|own| needs_linker(own)) {
+        let (place, name) = (native.place_of(Some(name)), name.escape_debug());
+        let what = format!("{place}: `{name}` needs a linker to gather its section: use `compile`");
+        return Err(Failure::input(what));
+    }
     let is_main = |id: &_| built.module[*id].name == "main";
     let main = built.functions.iter().map(|&(id, _)| id).find(is_main);
     let main = main.ok_or_else(|| {

@@ -161,6 +161,8 @@ fn another_abi_is_not_guessed_at() {
     for (name, flags) in [
         ("aarch64", "-ffixed-x20"),
         ("aarch64", "-mbranch-protection=standard"),
+        ("aarch64", "-mtp=el1"),
+        ("x86_64", "-mharden-sls=all"),
         ("riscv64", "-ffixed-x20"),
         ("riscv64", "-mabi=lp64"),
     ] {
@@ -176,4 +178,19 @@ fn another_abi_is_not_guessed_at() {
 #[ignore = "needs LLVM 22 and qemu: run scripts/test"]
 fn cpp_runs_threads() {
     agrees_with_clang("own/threads.cpp", "-std=c++14", Some("libstdc++.so.6"));
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and qemu: run scripts/test"]
+fn riscv_code_runs_under_either_code_model() {
+    let shop = Workshop::new(GISEL, Target::named("riscv64").unwrap(), 2).unwrap().by(Way::Object);
+    let outputs = ["medlow", "medany"].map(|model| {
+        let flags = format!("-fno-pic -mcmodel={model}");
+        shop.emit_ir(&source("own/code.c"), &flags, "code.ll").unwrap();
+        shop.compile("code.ll", "code.o", &[]).unwrap();
+        let is_absolute = shop.disassemble("code.o").unwrap().contains("R_RISCV_HI20");
+        assert_eq!(is_absolute, model == "medlow");
+        shop.run(&["code.o", "-static"]).unwrap()
+    });
+    assert_eq!(outputs[0], outputs[1]);
 }

@@ -56,6 +56,14 @@ APART static void overrun(long count) {
   char buffer[32];
   fill(buffer, count);
 }
+// An overrun must meet the secret before it meets any other variable, however large.
+APART static int is_array_on_top(void) {
+  struct { long a, b, c, d; } other;
+  char buffer[8];
+  fill((char *)&other, sizeof other);
+  fill(buffer, sizeof buffer);
+  return (uintptr_t)buffer * one > (uintptr_t)&other * one;
+}
 static void on_abort(int signal) { _exit(signal); }
 static int after_overrun(long count) {
   int status;
@@ -73,5 +81,5 @@ static int after_overrun(long count) {
 
 int main(void) {
   printf("%ld\n", together(5000, 1, 2, 3, 4, 5, 6, 7, 8));
-  printf("%ld %d %d\n", twice(), after_overrun(32), after_overrun(48));
+  printf("%ld %d %d %d\n", twice(), after_overrun(32), after_overrun(48), is_array_on_top());
 }

@@ -29,7 +29,14 @@ impl Translation<'_> {
         let size = known.and_then(|count| layout.size.checked_mul(count));
         let address = match size.filter(|_| self.build.block() == Block(0)) {
             // Even an empty object has an address of its own.
-            Some(size) => self.build.slot(size.max(1), align as u32)?,
+            Some(size) => {
+                let has_array = self.protector() != Protector::None && self.is_buffer(inst, None);
+                let address = self.build.slot(size.max(1), align as u32)?;
+                if let Some(slot) = self.build.function().slots_mut().last_mut() {
+                    slot.has_array = has_array;
+                }
+                address
+            }
             None => {
                 let mut size = self.integer(self.word, layout.size as i64)?;
                 if let Some(count) = count {
@@ -61,12 +68,16 @@ impl Translation<'_> {
         Ok(())
     }
 
+    fn protector(&self) -> Protector {
+        self.unit.module[self.id].attributes().map(|own| own.protector).unwrap_or_default()
+    }
+
     pub(super) fn judge_frame(&mut self) -> Result {
-        let level = self.unit.module[self.id].attributes().map(|own| own.protector);
-        let needs_protector = match level.unwrap_or_default() {
+        let has_buffer = |least| self.body.insts.iter().any(|inst| self.is_buffer(inst, least));
+        let needs_protector = match self.protector() {
             Protector::None => false,
-            Protector::Buffers => self.has_buffer(Some(self.least_buffer())),
-            Protector::Strong => self.has_buffer(None) || self.lets_slot_escape(),
+            Protector::Buffers => has_buffer(Some(self.least_buffer())),
+            Protector::Strong => has_buffer(None) || self.lets_slot_escape(),
             Protector::Always => true,
         };
         self.build.function().properties.needs_protector = needs_protector;
@@ -79,17 +90,19 @@ impl Translation<'_> {
         written.and_then(|size| size.text().parse().ok()).unwrap_or(BUFFER_BYTES)
     }
 
-    /// Whether the frame has an array: any at all, or one of at least so many bytes.
-    fn has_buffer(&self, least: Option<u64>) -> bool {
-        let types = self.body.types;
-        let (mut waiting, mut seen) = (alloc::vec::Vec::new(), alloc::collections::BTreeSet::new());
-        for inst in &self.body.insts {
-            let Detail::Slot { element, .. } = inst.detail else { continue };
-            match self.body.operands(inst).first().map(|count| count.value) {
-                None | Some(Value::Int(1)) => waiting.push(element),
-                _ => return true,
-            }
+    /// Whether an instruction allocates an array: any at all, or one of at least so many bytes.
+    fn is_buffer(&self, inst: &Inst, least: Option<u64>) -> bool {
+        let Detail::Slot { element, .. } = inst.detail else { return false };
+        if self
+            .body
+            .operands(inst)
+            .first()
+            .is_some_and(|count| !matches!(count.value, Value::Int(1)))
+        {
+            return true;
         }
+        let types = self.body.types;
+        let (mut waiting, mut seen) = (alloc::vec![element], alloc::collections::BTreeSet::new());
         while let Some(ty) = waiting.pop() {
             match &types[ty] {
                 &TypeData::Array { length, element }

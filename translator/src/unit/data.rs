@@ -129,13 +129,13 @@ impl Definer<'_, '_> {
 
     fn structors(&mut self, reader: &Reader, entries: &[Operand]) -> Result<Vec<Structor>> {
         let mut structors = Vec::new();
-        for entry in entries {
+        // A null function ends the list.
+        for entry in entries.iter().take_while(|entry| !matches!(entry.value, Value::Zero)) {
             let [priority, function, key] = members(reader, entry) else {
                 return invalid("an entry has a priority, a function and a key").at(entry.span);
             };
             let priority = self.sum(reader, priority)?.number.try_into().unwrap_or(u16::MAX);
             let key = self.sum(reader, key)?.as_global().map(|(key, _)| key);
-            // A null function ends the list.
             let Some((function, _)) = self.sum(reader, function)?.as_global() else { break };
             // The object that defines the key has the entry.
             if key.is_none_or(|key| self.unit.source(key).is_emitted()) {

@@ -57,8 +57,8 @@ pub struct Unit<'a> {
 impl<'a> Unit<'a> {
     /// Takes in all of a module but its bodies.
     ///
-    /// The caller judges the system in the triple, the flag `target-abi`, and each function's
-    /// processor and features.
+    /// The caller judges the system in the triple, the flag `target-abi`, any code model that the
+    /// target lists, and each function's processor and features.
     ///
     /// # Errors
     ///
@@ -70,7 +70,7 @@ impl<'a> Unit<'a> {
         {
             return unsupported("assembly at the top level").at(*span);
         }
-        source.flags.iter().try_for_each(attributes::check_flag)?;
+        source.flags.iter().try_for_each(|flag| attributes::check_flag(target, flag))?;
         let mut unit = Unit::declare(target, source, true)?;
         data::define(&mut unit)?;
         Ok(unit)

@@ -14,6 +14,8 @@ pub struct Slot {
     pub size: u64,
     /// The alignment in bytes: a power of two.
     pub align: u32,
+    /// Whether it holds an array. A stack protector has those nearest to its secret.
+    pub has_array: bool,
 }
 
 /// The exceptions that a call's landing pad wants.
@@ -95,13 +97,18 @@ impl Function {
 
     /// Adds a stack slot, and gives its number for [`Operand::frame`].
     pub fn add_slot(&mut self, size: u64, align: u32) -> u32 {
-        self.tables.slots.push(Slot { size, align });
+        self.tables.slots.push(Slot { size, align, has_array: false });
         self.tables.slots.len() as u32 - 1
     }
 
     /// The stack slots, by number.
     pub fn slots(&self) -> &[Slot] {
         &self.tables.slots
+    }
+
+    /// The same, to change them.
+    pub fn slots_mut(&mut self) -> &mut [Slot] {
+        &mut self.tables.slots
     }
 
     /// Adds a jump table, and gives the symbol that names it.

@@ -106,7 +106,7 @@ impl Printer<'_> {
         stack.extend(0..function.slots().len() as u32);
         self.rows("fixedStack:\n", &fixed, |_| object.clone());
         self.rows("stack:\n", &stack, |number| match function.slots().get(number as usize) {
-            Some(Slot { size, align }) => alloc::format!("size: {size}, alignment: {align}"),
+            Some(Slot { size, align, .. }) => alloc::format!("size: {size}, alignment: {align}"),
             None => object.clone(),
         });
         if function.jump_tables().len() == 0 {

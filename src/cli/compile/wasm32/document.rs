@@ -31,7 +31,7 @@ pub fn value_type(ty: Type) -> &'static str {
 pub fn print(target: &Target, function: &Function, placed: &Signature) -> String {
     let mut out = String::from(PROPERTIES);
     out += if function.slots().is_empty() { "" } else { "stack:\n" };
-    for (id, Slot { size, align }) in function.slots().iter().enumerate() {
+    for (id, Slot { size, align, .. }) in function.slots().iter().enumerate() {
         let size = if *size == 0 { "type: variable-sized".into() } else { format!("size: {size}") };
         _ = writeln!(out, "  - {{ id: {id}, {size}, alignment: {align} }}");
     }
