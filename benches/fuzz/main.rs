@@ -1,5 +1,5 @@
 //! Measures the fuzzer's speed, and what it and the prover make of planted mistakes.
-//! docs/fuzzing.md describes the method.
+//! docs/reference/fuzzer.md describes the method.
 
 use clap::Parser;
 use matcher_check::fuzz::{Fuzzer, Options};

@@ -1,4 +1,4 @@
-//! A small language, compiled into memory and run. docs/jit.md walks through it.
+//! A small language, compiled into memory and run. docs/tutorials/jit.md walks through it.
 //!
 //!     cargo run --example jit -- 'x = 1; while x < 1000 { x = x * 3; print x; } return x;'
 

@@ -1,4 +1,4 @@
-//! Turns a TableGen target of LLVM into RON rules. `docs/import.md` is the manual.
+//! Turns a TableGen target of LLVM into RON rules. `docs/how-to/import-tablegen.md` is the manual.
 //!
 //! [`Source::read`] runs `llvm-tblgen`, [`import`] turns what that says into text, and [`Folder`] puts the
 //! text on disk without harm to the user's edits. The importer never loads rules: whoever calls it

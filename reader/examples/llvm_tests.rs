@@ -1,4 +1,4 @@
-//! LLVM's own `.ll` files, which are too many for every run. docs/testing.md says how to get them.
+//! LLVM's own `.ll` files, which are too many for every run. docs/how-to/run-tests.md says how to get them.
 
 use llvm_reader::Module;
 use std::{env, fs, path::PathBuf, process::Command, process::Stdio};

@@ -6,7 +6,7 @@ const EXAMPLES: &str = "\
 Example, as the command that an editor starts:
   gisel lsp
 
-docs/editor.md has the set-up for VS Code, Neovim and Helix.";
+docs/how-to/editor.md has the set-up for VS Code, Neovim and Helix.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]

@@ -17,7 +17,8 @@ fn gisel(arguments: &str) -> Result<String, String> {
 
 /// The arguments of each call on riscv64 that needs only files of the repository.
 fn examples() -> BTreeSet<String> {
-    let pages = fs::read_dir(Path::new(ROOT).join("docs")).unwrap();
+    let folders = ["docs", "docs/tutorials", "docs/how-to", "docs/reference"];
+    let pages = folders.iter().flat_map(|name| fs::read_dir(Path::new(ROOT).join(name)).unwrap());
     let pages = pages.filter_map(|entry| fs::read_to_string(entry.unwrap().path()).ok());
     let helps = SUBCOMMANDS.map(|name| gisel(&format!("{name} --help")).unwrap());
     let text: String = pages.chain(helps).collect();

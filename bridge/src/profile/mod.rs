@@ -63,7 +63,7 @@ pub(crate) enum Rewrite {
     NullPointers,
 }
 
-/// A target's `llc.ron`, over the list that all targets share. docs/llvm.md describes the file.
+/// A target's `llc.ron`, over the list that all targets share. docs/reference/round-trip.md describes the file.
 #[derive(Debug)]
 pub struct Profile {
     pub(crate) written: Written,

@@ -1,4 +1,4 @@
-//! Proves rules with an SMT solver. `docs/proofs.md` says what a proof covers and what it trusts.
+//! Proves rules with an SMT solver. `docs/reference/prover.md` says what a proof covers and what it trusts.
 //!
 //! A case is taken at each of its typings in turn. An `Instance` runs the pattern (`source`) and
 //! the output (`target`) on symbolic values, `refine` turns the two into a `Query`, and `decide`

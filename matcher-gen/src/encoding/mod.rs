@@ -1,4 +1,4 @@
-//! Encodings, between their terms and their rows. See `docs/encodings.md`.
+//! Encodings, between their terms and their rows. See `docs/reference/encodings.md`.
 //!
 //! `linear` finds the runs of operands' bits in an expression, `test` does so for conditions,
 //! `sequence` puts bytes and choices in order, and `rows` writes them as pieces.

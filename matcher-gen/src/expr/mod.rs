@@ -1,7 +1,7 @@
 //! The expression language of guards, computed immediates and semantics.
 //!
 //! `syntax` parses a string, `compile` types it and inlines functions into a [`Graph`], and an
-//! [`Expr`] is the part of a graph that one value needs. See `docs/expressions.md`.
+//! [`Expr`] is the part of a graph that one value needs. See `docs/reference/expressions.md`.
 
 mod builtin;
 mod compile;

@@ -1,4 +1,4 @@
-//! Types what declarations say they mean: `sem` options and contracts. See `docs/semantics.md`.
+//! Types what declarations say they mean: `sem` options and contracts. See `docs/reference/semantics.md`.
 
 mod check;
 mod names;

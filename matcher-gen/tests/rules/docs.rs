@@ -1,7 +1,7 @@
 //! The examples in the manual compile. Each page's `ron` blocks together make one target.
 
 fn examples(page: &str) -> String {
-    let text = std::fs::read_to_string(format!("../docs/{page}")).unwrap();
+    let text = std::fs::read_to_string(format!("../docs/reference/{page}")).unwrap();
     let blocks: Vec<_> =
         text.split("```ron\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
     assert!(blocks.len() > 3, "{page} has lost its examples");
@@ -10,7 +10,7 @@ fn examples(page: &str) -> String {
 
 #[test]
 fn the_reference_and_the_tablegen_page_compile() {
-    for page in ["rules.md", "tablegen.md", "encodings.md", "frames.md"] {
+    for page in ["rules.md", "tablegen.md", "encodings.md", "calls-and-frames.md"] {
         let model = matcher_gen::load_str(&format!("[\n{}]", examples(page))).unwrap();
         matcher_gen::compile(&model).unwrap();
     }
@@ -18,7 +18,7 @@ fn the_reference_and_the_tablegen_page_compile() {
 
 #[test]
 fn mistakes_in_calls_and_frames_are_reported() {
-    let right = examples("frames.md");
+    let right = examples("calls-and-frames.md");
     for (old, new, said) in [
         ("[For(In(N, 1..=13), r__N)]", "[r1, r1]", "listed twice"),
         ("link: r14", "link: r1", "must not list this register"),

@@ -148,7 +148,7 @@ fn the_manual_and_the_cases_cover_the_same_97_opcodes() {
         }
     }
     assert_eq!(tested.len(), 97);
-    let rows = include_str!("../../../docs/llvm-opcodes.md").lines();
+    let rows = include_str!("../../../docs/reference/llvm-executor.md").lines();
     for row in rows.filter(|row| row.starts_with("| `")) {
         let cells: Vec<_> = row.split(" | ").collect();
         let form = cells[1].trim_matches('`');

@@ -65,8 +65,10 @@ fn the_tutorial_and_the_porting_guide_quote_the_example() {
         include_str!("../../../examples/own-target/tests/output.txt"),
     ];
     let lines: Vec<_> = example.iter().flat_map(|file| file.lines()).map(str::trim).collect();
-    let pages =
-        [include_str!("../../../docs/tutorial.md"), include_str!("../../../docs/porting.md")];
+    let pages = [
+        include_str!("../../../docs/tutorials/selector.md"),
+        include_str!("../../../docs/tutorials/porting.md"),
+    ];
     let blocks = pages.iter().flat_map(|page| page.split("```").skip(1).step_by(2));
     let quotes = blocks.filter_map(|block| block.split_once('\n'));
     let quotes = quotes.filter(|(language, _)| ["rust", "ron", "mir"].contains(language));

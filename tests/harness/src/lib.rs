@@ -2,7 +2,7 @@
 //!
 //! A [`Build`] is one [`Program`] for one [`Target`] in one [`Config`]. Its steps that do not
 //! depend on gisel are computed on demand and kept in the [`Cache`]. A [`Selector`] takes a build
-//! through a `gisel` binary and judges the result. docs/testing.md is the manual.
+//! through a `gisel` binary and judges the result. docs/how-to/run-tests.md is the manual.
 
 pub mod bisect;
 mod build;

@@ -1,4 +1,4 @@
-//! Formats, fixups, padding and the `encoding` of each instruction. See `docs/encodings.md`.
+//! Formats, fixups, padding and the `encoding` of each instruction. See `docs/reference/encodings.md`.
 
 mod fixups;
 mod formats;

@@ -1,4 +1,4 @@
-//! Allocatable registers, the stack, the convention and the emitter's jobs. See `docs/backend.md`.
+//! Allocatable registers, the stack, the convention and the emitter's jobs. See `docs/reference/calls-and-frames.md`.
 
 mod convention;
 mod jobs;

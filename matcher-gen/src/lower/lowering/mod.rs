@@ -1,4 +1,4 @@
-//! `Lower(name, pattern, output, {options})`. See `docs/lowering.md`.
+//! `Lower(name, pattern, output, {options})`. See `docs/reference/lowering-rules.md`.
 
 mod output;
 mod pattern;
