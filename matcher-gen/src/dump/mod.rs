@@ -1,13 +1,13 @@
 //! Shows a table, as text or as a Graphviz graph, with each entry traced to its rule.
 
-mod describe;
+mod wording;
 
 use crate::{Compiled, Model};
-use describe::Describer;
 use indexmap::IndexSet;
 use matcher_runtime::ir::Opcode;
 use matcher_runtime::table::Op;
 use std::fmt::Write;
+use wording::Describer;
 
 /// The code of one opcode, fragment or macro: its title, and where it starts.
 type Section = (String, u32);

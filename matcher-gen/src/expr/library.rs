@@ -1,9 +1,7 @@
 //! Named functions and constants.
 
-use super::builtin;
-use super::compile::{Compiler, Origin};
-use super::syntax::{self, Ast, Kind, SyntaxError};
-use super::{Expr, Id, Program, Scope, primitive};
+use super::syntax::{self, Ast, Kind, Origin, SyntaxError};
+use super::{builtin, primitive};
 use crate::source::{Diagnostic, Name, Sources, Span, Term, TermKind, read};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -114,35 +112,6 @@ impl Library {
             }
         }
         faults
-    }
-
-    /// Compiles a string, number, name or call into a pure integer expression.
-    ///
-    /// The result must have `width` bits if that is given; a bare number defaults to 64.
-    pub fn compile(
-        &self,
-        term: &Term,
-        scope: &mut dyn Scope,
-        width: Option<u32>,
-    ) -> Result<Expr, Diagnostic> {
-        let mut compiler = Compiler::new(self, scope);
-        let root = compiler.term(term, width)?;
-        Ok(compiler.graph.export(root))
-    }
-
-    /// Compiles semantics: `statements`, then each result at its width if it has one.
-    pub fn compile_program(
-        &self,
-        statements: Option<&Term>,
-        results: &[(&Term, Option<u32>)],
-        scope: &mut dyn Scope,
-    ) -> Result<(Program, Vec<Id>), Diagnostic> {
-        let mut compiler = Compiler::new(self, scope);
-        compiler.calls = Some(Vec::new());
-        statements.map(|term| compiler.statements(term)).transpose()?;
-        let results = results.iter().map(|(term, width)| compiler.term(term, *width));
-        let results = results.collect::<Result<_, _>>()?;
-        Ok((Program { graph: compiler.graph, calls: compiler.calls.unwrap_or_default() }, results))
     }
 
     /// A declared constant, or else a rounding mode or an ordering.

@@ -5,7 +5,6 @@
 
 mod builtin;
 mod compile;
-mod control;
 mod flatten;
 mod graph;
 mod grouping;
@@ -16,7 +15,6 @@ mod simplify;
 mod syntax;
 #[cfg(test)]
 mod tests;
-mod value;
 
 pub use graph::{Definition, Graph, Id};
 pub use library::Library;

@@ -295,3 +295,27 @@ fn extent(expr: &Expr) -> Range<usize> {
         _ => expr.span().byte_range(),
     }
 }
+
+/// What the offsets in a syntax tree count from.
+#[derive(Clone, Copy)]
+pub enum Origin {
+    File(u32),
+    /// A string and the length of its value.
+    Text(Span, usize),
+    /// The prelude, whose faults are the caller's.
+    Caller(Span),
+}
+
+impl Origin {
+    pub fn span(self, at: &Range<usize>) -> Span {
+        let (start, end) = (at.start as u32, at.end as u32);
+        match self {
+            Self::File(file) => Span { file, start, end },
+            Self::Text(span, length) if span.start as usize + length + 2 == span.end as usize => {
+                Span { file: span.file, start: span.start + 1 + start, end: span.start + 1 + end }
+            }
+            // Escapes have moved the offsets.
+            Self::Text(span, _) | Self::Caller(span) => span,
+        }
+    }
+}

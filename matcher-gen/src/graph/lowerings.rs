@@ -29,6 +29,7 @@ pub fn add(model: &Model, table: &mut Table, pools: &mut Pools) {
     table.lowerings = model.lowerings.iter().map(&mut row).collect();
     (table.lowering_steps, table.lowering_slots) = (steps.rows(), slots.rows());
     let rules = model.lowering_rules.iter();
-    table.lowering_rules =
-        rules.map(|rule| super::describe::rule_row(model, pools, &rule.name, rule.span)).collect();
+    table.lowering_rules = rules
+        .map(|rule| super::target_rows::rule_row(model, pools, &rule.name, rule.span))
+        .collect();
 }

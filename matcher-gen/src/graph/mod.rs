@@ -3,7 +3,6 @@
 //! `flatten` turns each pattern into tests on places, `tree` arranges the tests of many rules into
 //! a decision graph, `emit` writes that as operations, and `template` writes what each rule builds.
 
-mod describe;
 mod emit;
 mod encodings;
 pub(crate) mod flatten;
@@ -16,6 +15,7 @@ pub(crate) mod place;
 pub(crate) mod pools;
 mod quick;
 mod slots;
+mod target_rows;
 mod template;
 
 pub(crate) mod tree;
@@ -122,7 +122,7 @@ pub fn compile(model: &Model, study: &mut Study) -> Result<Compiled, Vec<Diagnos
         faults: Vec::new(),
         usual_code: Vec::new(),
     };
-    let mut table = describe::describe(model, &mut compiler.pools);
+    let mut table = target_rows::describe(model, &mut compiler.pools);
     let (selects, combines) =
         (by_root(model, &model.select_order), by_root(model, &model.combine_order));
     let of_subs = sub_features(model);

@@ -1,12 +1,12 @@
 //! Questions for a target's user: what it can select, and what a selected function holds.
 
-mod describe;
-mod reference;
+mod operands;
+mod page;
 mod show;
 
 pub use crate::exec::{int_constant, through_copies};
-pub use describe::{Described, describe};
-pub use reference::reference;
+pub use operands::{Described, describe};
+pub use page::reference;
 pub use show::{show, show_inst};
 
 use crate::build::{self, BuildError, Builder, Typed};

@@ -5,7 +5,6 @@
 //! with any release.
 
 mod code;
-mod describe;
 mod encoding;
 mod field;
 mod frames;
@@ -14,15 +13,12 @@ mod lowering;
 mod op;
 mod property;
 mod step;
+mod target_rows;
 mod validate;
 
 pub use crate::set::{Feature, Kinds};
 pub use code::{
     Action, Arg, Before, Case, Dispatch, FlagChange, HookArg, MemoryOf, Origin, Template, frame,
-};
-pub use describe::{
-    ClassRow, FeatureRow, HookKind, HookRow, IntrinsicRow, KindRow, OpcodeRow, OperandRow,
-    PointerRow, RegisterRow, RegisterSet, RuleRow, SubregRow, Upper,
 };
 pub use encoding::{
     BitField, EncodedOperand, EncodingRow, FixupRow, NO_NUMBER, Piece, Referent, slot,
@@ -40,6 +36,10 @@ pub use lowering::{
 pub use op::{Flow, Op};
 pub use property::{Input, Property};
 pub use step::Step;
+pub use target_rows::{
+    ClassRow, FeatureRow, HookKind, HookRow, IntrinsicRow, KindRow, OpcodeRow, OperandRow,
+    PointerRow, RegisterRow, RegisterSet, RuleRow, SubregRow, Upper,
+};
 pub use validate::Invalid;
 
 use crate::Features;

@@ -1,10 +1,9 @@
 //! The forms that decide what is evaluated: conditions, searches and calls that take a closure.
 
-use super::compile::{Compiler, Located, Typed};
-use super::primitive::Primitive;
-use super::syntax::{Ast, Kind, Pattern};
 use super::value::Value;
-use super::{Id, Operator};
+use super::{Compiler, Located, Typed};
+use crate::expr::syntax::{Ast, Kind, Pattern};
+use crate::expr::{Id, Operator, Primitive};
 
 /// The most values that `find` or `any` tries.
 const MAX_SEARCH: i128 = 4096;

@@ -1,11 +1,14 @@
 //! Types a syntax tree, inlines its functions and unrolls its searches into a [`Graph`].
 
-use super::builtin::wrong_count;
-use super::syntax::{Ast, Kind};
-use super::value::Value;
-use super::{Call, Expr, Graph, Id, Library, MAX_NODES, Scope};
+mod control;
+mod integers;
+mod primitives;
+mod value;
+
+use super::syntax::{Ast, Kind, Origin};
+use super::{Call, Expr, Graph, Id, Library, MAX_NODES, Program, Scope};
 use crate::source::{Diagnostic, Name, Span, Term};
-use std::ops::Range;
+use value::Value;
 
 /// Bounds the work on expressions that fold to few nodes.
 const MAX_STEPS: usize = 1_000_000;
@@ -13,31 +16,43 @@ const MAX_STEPS: usize = 1_000_000;
 const MAX_DEPTH: usize = 400;
 
 /// A result whose fault is yet to be located.
-pub type Typed<T> = Result<T, String>;
-pub type Located<T> = Result<T, Diagnostic>;
+type Typed<T> = Result<T, String>;
+type Located<T> = Result<T, Diagnostic>;
 
-/// What the offsets in a syntax tree count from.
-#[derive(Clone, Copy)]
-pub enum Origin {
-    File(u32),
-    /// A string and the length of its value.
-    Text(Span, usize),
-    /// The prelude, whose faults are the caller's.
-    Caller(Span),
+impl Library {
+    /// Compiles a string, number, name or call into a pure integer expression.
+    ///
+    /// The result must have `width` bits if that is given; a bare number defaults to 64.
+    pub fn compile(
+        &self,
+        term: &Term,
+        scope: &mut dyn Scope,
+        width: Option<u32>,
+    ) -> Result<Expr, Diagnostic> {
+        let mut compiler = Compiler::new(self, scope);
+        let root = compiler.term(term, width)?;
+        Ok(compiler.graph.export(root))
+    }
+
+    /// Compiles semantics: `statements`, then each result at its width if it has one.
+    pub fn compile_program(
+        &self,
+        statements: Option<&Term>,
+        results: &[(&Term, Option<u32>)],
+        scope: &mut dyn Scope,
+    ) -> Result<(Program, Vec<Id>), Diagnostic> {
+        let mut compiler = Compiler::new(self, scope);
+        compiler.calls = Some(Vec::new());
+        statements.map(|term| compiler.statements(term)).transpose()?;
+        let results = results.iter().map(|(term, width)| compiler.term(term, *width));
+        let results = results.collect::<Result<_, _>>()?;
+        Ok((Program { graph: compiler.graph, calls: compiler.calls.unwrap_or_default() }, results))
+    }
 }
 
-impl Origin {
-    pub fn span(self, at: &Range<usize>) -> Span {
-        let (start, end) = (at.start as u32, at.end as u32);
-        match self {
-            Self::File(file) => Span { file, start, end },
-            Self::Text(span, length) if span.start as usize + length + 2 == span.end as usize => {
-                Span { file: span.file, start: span.start + 1 + start, end: span.start + 1 + end }
-            }
-            // Escapes have moved the offsets.
-            Self::Text(span, _) | Self::Caller(span) => span,
-        }
-    }
+fn wrong_count(name: &str, expected: usize, found: usize) -> String {
+    let plural = if expected == 1 { "" } else { "s" };
+    format!("`{name}` takes {expected} argument{plural}, not {found}")
 }
 
 #[derive(Clone)]
@@ -54,21 +69,21 @@ struct Frame {
     sees_scope: bool,
 }
 
-pub struct Compiler<'a> {
+struct Compiler<'a> {
     library: &'a Library,
     scope: &'a mut dyn Scope,
-    pub graph: Graph,
+    graph: Graph,
     /// The primitives used so far, if they are allowed.
-    pub calls: Option<Vec<Call>>,
+    calls: Option<Vec<Call>>,
     /// The conditions under which the code being compiled runs, each with the value it has.
-    pub path: Vec<(Id, bool)>,
+    path: Vec<(Id, bool)>,
     frame: Frame,
     steps: usize,
     depth: usize,
 }
 
 impl<'a> Compiler<'a> {
-    pub fn new(library: &'a Library, scope: &'a mut dyn Scope) -> Self {
+    fn new(library: &'a Library, scope: &'a mut dyn Scope) -> Self {
         let frame = Frame { origin: Origin::File(0), locals: Vec::new(), sees_scope: true };
         Self {
             library,
@@ -82,7 +97,7 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    pub fn term(&mut self, term: &Term, width: Option<u32>) -> Located<Id> {
+    fn term(&mut self, term: &Term, width: Option<u32>) -> Located<Id> {
         let ast = self.library.parse(term)?;
         self.frame.origin = Origin::File(term.span.file);
         let value = self.value(&ast)?;
@@ -95,7 +110,7 @@ impl<'a> Compiler<'a> {
     }
 
     /// Runs a string of statements, whose `let`s stay in scope for the terms that follow.
-    pub fn statements(&mut self, term: &Term) -> Located<()> {
+    fn statements(&mut self, term: &Term) -> Located<()> {
         let ast = self.library.parse(term)?;
         self.frame.origin = Origin::File(term.span.file);
         let value = if let Kind::Quoted(span, length, inner) = &ast.kind
@@ -113,14 +128,14 @@ impl<'a> Compiler<'a> {
         Err(fault.help("name its result, as in `{flags: \"...\"}`, or end it with `;`"))
     }
 
-    pub(super) fn with_local(&mut self, name: &Name, value: Value, body: &Ast) -> Located<Value> {
+    fn with_local(&mut self, name: &Name, value: Value, body: &Ast) -> Located<Value> {
         self.frame.locals.push((name.clone(), Binding::Value(value)));
         let value = self.value(body);
         self.frame.locals.pop();
         value
     }
 
-    pub(super) fn spend(&mut self) -> Typed<()> {
+    fn spend(&mut self) -> Typed<()> {
         self.steps += 1;
         if self.steps > MAX_STEPS || self.graph.size() > MAX_NODES {
             return Err(format!("the expression grows past the limit of {MAX_NODES} operations"));
@@ -128,15 +143,15 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
-    pub(super) fn span(&self, ast: &Ast) -> Span {
+    fn span(&self, ast: &Ast) -> Span {
         self.frame.origin.span(&ast.at)
     }
 
-    pub(super) fn locate<T>(&self, ast: &Ast, result: Typed<T>) -> Located<T> {
+    fn locate<T>(&self, ast: &Ast, result: Typed<T>) -> Located<T> {
         result.map_err(|message| Diagnostic::new(self.span(ast), message))
     }
 
-    pub(super) fn value(&mut self, ast: &Ast) -> Located<Value> {
+    fn value(&mut self, ast: &Ast) -> Located<Value> {
         let mut budget = self.spend();
         if self.depth == MAX_DEPTH {
             budget = Err(format!("operations and calls nest deeper than the limit of {MAX_DEPTH}"));
@@ -170,7 +185,7 @@ impl<'a> Compiler<'a> {
         value
     }
 
-    pub(super) fn condition(&mut self, ast: &Ast) -> Located<Id> {
+    fn condition(&mut self, ast: &Ast) -> Located<Id> {
         let value = self.value(ast)?;
         let id = self.sized(&value, 1);
         self.locate(ast, id)

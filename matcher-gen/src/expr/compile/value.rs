@@ -1,8 +1,8 @@
 //! Values during compilation, which may still be waiting for a width.
 
-use super::Operator::{self, *};
-use super::compile::{Compiler, Typed};
-use super::{Id, WORD_BITS};
+use super::{Compiler, Typed};
+use crate::expr::Operator::{self, *};
+use crate::expr::{Id, WORD_BITS};
 use matcher_runtime::expr::signed;
 use std::rc::Rc;
 
