@@ -33,7 +33,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let rules = pipeline::load_rules(&args.machine, &input, triple)?;
     let located = |error: Error| {
         let lead = if error.is_unsupported() { "the translator does not handle " } else { "" };
-        input.error(error.span().range(), &format!("{lead}{error}"))
+        input.error(error.span().range(), format!("{lead}{error}"))
     };
     let unit = Unit::new(rules.target(), &source).map_err(located)?;
     let (mut translator, mut function) = (Translator::new(&unit), Function::new());
