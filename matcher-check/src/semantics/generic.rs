@@ -195,6 +195,12 @@ fn variadic(opcode: Opcode, signature: &Signature) -> Option<Result<Behaviour, S
         G_VECREDUCE_SMIN => G_SMIN,
         G_VECREDUCE_UMAX => G_UMAX,
         G_VECREDUCE_UMIN => G_UMIN,
+        G_VECREDUCE_FADD => G_FADD,
+        G_VECREDUCE_FMUL => G_FMUL,
+        G_VECREDUCE_FMAX => G_FMAXNUM,
+        G_VECREDUCE_FMIN => G_FMINNUM,
+        G_VECREDUCE_FMAXIMUM => G_FMAXIMUM,
+        G_VECREDUCE_FMINIMUM => G_FMINIMUM,
         _ => return None,
     };
     Some(reduce(reduced_by, signature))
@@ -205,15 +211,20 @@ fn reduce(by: Opcode, signature: &Signature) -> Result<Behaviour, String> {
     let pair = Signature { results: vec![element], inputs: vec![element; 2], memory_bits: 0 };
     let step = behaviour(by, &pair)?;
     let mut terms = Terms::default();
-    let mut total = lane(&mut terms, signature, 0, 0);
-    for index in 1..signature.inputs[0].lanes {
-        let operands = [total, lane(&mut terms, signature, 0, index)];
+    let lanes = (0..signature.inputs[0].lanes).map(|index| lane(&mut terms, signature, 0, index));
+    let mut parts: Vec<_> = lanes.collect();
+    let mut join = |first, second| {
         let input = |terms: &mut Terms, port, width| match port {
-            Port::Operand(operand) => operands[operand],
+            Port::Operand(operand) => [first, second][operand],
             _ => terms.constant(0, width),
         };
-        total = terms.inline(&step, input, record).values[0].unwrap_or(total);
+        terms.inline(&step, input, record).values[0].unwrap_or(first)
+    };
+    // Floats may be joined in any order. Neighbours come first, as in machines that add pairs.
+    while by.wants_float(0) && parts.len() > 1 {
+        parts = parts.chunks(2).filter_map(|pair| pair.iter().copied().reduce(&mut join)).collect();
     }
+    let total = parts.into_iter().reduce(join).ok_or("has no lanes")?;
     let total = terms.resize(total, signature.results[0].bits);
     Ok(Behaviour::new(terms.program, vec![Some(total)]))
 }

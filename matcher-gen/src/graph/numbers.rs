@@ -82,6 +82,9 @@ impl<'a> Numbers<'a> {
                 .collect::<Option<_>>()?;
             Some(Place::LookUp(place, first, values))
         };
-        self.tabulate(&expr).and_then(small).unwrap_or(Place::Computed(expr))
+        self.tabulate(&expr)
+            .filter(|_| expr.width() <= 64)
+            .and_then(small)
+            .unwrap_or(Place::Computed(expr))
     }
 }

@@ -111,7 +111,7 @@ impl Shape {
 
 /// Puts the value of an expression over slots in slot `to`.
 pub fn compute(expr: &Expr, to: u8, pools: &mut Pools) -> Op {
-    match Shape::shift(expr) {
+    match Shape::shift(expr).filter(|_| expr.width() <= 64) {
         Some((from, shift)) => Op::Shift { from: from.0 as u8, to, shift },
         None => Op::Compute { to, expr: pools.expr(expr) },
     }

@@ -27,8 +27,11 @@ impl State {
         match *op {
             Op::Guard { expr, fail } => test(self.eval(target, function, base, expr) != 0, fail),
             Op::Compute { to, expr } => {
-                let value = self.eval(target, function, base, expr) as i64;
-                self.bind(at(to), Some(function.imm(value.into())), 0)
+                let (table, value) = (target.table(), self.eval(target, function, base, expr));
+                let root = table.nodes[table.exprs[expr as usize].range()].last();
+                let is_wide = root.is_some_and(|root| root.width == 128);
+                let value = if is_wide { value as i128 } else { (value as i64).into() };
+                self.bind(at(to), Some(function.imm(value)), 0)
             }
             Op::FloatConstant { from, to, fail } => {
                 self.bind(at(to), float_constant(function, slot(from)), fail)

@@ -264,6 +264,10 @@ shared_opcodes! {
     // `G_PERMUTE a, b, lanes, sides`: a shuffle whose mask rules can read. Each lane of the result has
     // four bits of `lanes` for its source, and one of `sides` that is set if that is in `b`.
     [T0] [T0, T0, Imm, Imm] No Unrelated () {Vector(0)}: G_PERMUTE;
+    // A vector of up to 128 bits, from the low 64 of them and the rest.
+    [T0] [Imm, Imm] No Unrelated () {Vector(0)}: G_VECTOR_CONSTANT;
+    // The top bit of each lane, side by side, and zeros above them.
+    [S0] [S1] No Unrelated () {Single(0), Vector(1)}: G_SIGN_MASK;
     [T0] [T0, S1, T0] No Unrelated () {}: G_VECTOR_COMPRESS;
     [S0] [S1, S2] No Unrelated () {}: G_VECREDUCE_SEQ_FADD G_VECREDUCE_SEQ_FMUL;
     [S0] [S1] No Unrelated () {}: G_VECREDUCE_FADD G_VECREDUCE_FMUL G_VECREDUCE_FMAX

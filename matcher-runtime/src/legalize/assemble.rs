@@ -32,7 +32,7 @@ impl Lowering<'_> {
     }
 
     /// The type in which a lane of a piece goes in and out. A narrow integer does so in 32 bits.
-    fn lane_carrier(&self, ty: Type) -> Option<Type> {
+    pub(super) fn lane_carrier(&self, ty: Type) -> Option<Type> {
         let own = ty.element();
         let carrier = if own.is_float() { own } else { own.max(Type::S32) };
         (self.piece_type(ty) == Some(ty) && self.holds(carrier)).then_some(carrier)

@@ -4,6 +4,7 @@ use super::form::{Layout, NOWHERE};
 use super::{Error, Form, Legalizer, Sample};
 use crate::ir::opcode::{self, *};
 use crate::ir::{Bounds, Effects, Function, Opcode, Ordering, Predicate, Role, Type};
+use crate::table::TypeTest;
 use alloc::{vec, vec::Vec};
 
 /// A form that cannot be legalized.
@@ -44,15 +45,23 @@ fn is_particular(opcode: Opcode) -> bool {
 
 impl Legalizer<'_> {
     /// The valid forms of an opcode whose types are among pointers, the floats that the target can
-    /// name, and integers of these widths.
+    /// name, integers of these widths, and the vectors that the opcode's lowering rules name.
     pub fn forms(&self, opcode: Opcode, widths: &[u32]) -> Vec<Form> {
         let (layout, Some(shared)) = (Layout::of(opcode), opcode.shared()) else {
             return Vec::new();
         };
         let x87 = self.planner.machine.home(Type::F80).map(|_| Type::F80);
         let others = [Type::P0, Type::F16, Type::F32, Type::F64, Type::F128].into_iter().chain(x87);
-        let types: Vec<_> =
+        let mut types: Vec<_> =
             widths.iter().filter_map(|&bits| Type::scalar(bits)).chain(others).collect();
+        for test in super::plan::members(self.target, opcode).flat_map(|(_, row)| row.types) {
+            if let TypeTest::Is(ty) = test
+                && ty.is_vector()
+                && !types.contains(&ty)
+            {
+                types.push(ty);
+            }
+        }
         let mut forms = vec![Form::new(opcode, &[])];
         for (index, _) in (0..).zip(layout.types).filter(|own| own.1 != NOWHERE) {
             forms = forms
@@ -105,7 +114,7 @@ impl Legalizer<'_> {
             if !super::takes_rules(opcode) && !matches!(opcode, G_BITCAST | G_FREEZE) {
                 continue;
             }
-            for form in self.forms(opcode, widths) {
+            for form in self.forms(opcode, widths).into_iter().filter(|form| !form.has_vector()) {
                 if Sample::new(form).build(self.target, &mut function).is_some() {
                     holes.extend(
                         self.legalize(&mut function).err().map(|error| Hole { form, error }),

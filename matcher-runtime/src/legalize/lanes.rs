@@ -3,6 +3,8 @@
 use super::cast::has_whole_bytes;
 use super::values::{Value, What};
 use super::{Cause, Lowering, Result};
+use crate::expr::mask;
+use crate::ir::opcode::{G_BUILD_VECTOR, G_VECTOR_CONSTANT};
 use crate::ir::{Constant, Reg, Type};
 use alloc::{vec, vec::Vec};
 
@@ -104,8 +106,13 @@ impl Lowering<'_> {
         Ok(whole)
     }
 
-    /// Machines make a vector of zeros or of ones without a load.
+    /// Machines make some vectors without a load, above all those of zeros or of ones.
     fn new_constant_vector(&mut self, ty: Type, constant: Constant) -> Result<Reg> {
+        let bits = constant.bits & mask(self.target.bits(ty));
+        let halves = [bits, bits >> 64].map(|half| self.function.imm((half as i64).into()));
+        if let Some(whole) = self.try_op(G_VECTOR_CONSTANT, ty, &halves)? {
+            return Ok(whole);
+        }
         if let (number @ (-1 | 0), Some(words)) = (constant.bits as i128, self.integer_piece(32))
             && self.target.bits(words) == self.target.bits(ty)
             && let lane = self.constant(Type::S32, number)
@@ -119,7 +126,11 @@ impl Lowering<'_> {
     /// A register with a vector that is kept as its lanes or in a piece.
     pub(super) fn vector_register(&mut self, reg: Reg) -> Result<Reg> {
         let ty = self.type_of(reg);
-        let whole = if let Some(constant) = self.constant_vector(reg) {
+        let whole = if self.is_literal {
+            let lanes = self.lanes(reg)?.into_iter().map(|lane| Ok(self.register(lane)?.into()));
+            let lanes = lanes.collect::<Result<Vec<_>>>()?;
+            self.raw_value(G_BUILD_VECTOR, ty, &lanes)?
+        } else if let Some(constant) = self.constant_vector(reg) {
             self.constant_in_register(ty, constant)?
         } else if let Some(whole) = self.made_in_registers(reg)? {
             return self.register(whole);

@@ -21,6 +21,9 @@ pub(super) struct Home {
     pub is_boolean: bool,
 }
 
+/// `G_PERMUTE` reaches no more than 16 bytes.
+const MAX_VECTOR_BITS: u32 = 128;
+
 pub(super) struct Machine {
     pub features: Features,
     /// The commonest first.
@@ -29,7 +32,7 @@ pub(super) struct Machine {
     pub natives: Vec<Type>,
     /// The width of the widest of them.
     pub word_bits: u32,
-    /// The width of the widest vector that the target adds, or 0.
+    /// The width of the widest vector that the target adds, within the limit, or 0.
     pub vector_bits: u32,
     query: Query,
 }
@@ -55,7 +58,10 @@ impl Machine {
             let is_held = is_pointer || machine.selects(target, form);
             machine.homes[index].is_held = is_held;
             machine.natives.extend((is_held && is_integer(ty)).then_some(ty));
-            if is_held && ty.is_vector() && machine.selects(target, Form::new(opcode::G_ADD, &[ty]))
+            if is_held
+                && ty.is_vector()
+                && target.bits(ty) <= MAX_VECTOR_BITS
+                && machine.selects(target, Form::new(opcode::G_ADD, &[ty]))
             {
                 machine.vector_bits = machine.vector_bits.max(target.bits(ty));
             }

@@ -34,6 +34,7 @@ mod pieces;
 mod piecewise;
 mod plan;
 mod refit;
+mod rescale;
 mod resize;
 mod rules;
 mod switch;
@@ -48,6 +49,7 @@ pub use form::Form;
 pub use holes::Hole;
 #[doc(hidden)]
 pub use once::Sample;
+pub(crate) use permute::permute_operands;
 
 use crate::ir::{Block, Function, Inst};
 use crate::{Features, Target};

@@ -7,7 +7,7 @@
 use super::values::What;
 use super::{Lowering, Result};
 use crate::ir::opcode::*;
-use crate::ir::{Operand, Reg, Type};
+use crate::ir::{Function, Operand, Reg, Type};
 use alloc::vec::Vec;
 
 /// `G_PERMUTE` has four bits for each lane.
@@ -111,17 +111,12 @@ impl Lowering<'_> {
                 return self.cast(whole, ty).map(Some);
             }
         }
-        if ty.lanes() > MAX_LANES {
-            return Ok(None);
-        }
         for full in completions(mask, first == second) {
-            let (lanes, sides) = full.iter().rev().fold((0u64, 0), |(lanes, sides), &from| {
-                (lanes << 4 | u64::from(from % ty.lanes()), sides << 1 | (from / ty.lanes()) as i32)
-            });
-            let lanes = self.function.imm((lanes as i64).into());
+            let Some([lanes, sides]) = permute_operands(self.function, ty, &full) else { break };
             // One piece may also stand for both.
-            for sides in [0].into_iter().filter(|_| first == second && sides != 0).chain([sides]) {
-                let inputs = &[first.into(), second.into(), lanes, Operand::int(sides)];
+            let alone = Some(Operand::int(0)).filter(|&alone| first == second && sides != alone);
+            for sides in alone.into_iter().chain([sides]) {
+                let inputs = &[first.into(), second.into(), lanes, sides];
                 if let Some(whole) = self.try_op(G_PERMUTE, ty, inputs)? {
                     return Ok(Some(whole));
                 }
@@ -129,6 +124,26 @@ impl Lowering<'_> {
         }
         Ok(None)
     }
+}
+
+/// The `lanes` and `sides` of a `G_PERMUTE` with these sources, if it can have them.
+pub(crate) fn permute_operands(
+    function: &mut Function,
+    ty: Type,
+    sources: &[u32],
+) -> Option<[Operand; 2]> {
+    let count = ty.lanes();
+    if count > MAX_LANES
+        || !ty.is_vector()
+        || sources.len() != count as usize
+        || sources.iter().any(|&from| from >= 2 * count)
+    {
+        return None;
+    }
+    let (lanes, sides) = sources.iter().rev().fold((0u64, 0), |(lanes, sides), &from| {
+        (lanes << 4 | u64::from(from % count), sides << 1 | (from / count) as i32)
+    });
+    Some([function.imm((lanes as i64).into()), Operand::int(sides)])
 }
 
 /// The source of each lane of a `G_PERMUTE` of this type.

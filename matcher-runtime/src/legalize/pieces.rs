@@ -4,10 +4,11 @@
 //! first lanes of a piece whose others hold anything. A *mask* is a vector of `s1`: each lane of its
 //! pieces is zero or all ones, and as wide as what was compared.
 
-use super::values::{EVERYWHERE, Value, What};
-use super::{Lowering, Result};
+use super::machine::is_integer;
+use super::values::{Above, EVERYWHERE, Value, What};
+use super::{Form, Lowering, Result};
 use crate::ir::opcode::*;
-use crate::ir::{Extension, Operand, Predicate, Reg, Type};
+use crate::ir::{Extension, Reg, Type};
 use alloc::{vec, vec::Vec};
 
 pub(super) fn is_mask(ty: Type) -> bool {
@@ -136,6 +137,7 @@ impl Lowering<'_> {
         let of = |ty| self.piece_type(ty).filter(|_| !is_mask(ty));
         let is_real = matches!(what, What::Real);
         match (of(from), of(to)) {
+            _ if is_mask(from) && is_integer(to) => self.mask_as_integer(reg, to),
             (Some(old), Some(new))
                 if matches!(what, What::Pieces(_)) || is_real && !self.holds(to) =>
             {
@@ -153,53 +155,23 @@ impl Lowering<'_> {
         }
     }
 
-    /// Pieces with so many integers in all, at another width. Each step doubles or halves it.
-    pub(super) fn resize_pieces(
-        &mut self,
-        mut pieces: Vec<Reg>,
-        count: u32,
-        to: Type,
-        how: Extension,
-        is_mask: bool,
-    ) -> Result<Vec<Reg>> {
-        loop {
-            let (ty, wanted) = (self.type_of(pieces[0]), self.target.lane_bits(to));
-            let (bits, lanes) = (self.target.lane_bits(ty), ty.lanes());
-            if bits == wanted {
-                return Ok(pieces);
-            }
-            let next = if bits < wanted { bits * 2 } else { bits / 2 };
-            let next = self.integer_piece(next).ok_or(super::Cause::NoRegister(to))?;
-            let mut resized = Vec::new();
-            if bits > wanted {
-                for pair in pieces.chunks(2) {
-                    let low = self.cast(pair[0], next)?;
-                    let high = pair.get(1).map_or(Ok(low), |&own| self.cast(own, next))?;
-                    let evens =
-                        (0..2 * lanes).map(|at| (at < pair.len() as u32 * lanes).then_some(2 * at));
-                    resized.push(self.shuffle(low, high, &evens.collect::<Vec<_>>())?);
-                }
-            }
-            for &own in pieces.iter().filter(|_| bits < wanted) {
-                let zero = self.constant(ty, 0);
-                let above = match how {
-                    Extension::Zero => zero,
-                    Extension::Sign if !is_mask => {
-                        let below = Operand::predicate(Predicate::SLT);
-                        self.op(G_ICMP, ty, &[below, own.into(), zero.into()])?
-                    }
-                    _ => own,
-                };
-                for start in [0, lanes / 2] {
-                    if resized.len() as u32 * next.lanes() < count {
-                        let pairs = (0..lanes).map(|at| Some(start + at / 2 + at % 2 * lanes));
-                        let pairs = self.shuffle(own, above, &pairs.collect::<Vec<_>>())?;
-                        resized.push(self.cast(pairs, next)?);
-                    }
-                }
-            }
-            pieces = resized;
+    /// The lanes of a mask as the bits of an integer.
+    fn mask_as_integer(&mut self, mask: Reg, to: Type) -> Result<Option<Reg>> {
+        let What::Pieces(run) = self.value(mask).what else { return Ok(None) };
+        let (pieces, wide) = (self.parts(run).to_vec(), self.planner.machine.regular(to.0.max(32)));
+        let piece = self.type_of(pieces[0]);
+        if !self.is_legal(Form::new(G_SIGN_MASK, &[Type::S32, piece])) {
+            return Ok(None);
         }
+        let mut all = self.constant(wide, 0);
+        for (index, own) in (0..).zip(pieces) {
+            let bits = self.op(G_SIGN_MASK, Type::S32, &[own.into()])?;
+            let bits = self.resize(bits, wide, Extension::Zero)?;
+            let bits = self.with_number(G_SHL, bits, (index * piece.lanes()).into())?;
+            all = self.binary(G_OR, all, bits)?;
+        }
+        let zeros = to.0.is_multiple_of(piece.lanes());
+        self.resize_knowing(all, to, Extension::None, Above { zeros, sign: false }).map(Some)
     }
 
     /// A vector of lanes that is put together here, and not again in each block that reads it.

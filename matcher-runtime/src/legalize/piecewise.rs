@@ -213,6 +213,13 @@ impl Lowering<'_> {
         let (mut others, mut count) = (self.pieces(source, piece)?, ty.lanes().min(piece.lanes()));
         let mut all = others.swap_remove(0);
         while count > 1 {
+            if let Some(carrier) =
+                self.lane_carrier(piece).filter(|_| others.is_empty() && count == piece.lanes())
+                && self.is_legal(Form::new(op.opcode, &[carrier, piece]))
+            {
+                let total = self.insert(Op { types: &[carrier], inputs: &[all.into()], ..op })?[0];
+                return self.as_lane(total, op.ty()).map(Some);
+            }
             let other = match others.pop() {
                 Some(other) => other,
                 None => {

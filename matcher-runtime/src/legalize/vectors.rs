@@ -24,6 +24,7 @@ pub(super) fn rearranges(opcode: Opcode) -> bool {
             | G_SPLAT_VECTOR
             | G_SHUFFLE_VECTOR
             | G_PERMUTE
+            | G_VECTOR_CONSTANT
             | G_INSERT_SUBVECTOR
             | G_EXTRACT_SUBVECTOR
             | G_INSERT_VECTOR_ELT
@@ -239,6 +240,7 @@ impl Lowering<'_> {
         let malformed = || Error::invalid("an instruction's lanes do not fit its types");
         let (count, last) = (ty.lanes() as usize, *op.inputs.last().ok_or_else(malformed)?);
         let position = last.number().and_then(|number| usize::try_from(number).ok());
+        let number = |at| op.inputs.get(at).and_then(|&own| self.function.number(own));
         let lanes = match op.opcode {
             G_SPLAT_VECTOR => lanes.repeat(count),
             G_SHUFFLE_VECTOR => {
@@ -249,8 +251,14 @@ impl Lowering<'_> {
                 })
                 .collect()
             }
+            G_VECTOR_CONSTANT => {
+                let (low, high) = number(0).zip(number(1)).ok_or_else(malformed)?;
+                let (all, bits) =
+                    (u128::from(low as u64) | (high as u128) << 64, self.target.lane_bits(ty));
+                let lane = |at| self.constant(ty.element(), all.unbounded_shr(at * bits) as i128);
+                (0..ty.lanes()).map(lane).collect()
+            }
             G_PERMUTE => {
-                let number = |at| op.inputs.get(at).and_then(|&own| self.function.number(own));
                 let (places, sides) = number(2).zip(number(3)).ok_or_else(malformed)?;
                 super::permute::sources(ty, places, sides)
                     .filter_map(|at| lanes.get(at).copied())

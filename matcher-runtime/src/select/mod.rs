@@ -11,6 +11,7 @@ pub(crate) mod order;
 mod passing;
 mod phis;
 mod physical;
+mod respell;
 mod undefined;
 
 pub use error::{Cause, SelectError};
@@ -185,7 +186,9 @@ impl Selector {
         fallback: &mut Fallback,
     ) -> Result<(), Cause> {
         if !fallback(function, inst) {
-            return Err(Cause::NoRule);
+            // The loop comes to the new instruction next.
+            self.above = respell::respell(target, function, inst).ok_or(Cause::NoRule)?;
+            return Ok(());
         }
         self.kept.push(inst);
         self.state.forget_barriers();

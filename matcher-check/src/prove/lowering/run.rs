@@ -148,7 +148,8 @@ impl<'a, 'm> Run<'a, 'm> {
 
     fn slot(&self, ty: Type) -> Slot {
         let bits = self.semantics.model().lane_bits(ty);
-        Slot { lanes: ty.lanes(), bits, boolean: Upper::Zero }
+        let boolean = if ty.is_vector() { Upper::Sign } else { Upper::Zero };
+        Slot { lanes: ty.lanes(), bits, boolean }
     }
 
     fn sound(&mut self, value: Id) -> Held {

@@ -65,15 +65,26 @@ impl Builder<'_> {
                             known,
                         ));
                     }
-                    _ => Value::Imm(self.immediate(term)?),
+                    _ => Value::Imm(self.number_for(term, want)?),
                 }
             }
             TermKind::Name(_) | TermKind::Int(_) | TermKind::Str(_) => {
-                Value::Imm(self.immediate(term)?)
+                Value::Imm(self.number_for(term, want)?)
             }
             _ => return fault(term.span, "expected an operand"),
         };
         Ok(Operand { value, class: Class::ANY, span: term.span })
+    }
+
+    /// An immediate, or all the bits of a constant of 128.
+    fn number_for(&mut self, term: &Term, want: &Want) -> Checked<Expr> {
+        if want.kind.cimm == Some(128)
+            && let Ok(wide) = self.model.library.compile(term, self, None)
+            && wide.width() == 128
+        {
+            return Ok(wide);
+        }
+        self.immediate(term)
     }
 
     pub(super) fn immediate(&mut self, term: &Term) -> Checked<Expr> {

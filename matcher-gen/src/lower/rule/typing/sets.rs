@@ -23,6 +23,8 @@ pub struct OfClass {
     pub held: Kinds,
     /// Those that are as wide as it themselves, and no vectors.
     pub filling: Kinds,
+    /// The vectors that are as wide as it.
+    pub filling_vectors: Kinds,
 }
 
 impl KindSets {
@@ -33,8 +35,16 @@ impl KindSets {
             let holds = |kind: &KindRow| {
                 class.banks.contains(&kind.bank) && model.class(kind.class).bits == class.bits
             };
-            let fills = |kind: &KindRow| !kind.ty.is_vector() && model.bits(kind.ty) == class.bits;
-            OfClass { held: model.kinds_where(holds), filling: model.kinds_where(fills) }
+            let fills = |is_vector| {
+                model.kinds_where(|kind| {
+                    kind.ty.is_vector() == is_vector && model.bits(kind.ty) == class.bits
+                })
+            };
+            OfClass {
+                held: model.kinds_where(holds),
+                filling: fills(false),
+                filling_vectors: fills(true),
+            }
         });
         let declared = model.kinds_where(|_| true);
         let types = super::types_in(model, declared).into_iter();

@@ -47,10 +47,12 @@ impl Builder<'_> {
         }
         for &(class, span) in classes {
             let decl = model.class(class);
-            let fills = self.sets().of_class(class).filling;
-            let narrowed = mask
-                & self.kinds_held_by(class)
-                & if self.typing.is_named(group) { Kinds::ALL } else { fills };
+            let (held, of_class) = (mask & self.kinds_held_by(class), self.sets().of_class(class));
+            let narrowed = match held & of_class.filling {
+                _ if self.typing.is_named(group) => held,
+                scalars if scalars.is_empty() => held & of_class.filling_vectors,
+                scalars => scalars,
+            };
             if narrowed.is_empty() {
                 let message =
                     match bank.filter(|bank| !decl.banks.contains(bank)).and_then(Bank::index) {
