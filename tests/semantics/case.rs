@@ -27,13 +27,13 @@ impl<'a> Case<'a> {
         case.before[ACCESSED] = awkward(rng, width);
         // Comparisons need equal operands to be common.
         let mut chosen = vec![case.before[ACCESSED]];
-        for place in probe.inputs.iter().filter_map(Operand::place) {
+        for (_, place) in probe.inputs.iter().filter_map(Operand::place).flat_map(Place::halves) {
             let value = match rng.u8(..4) {
                 _ if place.slot == slot::FLAGS => rng.u128(..),
                 0 => chosen[rng.usize(..chosen.len())],
                 _ => awkward(rng, place.bits),
             };
-            case.write(place, value);
+            case.write(&place, value);
             chosen.push(value);
         }
         case.evaluate();
@@ -54,7 +54,8 @@ impl<'a> Case<'a> {
         // How much a partial access moves depends on its place in a word.
         let wanted = address_of(ACCESSED) + if self.probe.inst.partial { address & 3 } else { 0 };
         let start = self.before;
-        let mut places = self.probe.inputs.iter().filter_map(Operand::place);
+        let mut places =
+            self.probe.inputs.iter().filter_map(Operand::place).filter(|own| own.bits <= 128);
         let is_base = |place: &Place| {
             self.before = start;
             let moved =
@@ -78,14 +79,22 @@ impl<'a> Case<'a> {
             Some(index) => match &self.probe.inputs[index] {
                 Operand::Immediate(value) => Datum::new(u128::from(*value as u64)),
                 Operand::NoRegister | Operand::Block => Datum::new(0),
-                register => register
-                    .place()
-                    .map_or(Datum::UNDEFINED, |place| Datum::new(self.read(&self.before, place))),
+                register => register.place().map_or(Datum::UNDEFINED, |place| {
+                    place.halves().fold(Datum::new(0), |all, (at, half)| {
+                        all.with_part(&Datum::new(self.read(&self.before, &half)), at, 128)
+                    })
+                }),
             },
             None => Datum::new(0),
         };
-        let read = |address, _| {
-            Datum::new(self.before[ACCESSED] >> offset_of(address, ACCESSED).unwrap_or(0))
+        let read = |address, bits| {
+            let low =
+                Datum::new(self.before[ACCESSED] >> offset_of(address, ACCESSED).unwrap_or(0));
+            if bits > 128 {
+                low.with_part(&Datum::new(self.before[ACCESSED + 1]), 128, 128)
+            } else {
+                low
+            }
         };
         self.expected = run(&self.probe.behaviour, input, read);
     }
@@ -138,7 +147,14 @@ impl<'a> Case<'a> {
             agrees.then_some(()).ok_or_else(|| self.describe(&fault()))
         };
         for (place, expected) in self.placed_results() {
-            compare(&place.name, self.read(after, place), expected, place.bits)?;
+            for (at, half) in place.halves() {
+                compare(
+                    &half.name,
+                    self.read(after, &half),
+                    &expected.part(at, half.bits),
+                    half.bits,
+                )?;
+            }
         }
         for (slot, &found) in (slot::MEMORY..).zip(&after[slot::MEMORY..slot::GENERAL]) {
             compare("memory", found, &self.expected_memory(slot), 128)?;
@@ -158,9 +174,15 @@ impl<'a> Case<'a> {
         self.expected.events.iter().fold(
             Datum::new(self.before[slot]),
             |held, event| match *event {
-                Event::Store { address, bits, ref value, .. } => offset_of(address, slot)
-                    .into_iter()
-                    .fold(held, |held, at| held.with_part(value, at, bits)),
+                Event::Store { address, bits, ref value, .. } => {
+                    (0..bits).step_by(128).fold(held, |held, start| {
+                        let (bits, at) =
+                            (bits.min(128), offset_of(address + u64::from(start / 8), slot));
+                        at.into_iter().fold(held, |held, at| {
+                            held.with_part(&value.part(start, bits), at, bits)
+                        })
+                    })
+                }
                 _ => held,
             },
         )
@@ -175,7 +197,8 @@ impl<'a> Case<'a> {
     fn describe(&self, fault: &str) -> String {
         let places = self.probe.inputs.iter().filter_map(Operand::place);
         let inputs: String = places
-            .map(|place| format!(" {}={:#x}", place.name, self.read(&self.before, place)))
+            .flat_map(Place::halves)
+            .map(|(_, place)| format!(" {}={:#x}", place.name, self.read(&self.before, &place)))
             .collect();
         let memory = self.address().map(|_| format!(" memory={:#x}", self.before[ACCESSED]));
         format!(

@@ -11,6 +11,8 @@ pub mod slot {
     pub const MEMORY: usize = 2;
     pub const GENERAL: usize = 6;
     pub const FLOAT: usize = 16;
+    /// The high half of a register of 256 bits is so many slots after the low one.
+    pub const TO_HIGH_HALF: usize = 4;
 }
 
 /// Where the driver puts the state's memory.
@@ -97,11 +99,14 @@ pub const AARCH64: Machine = Machine {
 pub const X86_64: Machine = Machine {
     name: "x86_64",
     triple: "x86_64-linux-gnu",
-    features: "+bmi,+bmi2,+lzcnt,+popcnt,+sse4.2,+cx16",
+    features: "+bmi,+bmi2,+lzcnt,+popcnt,+avx2,+cx16",
     general_class: "gr64",
     absent_classes: &["segment_reg"],
     general: |index, bits| sized(bits, X86_GENERAL[index]).map(str::to_owned),
-    float: |index, bits| Some(format!("{}{index}", sized(bits, ["", "xmm", "xmm", "xmm", "xmm"])?)),
+    float: |index, bits| match bits {
+        256 => Some(format!("ymm{index}")),
+        _ => Some(format!("{}{index}", sized(bits, ["", "xmm", "xmm", "xmm", "xmm"])?)),
+    },
     special: &[("eflags", |bit| [0, 2, 6, 7, 11][bit as usize])],
     ret: "RET 0,",
     ..PLAIN

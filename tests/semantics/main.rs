@@ -83,7 +83,7 @@ fn aarch64() -> harness::Result<()> {
 }
 
 #[test]
-#[ignore = "needs LLVM and an x86-64 host"]
+#[ignore = "needs LLVM and an x86-64 host with AVX2"]
 fn x86_64() -> harness::Result<()> {
     compare(&machine::X86_64)
 }

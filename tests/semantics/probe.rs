@@ -21,6 +21,16 @@ pub struct Place {
     pub bits: u32,
 }
 
+impl Place {
+    /// Itself, or for a register of 256 bits each half, with its position in the whole.
+    pub fn halves(&self) -> impl Iterator<Item = (u32, Place)> {
+        (0..self.bits.div_ceil(128)).map(|half| {
+            let slot = self.slot + half as usize * slot::TO_HIGH_HALF;
+            (128 * half, Place { slot, bits: self.bits.min(128), ..self.clone() })
+        })
+    }
+}
+
 #[derive(Clone)]
 pub enum Operand {
     /// A virtual register of this class, copied from or to the place.

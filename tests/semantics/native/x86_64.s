@@ -27,7 +27,17 @@ enter:
     pushq 16(%r12)
     popfq
     registers load
+    # The last four vector registers carry the high halves of the first four.
+    vinsertf128 $1, %xmm4, %ymm0, %ymm0
+    vinsertf128 $1, %xmm5, %ymm1, %ymm1
+    vinsertf128 $1, %xmm6, %ymm2, %ymm2
+    vinsertf128 $1, %xmm7, %ymm3, %ymm3
     call *%r13
+    vextractf128 $1, %ymm0, %xmm4
+    vextractf128 $1, %ymm1, %xmm5
+    vextractf128 $1, %ymm2, %xmm6
+    vextractf128 $1, %ymm3, %xmm7
+    vzeroupper
     registers store
     pushfq
     popq 16(%r12)
