@@ -125,3 +125,37 @@ pub fn run_time(bench: &Bench) -> Result<Table> {
     })?;
     Ok(Table::new("Program | gisel ms | llc -O0 ms | Ratio | llc -O2 ms | Ratio", rows))
 }
+
+pub fn kernels(bench: &Bench) -> Result<Table> {
+    const ROUNDS: &str = "20000";
+    let suite = Suite::new(vec![Target::named("x86_64")?], "O2-plain", "vectors")?;
+    let measure = |build: &Build| {
+        let scratch = build.cache.scratch()?;
+        let [object, ours, theirs] =
+            ["ours.o", "ours", "theirs"].map(|name| scratch.path().join(name));
+        process::run(&mut bench.compile(1, &build.ir.path, &object))?;
+        build.link(&object, &ours)?;
+        build.link(&build.peer_object(Peer::SelectionDag)?.path, &theirs)?;
+        // Each kernel prints a line with its name and a digest, and one with its time.
+        let mut best = Vec::<(String, [f64; 2])>::new();
+        for (side, program) in [ours, theirs].iter().enumerate().cycle().take(2 * bench.runs.get())
+        {
+            let printed = process::stdout(build.command(program)?.arg(ROUNDS))?;
+            for (index, [line, time]) in
+                Vec::from_iter(printed.lines()).as_chunks().0.iter().enumerate()
+            {
+                best.resize(best.len().max(index + 1), (line.to_string(), [f64::INFINITY; 2]));
+                ensure!(best[index].0 == *line, "`{line}` should be `{}`", best[index].0);
+                let milliseconds = time.trim_end_matches("us").trim().parse::<f64>()? / 1e3;
+                best[index].1[side] = best[index].1[side].min(milliseconds);
+            }
+        }
+        let row = |(line, [ours, theirs]): (String, [f64; 2])| {
+            let name = line.split(' ').next().unwrap_or_default();
+            format!("{name} | {ours:.2} | {theirs:.2} | {:.2}", ours / theirs)
+        };
+        Ok(Vec::from_iter(best.into_iter().map(row)))
+    };
+    let rows = suite.map(1, measure)?.into_iter().collect::<Result<Vec<_>>>()?.concat();
+    Ok(Table::new("Kernel | gisel ms | llc -O2 ms | Ratio", rows))
+}

@@ -57,6 +57,8 @@ enum Section {
     Compile,
     /// How fast our back end's code runs on an x86-64 host
     Code,
+    /// How fast its vectorised loops run there
+    Kernels,
     /// Our back end on functions ten times as large
     Growth,
     /// The selection pass beside LLVM's InstructionSelect, or for wasm32 beside FastISel
@@ -124,6 +126,7 @@ fn main() -> Result<()> {
             Section::Stages => backend::stages(&bench),
             Section::Compile => backend::compile_time(&bench),
             Section::Code => backend::run_time(&bench),
+            Section::Kernels => backend::kernels(&bench),
             Section::Growth => growth::measure(&bench),
             Section::Pass => pass::time(&bench),
             Section::Interfaces => interfaces::measure(&bench),

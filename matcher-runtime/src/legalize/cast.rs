@@ -17,15 +17,12 @@ pub(super) struct Scratch {
     free: Vec<(u32, u32)>,
     /// The lanes of the last few vector registers to pass through one, and where they were loaded.
     pub lanes: Vec<(Reg, Type, Block, Run)>,
-    /// The last few vector constants to get a register, and where they did.
-    pub constants: Vec<(u128, Type, Block, Reg)>,
 }
 
 impl Scratch {
     pub fn clear(&mut self) {
         self.free.clear();
         self.lanes.clear();
-        self.constants.clear();
     }
 }
 

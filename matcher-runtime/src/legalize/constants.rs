@@ -7,12 +7,16 @@ use super::values::{EVERYWHERE, What};
 use super::{Form, Lowering, Result};
 use crate::expr::mask;
 use crate::ir::opcode::{G_CONSTANT, G_FCONSTANT};
-use crate::ir::{Constant, Format, Inst, Operand, Reg, Type};
+use crate::ir::{Block, Constant, Format, Inst, Operand, Reg, Type};
+use alloc::vec::Vec;
 
 /// The numbers that any machine makes with one instruction.
 const SMALL: core::ops::Range<i128> = -2048..2048;
 /// How many of them are remembered. It is a power of two.
 const REMEMBERED: usize = 256;
+
+/// How many floats and vectors are.
+const RECENT: usize = 8;
 
 /// The small integers that have a register in the entry block.
 pub(super) struct Shared {
@@ -22,6 +26,8 @@ pub(super) struct Shared {
     function: u32,
     /// New ones go after this, once the function's arguments have been placed.
     pub top: Option<Inst>,
+    /// The last few floats and vectors to get a register, and where they did.
+    recent: Vec<(u128, Type, Block, Reg)>,
 }
 
 impl Default for Shared {
@@ -31,6 +37,7 @@ impl Default for Shared {
             known: [(0, Type::NONE, 0, Reg(0)); REMEMBERED],
             function: 0,
             top: None,
+            recent: Vec::new(),
         }
     }
 }
@@ -38,6 +45,7 @@ impl Default for Shared {
 impl Shared {
     pub fn clear(&mut self) {
         self.top = None;
+        self.recent.clear();
         match self.function.checked_add(1) {
             Some(next) => self.function = next,
             None => *self = Shared { is_on: self.is_on, ..Shared::default() },
@@ -97,15 +105,40 @@ impl Lowering<'_> {
         }
     }
 
+    /// The register that a float or a vector has in this block, or else a new one. Rules can then see
+    /// that two uses are of one value.
+    pub(super) fn once_in_block(
+        &mut self,
+        ty: Type,
+        constant: Constant,
+        make: fn(&mut Self, Type, Constant) -> Result<Reg>,
+    ) -> Result<Reg> {
+        let (key, mut known) = ((constant.bits, ty, self.block), self.work.shared.recent.iter());
+        if let Some(&(.., value)) = known.find(|own| (own.0, own.1, own.2) == key) {
+            return Ok(value);
+        }
+        let value = make(self, ty, constant)?;
+        if self.work.shared.is_on {
+            let known = &mut self.work.shared.recent;
+            known.truncate(RECENT - 1);
+            known.insert(0, (constant.bits, ty, self.block, value));
+        }
+        Ok(value)
+    }
+
+    fn new_float(&mut self, ty: Type, constant: Constant) -> Result<Reg> {
+        if !self.is_literal && !self.is_legal(Form::new(G_FCONSTANT, &[ty])) {
+            return self.pooled(ty, constant);
+        }
+        let constant = self.function.constant(constant);
+        self.raw_value(G_FCONSTANT, ty, &[constant])
+    }
+
     fn new_constant_register(&mut self, ty: Type, number: i128) -> Result<Reg> {
         let bits = self.target.bits(ty);
         if let Some(format) = Format::float(bits).filter(|_| ty.is_float()) {
             let constant = Constant { format, bits: number as u128 & mask(bits) };
-            if !self.is_literal && !self.is_legal(Form::new(G_FCONSTANT, &[ty])) {
-                return self.pooled(ty, constant);
-            }
-            let constant = self.function.constant(constant);
-            return self.raw_value(G_FCONSTANT, ty, &[constant]);
+            return self.once_in_block(ty, constant, Self::new_float);
         } else if ty == Type::S1 && !self.is_literal && !self.holds(ty) {
             // A condition has a register, but the target has no constants of its type.
             let wide = self.constant(self.planner.machine.regular(1), number & 1);

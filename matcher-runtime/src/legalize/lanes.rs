@@ -8,7 +8,7 @@ use crate::ir::opcode::{G_BUILD_VECTOR, G_VECTOR_CONSTANT};
 use crate::ir::{Constant, Reg, Type};
 use alloc::{vec, vec::Vec};
 
-/// How many vector registers' lanes are remembered, and how many constants' registers.
+/// How many vector registers' lanes are remembered.
 const REMEMBERED: usize = 8;
 
 impl Lowering<'_> {
@@ -93,19 +93,6 @@ impl Lowering<'_> {
         bits.map(|bits| self.cast_in_registers(bits, ty)).transpose()
     }
 
-    fn constant_in_register(&mut self, ty: Type, constant: Constant) -> Result<Reg> {
-        let (key, mut known) =
-            ((constant.bits, ty, self.block), self.work.scratch.constants.iter());
-        if let Some(&(.., whole)) = known.find(|own| (own.0, own.1, own.2) == key) {
-            return Ok(whole);
-        }
-        let whole = self.new_constant_vector(ty, constant)?;
-        let known = &mut self.work.scratch.constants;
-        known.truncate(REMEMBERED - 1);
-        known.insert(0, (constant.bits, ty, self.block, whole));
-        Ok(whole)
-    }
-
     /// Machines make some vectors without a load, above all those of zeros or of ones.
     fn new_constant_vector(&mut self, ty: Type, constant: Constant) -> Result<Reg> {
         let bits = constant.bits & mask(self.target.bits(ty));
@@ -131,7 +118,7 @@ impl Lowering<'_> {
             let lanes = lanes.collect::<Result<Vec<_>>>()?;
             self.raw_value(G_BUILD_VECTOR, ty, &lanes)?
         } else if let Some(constant) = self.constant_vector(reg) {
-            self.constant_in_register(ty, constant)?
+            self.once_in_block(ty, constant, Self::new_constant_vector)?
         } else if let Some(whole) = self.made_in_registers(reg)? {
             return self.register(whole);
         } else {

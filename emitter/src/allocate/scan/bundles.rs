@@ -58,6 +58,14 @@ impl Scan {
                 slot: NONE,
             }
         }));
+        // A sum that goes round a loop should stay in its register, whichever input it is.
+        for index in 1..self.bundles.ties.len() {
+            let [first, second] = [index - 1, index].map(|at| self.bundles.ties[at]);
+            let is_parameter = |value: u32| self.values[value as usize].origin == Origin::Parameter;
+            if first.0 == second.0 && is_parameter(second.1) && !is_parameter(first.1) {
+                self.bundles.ties.swap(index - 1, index);
+            }
+        }
         let mut last_tied = NONE;
         for index in 0..self.bundles.ties.len() {
             let (result, input) = self.bundles.ties[index];
