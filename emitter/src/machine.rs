@@ -22,7 +22,7 @@ pub struct File<'t> {
     pub kept: PRegSet,
     /// How many of their bits it leaves alone.
     pub kept_bits: u32,
-    /// The width of a whole register.
+    /// The width of each register, as far as values may fill it.
     pub bits: u32,
 }
 
@@ -71,7 +71,7 @@ impl<'t> Machine<'t> {
         let mut pregs = alloc::vec![None; table.storage.len()];
         for (row, class) in table.files.iter().zip(CLASSES) {
             for (at, reg) in list(row.registers).iter().enumerate() {
-                pregs[usize::from(reg.0)] = Some(PReg::new(at, class));
+                pregs[usize::from(storage(reg).whole.0)] = Some(PReg::new(at, class));
             }
         }
         let pregs: Vec<_> = table.storage.iter().map(|row| pregs[row.whole.0 as usize]).collect();

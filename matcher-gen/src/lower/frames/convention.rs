@@ -95,14 +95,20 @@ impl Lowerer {
         options.get("without").map(feature).transpose()
     }
 
-    /// The whole of a register that a file has.
+    /// The one of a file's registers that a register overlaps.
     fn register_in(&self, file: u8, name: &Term) -> Checked<PhysReg> {
         let whole = self.model.register(self.named_register(name)?).whole;
         let exists = usize::from(file) < self.model.frames.files.len();
-        if !exists || !self.registers_of(file).contains(&whole) {
-            return fault(name.span, "expected a register that the bank's `Allocate` lists");
-        }
-        Ok(whole)
+        let listed = exists
+            .then(|| self.registers_of(file))
+            .into_iter()
+            .flatten()
+            .copied()
+            .find(|&own| self.model.register(own).whole == whole);
+        listed.map_or_else(
+            || fault(name.span, "expected a register that the bank's `Allocate` lists"),
+            Ok,
+        )
     }
 
     fn va_field(&self, term: &Term) -> Checked<VaField> {

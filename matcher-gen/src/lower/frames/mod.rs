@@ -60,8 +60,8 @@ impl Lowerer {
         for (at, (&reg, term)) in registers.iter().zip(listed.items()).enumerate() {
             let decl = self.model.register(reg);
             let is_own = |class| self.own_bank(self.model.class(class).banks[0]) == bank;
-            if decl.whole != reg || decl.class == Class::ANY || !is_own(decl.class) {
-                return fault(term.span, "expected a whole register of this bank");
+            if decl.offset != 0 || decl.class == Class::ANY || !is_own(decl.class) {
+                return fault(term.span, "expected a whole register of this bank, or its low part");
             }
             if self
                 .model
@@ -69,7 +69,7 @@ impl Lowerer {
                 .register_lists
                 .iter()
                 .chain(&registers[..at])
-                .any(|&own| own == reg)
+                .any(|&own| self.model.register(own).whole == decl.whole)
             {
                 return fault(term.span, "this register is listed twice");
             }
@@ -161,9 +161,9 @@ impl Lowerer {
             let file = self.file_of_bank(class.banks[0]);
             let registers = file.map_or(&[][..], |file| self.registers_of(file));
             let low = model.members(Class(id)).map(|reg| model.register(reg));
-            let places = low
-                .filter(|reg| reg.offset == 0)
-                .filter_map(|reg| registers.iter().position(|&own| own == reg.whole));
+            let places = low.filter(|reg| reg.offset == 0).filter_map(|reg| {
+                registers.iter().position(|&own| model.register(own).whole == reg.whole)
+            });
             ClassFile { file, members: places.fold(0, |all, at| all | 1 << at) }
         });
         let (storage, class_files) = (storage.collect(), class_files.collect());
