@@ -1,4 +1,4 @@
-//! Measures gisel beside LLVM, in one run. docs/how-to/run-tests.md describes each section's method.
+//! Measures gisel beside LLVM, in one run. docs/how-to/run-benchmarks.md describes each section's method.
 
 mod backend;
 mod combine;

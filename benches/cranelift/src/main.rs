@@ -1,4 +1,4 @@
-//! Gives gisel and Cranelift the same functions, and runs both results. docs/how-to/run-tests.md has the method.
+//! Gives gisel and Cranelift the same functions, and runs both results. docs/how-to/run-benchmarks.md has the method.
 
 mod clif;
 mod jit;
