@@ -1,4 +1,4 @@
-//! The examples in the manual compile. Each page's `ron` blocks together make one target.
+//! The examples in the manual compile. The `ron` blocks of a page, or of a few, make one target.
 
 fn examples(page: &str) -> String {
     let text = std::fs::read_to_string(format!("../docs/reference/{page}")).unwrap();
@@ -10,8 +10,10 @@ fn examples(page: &str) -> String {
 
 #[test]
 fn the_reference_and_the_tablegen_page_compile() {
-    for page in ["rules.md", "tablegen.md", "encodings.md", "calls-and-frames.md"] {
-        let model = matcher_gen::load_str(&format!("[\n{}]", examples(page))).unwrap();
+    let language = ["declarations.md", "rules.md", "families.md"].map(examples).concat();
+    let others = ["tablegen.md", "encodings.md", "calls-and-frames.md"].map(examples);
+    for target in others.into_iter().chain([language]) {
+        let model = matcher_gen::load_str(&format!("[\n{target}]")).unwrap();
         matcher_gen::compile(&model).unwrap();
     }
 }
