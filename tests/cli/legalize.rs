@@ -253,6 +253,6 @@ fn the_rules_in_the_manual_load() {
     let page = fs::read_to_string(format!("{ROOT}/docs/reference/lowering-rules.md")).unwrap();
     let rules: String =
         page.split("```ron\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
-    assert_eq!(rules.matches("\nLower(").count(), 7);
+    assert_eq!(rules.matches("\nLower(").count(), 11);
     folder_with(&rules).run("check --rules .").succeeds();
 }
