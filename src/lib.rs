@@ -1,7 +1,8 @@
-//! A table-driven GlobalISel instruction selector, with ready targets.
+//! A table-driven GlobalISel back end, with ready targets.
 //!
 //! This crate is all of [`matcher_runtime`], and a module for each target whose feature is on. It
-//! needs only `alloc`. For a target of your own, use `matcher-runtime` and `matcher-gen` instead.
+//! needs only `alloc`. The features `emit`, `elf` and `jit` add machine code. For a target of your
+//! own, use `matcher-runtime` and `matcher-gen` instead.
 //!
 //! ```
 //! # #[cfg(feature = "aarch64")] {

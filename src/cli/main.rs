@@ -48,7 +48,7 @@ Examples:
 
 Exit status: 0 for success, 1 if the input is at fault, 2 for a wrong call.";
 
-/// A table-driven instruction selector for LLVM's generic MIR, with rules that can be proved.
+/// A compiler back end whose machines are data, with rules that can be proved.
 #[derive(Parser)]
 #[command(name = "gisel", version, after_help = EXAMPLES)]
 struct Cli {
