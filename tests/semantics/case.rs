@@ -44,8 +44,7 @@ impl<'a> Case<'a> {
             && case.placed_results().all(|(place, datum)| {
                 datum.part(0, place.bits).undefined == Bits::ones(place.bits)
             });
-        let misjudged = (probe.machine.emulator_errs)(&probe.inst.name, &case.before);
-        (!undefined && !says_nothing && !misjudged).then_some(case)
+        (!undefined && !says_nothing).then_some(case)
     }
 
     /// Moves the access, if there is one, to the state's memory, by finding a base register.

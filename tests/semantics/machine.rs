@@ -47,8 +47,6 @@ pub struct Machine {
     pub special: &'static [(&'static str, Layout)],
     /// The return instruction, ready for more operands.
     pub ret: &'static str,
-    /// Whether the emulator is known to get an instruction wrong in a state.
-    pub emulator_errs: fn(&str, &State) -> bool,
 }
 
 const PLAIN: Machine = Machine {
@@ -65,22 +63,17 @@ const PLAIN: Machine = Machine {
     index_excludes_offset: false,
     special: &[],
     ret: "",
-    emulator_errs: |_, _| false,
 };
 
 pub const RISCV64: Machine = Machine {
     name: "riscv64",
     triple: "riscv64-linux-gnu",
-    features: "+m,+a,+f,+d,+c,+zba,+zbb,+zbs",
+    features: "+m,+a,+f,+d,+c,+zba,+zbb,+zbs,+zfh,+zicond,+zacas,+zabha",
     general_class: "gpr",
     general: |index, bits| (index < 8 && bits == 64).then(|| format!("x{}", 10 + index)),
     float: |index, bits| Some(format!("f{}_{}", 10 + index, sized(bits, ["", "h", "f", "d", ""])?)),
     boxes_floats: true,
     ret: "PseudoRET",
-    // qemu 7.2 counts on into the upper word, where the specification stops at 32.
-    emulator_errs: |name, state| {
-        name == "CTZW" && (32..64).contains(&state[slot::GENERAL].trailing_zeros())
-    },
     ..PLAIN
 };
 

@@ -2,6 +2,7 @@
 
 use gisel::ir::{Function, PhysReg, Type};
 use gisel::{Context, Selector, TARGETS, Target, build::Builder, mir, verify::Verifier};
+use matcher_gen::model::Condition;
 use std::{collections::BTreeSet, path::Path, process::Command};
 
 fn target(name: &str) -> Option<&'static Target> {
@@ -168,7 +169,11 @@ fn changed_in_llvm(triple: &str, lines: &str) -> BTreeSet<String> {
 #[ignore = "needs LLVM 22"]
 fn all_that_overlaps_a_written_register_in_llvm_is_followed() {
     for bundled in TARGETS {
-        let model = matcher_gen::load_dir(Path::new(&folder(bundled.name))).unwrap();
+        let mut model = matcher_gen::load_dir(Path::new(&folder(bundled.name))).unwrap();
+        // What only our own back end writes never meets LLVM's other names for a register.
+        let own = model.features.iter().position(|own| &*own.llvm_name == "own-back-end");
+        let is_own = |part: &Condition| matches!(*part, Condition::Is(feature, true) if Some(feature.0.into()) == own);
+        model.cases.retain(|case| !case.needs.conjuncts().iter().any(is_own));
         let table = bundled.target.table();
         let name = |reg: &PhysReg| table.str(table.registers[usize::from(reg.0)].name).to_owned();
         let tracked = model.tracked_registers();

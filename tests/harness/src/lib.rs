@@ -4,6 +4,7 @@
 //! depend on gisel are computed on demand and kept in the [`Cache`]. A [`Selector`] takes a build
 //! through a `gisel` binary and judges the result. docs/how-to/run-tests.md is the manual.
 
+pub mod apt;
 pub mod bisect;
 mod build;
 mod cache;

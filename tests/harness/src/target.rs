@@ -83,7 +83,7 @@ impl Target {
             name: "wasm32",
             // Debian's C library is under the older name of wasm32-wasip1.
             clang: &["--target=wasm32-wasi", "-Wl,-zstack-size=8388608", "-w"],
-            extensions: &[],
+            extensions: &["-msimd128"],
             emulator: &[
                 "node",
                 "--no-warnings",
@@ -104,6 +104,16 @@ impl Target {
     pub fn default_flags(&self) -> impl Iterator<Item = &'static str> {
         let is_needed = |flag: &&str| !matches!(*flag, "-fno-jump-tables" | "-mno-outline-atomics");
         self.clang.iter().copied().filter(is_needed).chain(self.static_only.then_some("-fno-pic"))
+    }
+
+    /// The command that runs an executable, with every optional feature that the rules know.
+    pub fn full_emulator(&self) -> Result<Vec<String>> {
+        let mut words: Vec<_> = self.emulator.iter().map(|&word| word.to_owned()).collect();
+        if self.name == "riscv64" {
+            words[0] =
+                crate::apt::recent_qemu_riscv64(&crate::Cache::open()?)?.display().to_string();
+        }
+        Ok(words)
     }
 
     /// Its `llc.ron`.

@@ -120,10 +120,15 @@ impl<'a> Workshop<'a> {
 
     /// Links objects and flags, runs the program, and gives what it prints. It must exit with 0.
     pub fn run(&self, inputs: &[&str]) -> Result<String> {
+        self.run_under(self.target.emulator, inputs)
+    }
+
+    /// The same with another emulator.
+    pub fn run_under(&self, emulator: &[&str], inputs: &[&str]) -> Result<String> {
         let mut link = self.command("120", &["clang-22", "-fuse-ld=lld", "-o", "program"]);
         link.args(self.target.default_flags()).args(self.target.static_only.then_some("-static"));
         process::run(link.args(inputs).args(["-lm", "-latomic"]))?;
-        process::stdout(self.command("60", self.target.emulator).arg("./program"))
+        process::stdout(self.command("60", emulator).arg("./program"))
     }
 
     /// The code of an object, with its relocations.

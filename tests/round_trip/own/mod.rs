@@ -194,3 +194,29 @@ fn riscv_code_runs_under_either_code_model() {
     });
     assert_eq!(outputs[0], outputs[1]);
 }
+
+#[test]
+#[ignore = "needs LLVM 22 and qemu: run scripts/test"]
+fn riscv_code_uses_the_optional_extensions() -> Result<()> {
+    let target = Target::named("riscv64")?;
+    let emulator = target.full_emulator()?;
+    let emulator: Vec<_> = emulator.iter().map(String::as_str).collect();
+    for (way, extensions, wanted) in [
+        (Way::Object, "zfh_zicond_zacas_zabha", "fadd.h czero.eqz amocas.b amoadd.h"),
+        (Way::Object, "zfhmin_zabha", "fcvt.s.h amoadd.b lr.w"),
+        (Way::RoundTrip, "zfh_zicond_zacas_zabha", "fadd.h czero.eqz"),
+    ] {
+        let shop = Workshop::new(GISEL, target, 2)?.by(way);
+        let flags = format!("-march=rv64gc_{extensions} -fno-math-errno -ffp-contract=off");
+        shop.emit_ir(&source("own/extensions.c"), &flags, "program.ll")?;
+        shop.clang(&shop.path("program.ll"), &flags, "-c", "clang.o")?;
+        shop.compile("program.ll", "program.o", &[])?;
+        let [ours, theirs] = ["program.o", "clang.o"].map(|own| shop.run_under(&emulator, &[own]));
+        assert_eq!(ours?, theirs?, "{extensions}");
+        let mut objdump = std::process::Command::new("llvm-objdump-22");
+        objdump.args(["-d", "--mattr=+a,+zfh,+zicond,+zacas,+zabha"]).arg(shop.path("program.o"));
+        let code = harness::process::stdout(&mut objdump)?;
+        wanted.split(' ').for_each(|word| assert!(code.contains(word), "{extensions}: {word}"));
+    }
+    Ok(())
+}

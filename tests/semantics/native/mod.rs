@@ -41,7 +41,11 @@ pub fn run(machine: &Machine, probes: &[&Probe], cases: &[Case]) -> Result<Vec<S
         state
     });
     fs::write(&before, states.flat_map(u128::to_le_bytes).collect::<Vec<_>>())?;
-    process::filter(Command::new("env").args(target.emulator).arg(&program), &before, &after)?;
+    process::filter(
+        Command::new("env").args(target.full_emulator()?).arg(&program),
+        &before,
+        &after,
+    )?;
 
     let bytes = fs::read(&after)?;
     assert_eq!(bytes.len(), cases.len() * size_of::<State>(), "the driver skipped a case");

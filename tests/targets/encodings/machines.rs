@@ -81,7 +81,7 @@ fn is_mask(fields: i64) -> bool {
 pub const RISCV64: Machine = Machine {
     name: "riscv64",
     triple: "riscv64-linux-gnu",
-    features: ("+m,+a,+f,+d,+c,+zba,+zbb,+zbs", None),
+    features: ("+m,+a,+f,+d,+c,+zba,+zbb,+zbs,+zfh,+zicond,+zacas,+zabha", None),
     passes: "postrapseudos,riscv-expand-pseudo",
     assembler_flags: &[],
     own: &["Select_*", "PseudoCmpXchg*", "PseudoMasked*", "FRAME_*", "TLS_*"],

@@ -127,7 +127,8 @@ fn aarch64_agrees_with_llvm() -> Result<()> {
 #[ignore = "needs LLVM 22: run scripts/test"]
 fn riscv64_agrees_with_llvm() -> Result<()> {
     agrees_with_llvm(&RISCV64)?;
-    agrees_with_llvm(&Machine { features: ("+m,+a,+f,+d,+zba,+zbb,+zbs", Some("no-c")), ..RISCV64 })
+    let features = ("+m,+a,+f,+d,+zba,+zbb,+zbs,+zfh,+zicond,+zacas,+zabha", Some("no-c"));
+    agrees_with_llvm(&Machine { features, ..RISCV64 })
 }
 
 #[test]
