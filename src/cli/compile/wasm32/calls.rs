@@ -1,9 +1,10 @@
 //! The calling convention, as LLVM has it.
 //!
-//! Every value is cut to pieces of 32 or 64 bits. Results of more than one piece go to memory whose
+//! Every value is cut to [pieces](super::pieces). Results of more than one piece go to memory whose
 //! address comes first, and variable arguments to memory whose address comes last.
 
 use super::document::value_type;
+use super::pieces::Pieces;
 use super::pseudos::{self, Implicit};
 use super::unhandled;
 use matcher_runtime::ir::opcode::*;
@@ -13,7 +14,7 @@ use matcher_runtime::ir::{
 use matcher_runtime::legalize::{Calls, Error, Lowering};
 use matcher_runtime::{Target, edit};
 
-type Result<T = ()> = std::result::Result<T, Error>;
+pub type Result<T = ()> = std::result::Result<T, Error>;
 
 const STACK_ALIGN: u32 = 16;
 
@@ -21,23 +22,11 @@ pub struct Convention<'a> {
     target: &'a Target,
     /// Whether the machine copies and fills memory by itself.
     has_bulk: bool,
+    pieces: Pieces,
     /// The function's signature as the machine sees it.
     pub own: Signature,
     results: Option<Reg>,
     variadic: Option<Reg>,
-}
-
-/// The type of the pieces of a scalar, and how many there are.
-fn pieces(ty: Type) -> (Type, u32) {
-    match ty.scalar_bits() {
-        _ if matches!(ty, Type::P0 | Type::F32 | Type::F64) => (ty, 1),
-        Some(bits @ 33..) => (Type::S64, bits.div_ceil(64)),
-        _ => (Type::S32, 1),
-    }
-}
-
-fn is_in_memory(results: &[Param]) -> bool {
-    results.iter().map(|result| result.ty.lanes() * pieces(result.ty.element()).1).sum::<u32>() > 1
 }
 
 fn register_of(operand: Operand) -> Result<Reg> {
@@ -47,42 +36,6 @@ fn register_of(operand: Operand) -> Result<Reg> {
 fn slot(with: &mut Lowering, size: u64, align: u32) -> Result<Reg> {
     let slot = with.function().add_slot(size.max(1), align);
     with.op(G_FRAME_INDEX, Type::P0, &[Operand::frame(slot)])
-}
-
-/// The pieces of a value, in order.
-fn split(with: &mut Lowering, value: Reg, extension: Extension) -> Result<Vec<Reg>> {
-    let (ty, mut lanes, mut parts) = (with.type_of(value), Vec::new(), Vec::new());
-    if ty.is_vector() {
-        with.split(value, ty.element(), extension, &mut lanes)?
-    } else {
-        lanes.push(value)
-    }
-    for lane in lanes {
-        match pieces(ty.element()).0 {
-            piece if piece == ty.element() => parts.push(lane),
-            piece => with.split(lane, piece, extension, &mut parts)?,
-        }
-    }
-    Ok(parts)
-}
-
-/// Makes a value of the pieces that `next` gives.
-fn join(
-    with: &mut Lowering,
-    param: &Param,
-    mut next: impl FnMut(&mut Lowering, Type) -> Result<Reg>,
-) -> Result<Reg> {
-    let (lane, mut lanes) = (param.ty.element(), Vec::new());
-    let (piece, count) = pieces(lane);
-    for _ in 0..param.ty.lanes() {
-        let parts = (0..count).map(|_| next(with, piece)).collect::<Result<Vec<_>>>()?;
-        lanes.push(if piece == lane {
-            parts[0]
-        } else {
-            with.join(lane, &parts, param.extension)?
-        });
-    }
-    if param.ty.is_vector() { with.join(param.ty, &lanes, Extension::None) } else { Ok(lanes[0]) }
 }
 
 impl Calls for Convention<'_> {
@@ -143,8 +96,15 @@ impl Calls for Convention<'_> {
 }
 
 impl<'a> Convention<'a> {
-    pub fn new(target: &'a Target, has_bulk: bool) -> Self {
-        Convention { target, has_bulk, own: Signature::default(), results: None, variadic: None }
+    pub fn new(target: &'a Target, has_bulk: bool, pieces: Pieces) -> Self {
+        Convention {
+            target,
+            has_bulk,
+            pieces,
+            own: Signature::default(),
+            results: None,
+            variadic: None,
+        }
     }
 
     fn add(&self, with: &mut Lowering, pseudo: (&str, Implicit), defs: &[Reg], inputs: &[Operand]) {
@@ -176,14 +136,15 @@ impl<'a> Convention<'a> {
 
     fn arguments(&mut self, with: &mut Lowering, defs: &[Reg]) -> Result {
         let signature = with.function().signature().clone();
-        refuse_halves(&signature)?;
+        self.pieces.check(&signature)?;
         let live = pseudos::register(self.target, with.function(), "arguments");
         edit::add_block_live_in(with.function(), Block(0), live);
         let (has_results, is_variadic) =
-            (is_in_memory(&signature.results), signature.variadic.is_some());
+            (self.pieces.are_several(&signature.results), signature.variadic.is_some());
+        let pieces = self.pieces;
         let types = signature.params.iter().flat_map(|param| {
-            let (piece, count) = pieces(param.ty.element());
-            std::iter::repeat_n(piece, (count * param.ty.lanes()) as usize)
+            let (piece, count) = pieces.of(param.ty);
+            std::iter::repeat_n(piece, count as usize)
         });
         let types = has_results
             .then_some(Type::P0)
@@ -201,14 +162,14 @@ impl<'a> Convention<'a> {
         let mut read = read.into_iter();
         self.results = has_results.then(|| read.next()).flatten();
         for (param, &def) in signature.params.iter().zip(defs) {
-            let value = join(with, param, |_, _| {
+            let value = self.pieces.join(with, param, |_, _| {
                 read.next().ok_or_else(|| Error::refused("a piece is missing"))
             })?;
             with.define(def, value);
         }
         self.variadic = read.next();
         let result = signature.results.first().filter(|_| !has_results);
-        self.own.results.extend(result.map(|result| Param::new(pieces(result.ty.element()).0)));
+        self.own.results.extend(result.map(|result| Param::new(pieces.of(result.ty).0)));
         Ok(())
     }
 
@@ -220,7 +181,7 @@ impl<'a> Convention<'a> {
                 let address = with.offset(start, offset)?;
                 with.store(value, address, self.layout(result.ty).1)?;
             } else {
-                let piece = split(with, value, result.extension)?[0];
+                let piece = self.pieces.split(with, value, result.extension)?[0];
                 inputs.push(with.register(piece)?.into());
             }
         }
@@ -244,9 +205,9 @@ impl<'a> Convention<'a> {
                     return self.bulk(with, callee, name == "&memset", arguments);
                 }
             }
-            Some((_, true)) => refuse_halves(signature)?,
+            Some((_, true)) => self.pieces.check(signature)?,
             _ => {
-                refuse_halves(signature)?;
+                self.pieces.check(signature)?;
                 let address = callee
                     .as_reg()
                     .map_or_else(|| with.op(G_GLOBAL_VALUE, Type::P0, &[callee]), Ok)?;
@@ -256,8 +217,11 @@ impl<'a> Convention<'a> {
         let (offsets, size) = self.offsets(&signature.results);
         let align =
             signature.results.iter().map(|result| self.layout(result.ty).1).max().unwrap_or(1);
-        let memory =
-            is_in_memory(&signature.results).then(|| slot(with, size, align)).transpose()?;
+        let memory = self
+            .pieces
+            .are_several(&signature.results)
+            .then(|| slot(with, size, align))
+            .transpose()?;
         let (mut values, mut extra) = (Vec::from_iter(memory), Vec::new());
         for (index, (param, &value)) in (0..).zip(signature.params.iter().zip(arguments)) {
             let parts = self.passed(with, param, value)?;
@@ -269,14 +233,14 @@ impl<'a> Convention<'a> {
         values.extend(signature.variadic.map(|_| self.pack(with, &extra)).transpose()?);
         let result = signature.results.first().filter(|_| memory.is_none());
         let given =
-            self.transfer(with, callee, &values, result.map(|own| pieces(own.ty.element()).0))?;
+            self.transfer(with, callee, &values, result.map(|own| self.pieces.of(own.ty).0))?;
         for ((result, &def), offset) in signature.results.iter().zip(defs).zip(offsets) {
             let value = match (memory, given) {
                 (Some(start), _) => {
                     let address = with.offset(start, offset)?;
                     with.load(result.ty, address, self.layout(result.ty).1)?
                 }
-                (_, given) => join(with, result, |_, _| {
+                (_, given) => self.pieces.join(with, result, |_, _| {
                     given.ok_or_else(|| Error::refused("a piece is missing"))
                 })?,
             };
@@ -311,7 +275,7 @@ impl<'a> Convention<'a> {
         /// A larger copy is shorter as one instruction or call.
         const MAX_INLINE: u32 = 32;
         let Passing::ByVal { size, align } = param.passing else {
-            return split(with, value, param.extension);
+            return self.pieces.split(with, value, param.extension);
         };
         let copy = slot(with, size.into(), align)?;
         if size <= MAX_INLINE {
@@ -349,7 +313,8 @@ impl<'a> Convention<'a> {
 
     /// Copies or fills memory. Those functions of the C library have a result, which a call must take.
     fn bulk(&self, with: &mut Lowering, callee: Operand, fills: bool, arguments: &[Reg]) -> Result {
-        let values = arguments.iter().map(|&value| Ok(split(with, value, Extension::None)?[0]));
+        let values =
+            arguments.iter().map(|&value| Ok(self.pieces.split(with, value, Extension::None)?[0]));
         let values = values.collect::<Result<Vec<_>>>()?;
         if !self.has_bulk {
             return self.transfer(with, callee, &values, Some(Type::P0)).map(drop);
@@ -398,18 +363,5 @@ impl<'a> Convention<'a> {
             (with.register(value)?, pseudos::register(self.target, with.function(), "sp32"));
         with.raw(COPY, &[], &[Operand::phys(pointer).with_flags(RegFlags::DEF), value.into()]);
         Ok(())
-    }
-}
-
-/// clang has no such type for this machine, so nothing shows how it is passed.
-fn refuse_halves(signature: &Signature) -> Result {
-    match signature
-        .params
-        .iter()
-        .chain(&signature.results)
-        .any(|param| param.ty.element() == Type::F16)
-    {
-        true => Err(Error::refused(unhandled("a `half` that is passed or returned"))),
-        false => Ok(()),
     }
 }

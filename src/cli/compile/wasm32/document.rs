@@ -23,6 +23,7 @@ pub fn value_type(ty: Type) -> &'static str {
         Type::S64 => "i64",
         Type::F32 => "f32",
         Type::F64 => "f64",
+        _ if ty.is_vector() => "v16i8",
         _ => "i32",
     }
 }

@@ -5,6 +5,7 @@
 
 mod calls;
 mod document;
+mod pieces;
 mod pseudos;
 mod tidy;
 mod traps;
@@ -71,11 +72,11 @@ impl Filler<'_> {
             return Err("MIR text cannot refer to a function that has no name".into());
         }
         self.translator.translate(id, &mut self.function).map_err(reason)?;
-        self.objection(id).map_or(Ok(()), |what| Err(unhandled(what)))?;
+        self.objection().map_or(Ok(()), |what| Err(unhandled(what)))?;
         traps::end_blocks(self.target, &mut self.function);
-        let has_bulk =
-            self.target.with_feature(features, "bulk-memory-opt", true) == Some(features);
-        let mut convention = calls::Convention::new(self.target, has_bulk);
+        let has = |feature| self.target.with_feature(features, feature, true) == Some(features);
+        let pieces = pieces::Pieces { has_vectors: has("simd128") };
+        let mut convention = calls::Convention::new(self.target, has("bulk-memory-opt"), pieces);
         self.legalizer.set_features(features);
         let legalized = self.legalizer.legalize_with(&mut self.function, &mut convention);
         legalized.map_err(|error| error.to_string())?;
@@ -87,17 +88,14 @@ impl Filler<'_> {
     }
 
     /// What LLVM alone can do for the function, if there is any such thing.
-    fn objection(&self, id: GlobalId) -> Option<&'static str> {
-        let (function, own) = (&self.function, self.unit.module[id].attributes()?);
-        let has = |feature| own.features.split(',').any(|listed| listed == feature);
+    fn objection(&self) -> Option<&'static str> {
+        let function = &self.function;
         let mut accesses = function.all_insts().flat_map(|inst| function.memory(inst));
         if function.properties.needs_protector {
             // LLVM adds the check later, and only to functions that it selects.
             Some("stack protectors")
         } else if !function.landings().is_empty() {
             Some("`invoke`")
-        } else if has("+simd128") && function.regs().any(|reg| function.reg(reg).ty().is_vector()) {
-            Some("vectors with the feature `simd128`")
         } else if accesses.any(|memory| memory.ordering != Default::default()) {
             // Without the feature, llc has made them plain.
             Some("atomic accesses")

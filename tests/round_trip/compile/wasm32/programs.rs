@@ -25,7 +25,7 @@ fn check(test: &str, configs: &str, programs: &str) {
 #[test]
 #[ignore = "needs LLVM 22 and node: run scripts/test"]
 fn optimised_programs_run() {
-    check("wasm32-optimised", "O2", "zlib control floats frames memory csmith:0..4");
+    check("wasm32-optimised", "O2", "zlib control floats frames memory vectors csmith:0..4");
 }
 
 #[test]
@@ -53,6 +53,23 @@ fn each_declined_function_gets_its_reason_and_still_runs() {
                 .zip(reasons)
                 .for_each(|(line, words)| assert!(line.ends_with(words), "{line}"));
         }
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and node: run scripts/test"]
+fn vectorised_programs_run() {
+    let configs = "O2-ext-plain O0-ext-plain";
+    each_build(&suite(wasm32(), configs, "compile/wasm32/simd.c"), |build| {
+        let run =
+            Run::new(&build.ir.text()?, &[&format!("-O{}", build.config.level()), "--keep=kept"]);
+        // Four functions hold assembly, so that vectors pass between our code and LLVM's.
+        assert_eq!(run.output(build, 4)? + "[exit status: 0]\n", build.expected_output()?);
+        let mir = String::from_utf8(run.file("kept/selected.mir"))?;
+        let vectorised = ["SHUFFLE", "SUB_SAT_U_I8x16", "SQRT_F32x4", "extend_low_s_I32x4"];
+        assert!(mir.contains("MUL_F32x4"));
+        assert!(build.config.level() == 0 || vectorised.iter().all(|name| mir.contains(name)));
         Ok(())
     });
 }

@@ -14,8 +14,8 @@ fn random_function(seed: u32) -> String {
 #[ignore = "needs LLVM 22: run scripts/test"]
 fn random_functions_are_selected() {
     let ir: String = (1..=20).map(random_function).collect();
-    for level in ["-O0", "-O2"] {
-        let run = Run::new(&ir, &["--target", "wasm32", level]);
+    for options in [&["-O0"][..], &["-O2"], &["-O2", "--features=+simd128"]] {
+        let run = Run::new(&ir, &[&["--target", "wasm32"], options].concat());
         assert_eq!(run.fallbacks(), 0, "{}", run.messages);
     }
 }
