@@ -11,14 +11,14 @@ const DRIVER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/round_trip/prog
 
 /// A module of functions `(out, a, b)`, and the table through which the driver calls them.
 #[derive(Default)]
-struct Cases {
+pub struct Cases {
     text: String,
     rows: Vec<String>,
 }
 
 impl Cases {
     /// `width` says which values the driver gives: integers of so many bits, or doubles for 0.
-    fn add(&mut self, name: &str, width: u32, body: &str) {
+    pub fn add(&mut self, name: &str, width: u32, body: &str) {
         let (n, length) = (self.rows.len(), name.len() + 1);
         _ = writeln!(self.text, "@name{n} = constant [{length} x i8] c\"{name}\\00\"");
         _ = writeln!(
@@ -28,7 +28,7 @@ impl Cases {
         self.rows.push(format!("{{ptr, ptr, i32}} {{ptr @name{n}, ptr @f{n}, i32 {width}}}"));
     }
 
-    fn module(self) -> String {
+    pub fn module(self) -> String {
         let (count, rows) = (self.rows.len() + 1, self.rows.join(",\n"));
         let table =
             format!("[{count} x {{ptr, ptr, i32}}] [{rows}, {{ptr, ptr, i32}} zeroinitializer]");
@@ -251,7 +251,12 @@ fn module(target: &Target, rng: &mut fastrand::Rng) -> String {
 
 fn compare(target: &Target, level: u8) -> Result<()> {
     let shop = Workshop::new(GISEL, target, level)?;
-    let source = shop.write("cases.ll", &module(target, &mut seed(level.into())))?;
+    agree(&shop, target, &module(target, &mut seed(level.into())))
+}
+
+/// Runs a module of cases as the workshop compiles it, and as SelectionDAG does.
+pub fn agree(shop: &Workshop, target: &Target, module: &str) -> Result<()> {
+    let source = shop.write("cases.ll", module)?;
     shop.clang(Path::new(DRIVER), "-O2", "-c", "driver.o")?;
     shop.clang(&source, "-w -O2 -Xclang -disable-llvm-passes", "-c", "judge.o")?;
     let model = if target.static_only { "static" } else { "pic" };

@@ -11,6 +11,7 @@ mod gcc;
 mod judging;
 mod kernels;
 mod languages;
+mod neon;
 mod own;
 mod signatures;
 
@@ -29,8 +30,11 @@ fn on_each_processor(check: impl Fn(&Target, u8) -> Result<()>) {
     assert!(report.is_empty(), "{report}");
 }
 
-/// Random numbers that are the same in each run, unless `GISEL_SEED` asks for others.
+/// The same in each run, unless `GISEL_SEED` asks for another.
+fn seed_number() -> u64 {
+    std::env::var("GISEL_SEED").map_or(0, |seed| seed.parse().unwrap())
+}
+
 fn seed(salt: u64) -> fastrand::Rng {
-    let seed = std::env::var("GISEL_SEED").map_or(0, |seed| seed.parse::<u64>().unwrap());
-    fastrand::Rng::with_seed(4 * seed + salt)
+    fastrand::Rng::with_seed(4 * seed_number() + salt)
 }

@@ -8,7 +8,7 @@ use matcher_check::semantics::{Bits, Datum, Event, Outcome, Port, run};
 use matcher_gen::{expr::Primitive, semantics::Facet};
 use matcher_runtime::{expr::mask, ir::Effects};
 
-/// The slot that accesses are steered to. Those on either side show an access that strays.
+/// The slot that accesses are steered to, unless they need all. Those on either side show one that strays.
 const ACCESSED: usize = slot::MEMORY + 1;
 
 pub struct Case<'a> {
@@ -27,7 +27,7 @@ impl<'a> Case<'a> {
         case.before[ACCESSED] = awkward(rng, width);
         // Comparisons need equal operands to be common.
         let mut chosen = vec![case.before[ACCESSED]];
-        for (_, place) in probe.inputs.iter().filter_map(Operand::place).flat_map(Place::halves) {
+        for (_, place) in probe.inputs.iter().filter_map(Operand::place).flat_map(Place::parts) {
             let value = match rng.u8(..4) {
                 _ if place.slot == slot::FLAGS => rng.u128(..),
                 0 => chosen[rng.usize(..chosen.len())],
@@ -49,26 +49,29 @@ impl<'a> Case<'a> {
 
     /// Moves the access, if there is one, to the state's memory, by finding a base register.
     fn steer_access(&mut self) -> Option<()> {
-        let Some(address) = self.address() else { return Some(()) };
+        let Some((address, bits)) = self.access() else { return Some(()) };
+        let first = if bits > 256 { slot::MEMORY } else { ACCESSED };
         // How much a partial access moves depends on its place in a word.
-        let wanted = address_of(ACCESSED) + if self.probe.inst.partial { address & 3 } else { 0 };
+        let wanted = address_of(first) + if self.probe.inst.partial { address & 3 } else { 0 };
         let start = self.before;
         let mut places =
-            self.probe.inputs.iter().filter_map(Operand::place).filter(|own| own.bits <= 128);
+            self.probe.inputs.iter().filter_map(Operand::place).filter(|own| own.parts == 1);
         let is_base = |place: &Place| {
             self.before = start;
             let moved =
                 (self.read(&start, place) as u64).wrapping_add(wanted.wrapping_sub(address));
             self.write(place, moved.into());
             self.evaluate();
-            self.address() == Some(wanted)
+            self.access().is_some_and(|(address, _)| address == wanted)
         };
         places.any(is_base).then_some(())
     }
 
-    fn address(&self) -> Option<u64> {
+    fn access(&self) -> Option<(u64, u32)> {
         self.expected.events.iter().find_map(|event| match *event {
-            Event::Load { address, .. } | Event::Store { address, .. } => Some(address),
+            Event::Load { address, bits, .. } | Event::Store { address, bits, .. } => {
+                Some((address, bits))
+            }
             _ => None,
         })
     }
@@ -79,21 +82,16 @@ impl<'a> Case<'a> {
                 Operand::Immediate(value) => Datum::new(u128::from(*value as u64)),
                 Operand::NoRegister | Operand::Block => Datum::new(0),
                 register => register.place().map_or(Datum::UNDEFINED, |place| {
-                    place.halves().fold(Datum::new(0), |all, (at, half)| {
-                        all.with_part(&Datum::new(self.read(&self.before, &half)), at, 128)
+                    place.parts().fold(Datum::new(0), |all, (at, part)| {
+                        all.with_part(&Datum::new(self.read(&self.before, &part)), at, part.bits)
                     })
                 }),
             },
             None => Datum::new(0),
         };
-        let read = |address, bits| {
-            let low =
-                Datum::new(self.before[ACCESSED] >> offset_of(address, ACCESSED).unwrap_or(0));
-            if bits > 128 {
-                low.with_part(&Datum::new(self.before[ACCESSED + 1]), 128, 128)
-            } else {
-                low
-            }
+        let read = |address, bits| match offset_in_memory(address, bits) {
+            Some(at) => memory(&self.before).part(at, bits),
+            None => Datum::new(0),
         };
         self.expected = run(&self.probe.behaviour, input, read);
     }
@@ -146,17 +144,18 @@ impl<'a> Case<'a> {
             agrees.then_some(()).ok_or_else(|| self.describe(&fault()))
         };
         for (place, expected) in self.placed_results() {
-            for (at, half) in place.halves() {
+            for (at, part) in place.parts() {
                 compare(
-                    &half.name,
-                    self.read(after, &half),
-                    &expected.part(at, half.bits),
-                    half.bits,
+                    &part.name,
+                    self.read(after, &part),
+                    &expected.part(at, part.bits),
+                    part.bits,
                 )?;
             }
         }
-        for (slot, &found) in (slot::MEMORY..).zip(&after[slot::MEMORY..slot::GENERAL]) {
-            compare("memory", found, &self.expected_memory(slot), 128)?;
+        let expected = self.expected_memory();
+        for (index, &found) in (0..).zip(&after[slot::MEMORY..slot::GENERAL]) {
+            compare("memory", found, &expected.part(128 * index, 128), 128)?;
         }
         if self.probe.inputs.iter().any(|input| matches!(input, Operand::Block)) {
             let [result, if_taken] = WITNESSES.map(|index| slot::GENERAL + index);
@@ -169,22 +168,13 @@ impl<'a> Case<'a> {
         Ok(())
     }
 
-    fn expected_memory(&self, slot: usize) -> Datum {
-        self.expected.events.iter().fold(
-            Datum::new(self.before[slot]),
-            |held, event| match *event {
-                Event::Store { address, bits, ref value, .. } => {
-                    (0..bits).step_by(128).fold(held, |held, start| {
-                        let (bits, at) =
-                            (bits.min(128), offset_of(address + u64::from(start / 8), slot));
-                        at.into_iter().fold(held, |held, at| {
-                            held.with_part(&value.part(start, bits), at, bits)
-                        })
-                    })
-                }
-                _ => held,
-            },
-        )
+    fn expected_memory(&self) -> Datum {
+        self.expected.events.iter().fold(memory(&self.before), |held, event| match *event {
+            Event::Store { address, bits, ref value, .. } => offset_in_memory(address, bits)
+                .into_iter()
+                .fold(held, |held, at| held.with_part(value, at, bits)),
+            _ => held,
+        })
     }
 
     fn computes_floats(&self) -> bool {
@@ -196,10 +186,10 @@ impl<'a> Case<'a> {
     fn describe(&self, fault: &str) -> String {
         let places = self.probe.inputs.iter().filter_map(Operand::place);
         let inputs: String = places
-            .flat_map(Place::halves)
+            .flat_map(Place::parts)
             .map(|(_, place)| format!(" {}={:#x}", place.name, self.read(&self.before, &place)))
             .collect();
-        let memory = self.address().map(|_| format!(" memory={:#x}", self.before[ACCESSED]));
+        let memory = self.access().map(|_| format!(" memory={:#x}", self.before[ACCESSED]));
         format!(
             "{fault}\n    in {}\n    on{inputs}{}",
             self.probe.instruction(),
@@ -221,9 +211,17 @@ fn address_of(slot: usize) -> u64 {
     MEMORY_ADDRESS + 16 * (slot - slot::MEMORY) as u64
 }
 
-/// The position in a slot, in bits, of an address that lies within it.
-fn offset_of(address: u64, slot: usize) -> Option<u32> {
-    address.checked_sub(address_of(slot)).filter(|&bytes| bytes < 16).map(|bytes| 8 * bytes as u32)
+fn memory(state: &State) -> Datum {
+    let slots = (0..).zip(&state[slot::MEMORY..slot::GENERAL]);
+    slots
+        .fold(Datum::new(0), |all, (index, &own)| all.with_part(&Datum::new(own), 128 * index, 128))
+}
+
+/// The position in a state's memory, in bits, of an access that lies within it.
+fn offset_in_memory(address: u64, bits: u32) -> Option<u32> {
+    let room = address_of(slot::GENERAL).checked_sub(address)?;
+    let start = address.checked_sub(MEMORY_ADDRESS).filter(|_| u64::from(bits) <= 8 * room)?;
+    Some(8 * start as u32)
 }
 
 /// Whether, in floats of some width, `found` differs only by other NaNs for the default one.

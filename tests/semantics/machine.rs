@@ -37,6 +37,10 @@ pub struct Machine {
     /// The registers that native/NAME.s loads and stores. Those that instructions name come last.
     pub general: Naming,
     pub float: Naming,
+    /// The classes of registers that follow one another, and how many do. MIR joins their names with `_`.
+    pub tuples: &'static [(&'static str, u32)],
+    /// Whether an instruction's name shows that each run tries several lanes, so that fewer runs will do.
+    pub has_lanes: fn(&str) -> bool,
     /// Whether a float register holds ones above a narrow value.
     pub boxes_floats: bool,
     /// Whether a quiet NaN has the top bit of its fraction clear.
@@ -58,6 +62,8 @@ const PLAIN: Machine = Machine {
     absent_classes: &[],
     general: |_, _| None,
     float: |_, _| None,
+    tuples: &[],
+    has_lanes: |_| false,
     boxes_floats: false,
     legacy_nans: false,
     index_excludes_offset: false,
@@ -80,10 +86,12 @@ pub const RISCV64: Machine = Machine {
 pub const AARCH64: Machine = Machine {
     name: "aarch64",
     triple: "aarch64-linux-gnu",
-    features: "+lse,+fullfp16,+rcpc",
+    features: "+lse,+fullfp16,+rcpc,+dotprod",
     general_class: "gpr64",
     general: |index, bits| Some(format!("{}{}", sized(bits, ["", "", "w", "x", ""])?, 9 - index)),
     float: |index, bits| Some(format!("{}{index}", sized(bits, ["b", "h", "s", "d", "q"])?)),
+    tuples: &[("dd", 2), ("ddd", 3), ("dddd", 4), ("qq", 2), ("qqq", 3), ("qqqq", 4)],
+    has_lanes: |name| ["v2", "v4", "v8", "v16"].iter().any(|shape| name.contains(shape)),
     special: &[("nzcv", |bit| 28 + bit)],
     ret: "RET_ReallyLR",
     ..PLAIN

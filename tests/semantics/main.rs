@@ -47,7 +47,10 @@ fn compare(machine: &Machine) -> harness::Result<()> {
         println!("{}: not run, {reason}: {}", machine.name, names.join(" "));
     }
 
-    let tries = probes.iter().flat_map(|variants| variants.iter().cycle().take(CASES));
+    let tries = probes.iter().flat_map(|variants| {
+        let is_vector = variants.first().is_some_and(|probe| (machine.has_lanes)(&probe.inst.name));
+        variants.iter().cycle().take(if is_vector { CASES / 4 } else { CASES })
+    });
     let cases: Vec<_> = tries.filter_map(|probe| Case::draw(probe, &mut rng)).collect();
     let finals = native::run(machine, &probes.iter().flatten().collect::<Vec<_>>(), &cases)?;
     for (case, state) in cases.iter().zip(&finals) {

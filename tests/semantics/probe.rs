@@ -19,14 +19,22 @@ pub struct Place {
     pub slot: usize,
     pub offset: u32,
     pub bits: u32,
+    /// A tuple, or a register of 256 bits, takes so many slots, which are `step` apart.
+    pub parts: u32,
+    step: usize,
 }
 
 impl Place {
-    /// Itself, or for a register of 256 bits each half, with its position in the whole.
-    pub fn halves(&self) -> impl Iterator<Item = (u32, Place)> {
-        (0..self.bits.div_ceil(128)).map(|half| {
-            let slot = self.slot + half as usize * slot::TO_HIGH_HALF;
-            (128 * half, Place { slot, bits: self.bits.min(128), ..self.clone() })
+    fn new(name: String, slot: usize, offset: u32, bits: u32) -> Self {
+        Self { name, slot, offset, bits, parts: bits.div_ceil(128), step: slot::TO_HIGH_HALF }
+    }
+
+    /// What lies in each of its slots, with the position of that in the whole.
+    pub fn parts(&self) -> impl Iterator<Item = (u32, Place)> {
+        let bits = self.bits / self.parts;
+        (0..self.parts).map(move |part| {
+            let slot = self.slot + part as usize * self.step;
+            (bits * part, Place::new(self.name.clone(), slot, self.offset, bits))
         })
     }
 }
@@ -138,7 +146,7 @@ impl<'a> Probe<'a> {
         let mut members = self.model.registers.iter().filter(|register| register.class == class);
         if let Some(only) = members.find(|register| self.is_special(&register.name)) {
             let (name, bits) = (only.name.to_string(), declared.bits);
-            return Ok(Operand::Special(Place { name, slot: slot::FLAGS, offset: 0, bits }));
+            return Ok(Operand::Special(Place::new(name, slot::FLAGS, 0, bits)));
         }
         let mut classes = self.model.classes.iter();
         let general = classes.find(|class| &*class.name == self.machine.general_class);
@@ -149,9 +157,15 @@ impl<'a> Probe<'a> {
         let is_taken =
             |slot| earlier.iter().filter_map(Operand::place).any(|place| place.slot == slot);
         let slot = (first..).take_while(|&slot| is_taken(slot)).count() + first;
+        if let Some(&(_, parts)) = self.machine.tuples.iter().find(|own| own.0 == &*declared.name) {
+            let members = (0..parts as usize)
+                .filter_map(|part| naming(slot - first + part, declared.bits / parts));
+            let whole = Place::new(members.collect::<Vec<_>>().join("_"), slot, 0, declared.bits);
+            return Ok(Operand::Register(class, Place { parts, step: 1, ..whole }));
+        }
         let name =
             naming(slot - first, declared.bits).ok_or("it needs an x87 register or a pair")?;
-        Ok(Operand::Register(class, Place { name, slot, offset: 0, bits: declared.bits }))
+        Ok(Operand::Register(class, Place::new(name, slot, 0, declared.bits)))
     }
 
     fn is_special(&self, register: &str) -> bool {
@@ -170,7 +184,7 @@ impl<'a> Probe<'a> {
             false => (slot::GENERAL..slot::FLOAT).find(is_whole),
         };
         let (name, offset, bits) = (declared.name.to_string(), declared.offset, declared.bits);
-        Operand::Implicit(register, slot.map(|slot| Place { name, slot, offset, bits }))
+        Operand::Implicit(register, slot.map(|slot| Place::new(name, slot, offset, bits)))
     }
 
     /// The instruction in MIR. Its inputs are `%0` and up, and its results `%10` and up.

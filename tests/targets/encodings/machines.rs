@@ -43,7 +43,7 @@ fn x86_64_may_refuse(text: &str) -> bool {
 pub const AARCH64: Machine = Machine {
     name: "aarch64",
     triple: "aarch64-linux-gnu",
-    features: ("+crc,+lse,+fullfp16", None),
+    features: ("+crc,+lse,+fullfp16,+dotprod", None),
     passes: "postrapseudos,aarch64-expand-pseudo,branch-relaxation",
     assembler_flags: &[],
     own: &["MOVi*imm", "CMP_SWAP_*", "FRAME_*"],
