@@ -85,7 +85,7 @@ fn run_lowering(model: &Model, args: &Args) -> Result<(), Failure> {
     let (mut counts, mut errors, mut report) = (Counts::default(), String::new(), String::new());
     for (&rule, lowered) in rules.iter().zip(&lowered) {
         if !lowered.is_tried {
-            report += &format!("{}: not tried, as it suits no scalar form here\n", names[rule]);
+            report += &format!("{}: not tried, as it suits no sampled form here\n", names[rule]);
             continue;
         }
         counts.add(&lowered.verdict, false);

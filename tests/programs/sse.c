@@ -38,6 +38,7 @@ OF(rcp_ps, y) OF(rcp_ss, y) OF(rsqrt_ps, y * y) OF(rsqrt_ss, y * y)
 OF(cvtps_epi32, x) OF(cvttps_epi32, x) OF(cvtpd_epi32, p) OF(cvttpd_epi32, p) OF(cvtpd_ps, q) OF(cvtps_pd, y)
 OF(cvtepi32_ps, a) OF(cvtepi32_pd, a) OF(cvtsd_ss, y, q) OF(cvtss_sd, q, y) OF(cvtsi32_sd, q, n)
 SCALAR(cvtss_si32, x) SCALAR(cvttss_si64, x) SCALAR(cvtsd_si64, p) SCALAR(cvttsd_si32, p)
+VECTOR(clflush, (_mm_clflush(edges + n % 8), a))
 SCALAR(movemask_epi8, a) SCALAR(movemask_ps, y) SCALAR(movemask_pd, q) SCALAR(extract_epi16, a, 6)
 #endif
 

@@ -46,7 +46,7 @@ impl Target {
         Target {
             name: "x86_64",
             clang: &["--target=x86_64-linux-gnu", "-fno-jump-tables"],
-            extensions: &["-mbmi", "-mlzcnt", "-mpopcnt"],
+            extensions: &["-mavx2", "-mbmi", "-mlzcnt", "-mpopcnt"],
             emulator: &[],
             static_only: false,
         },
