@@ -28,7 +28,7 @@ mod screen;
 
 pub use llc::LLC;
 pub use mir::{Function, Mended, functions, mark_failed};
-pub use plan::{Overrides, Plan};
+pub use plan::Plan;
 pub use prepare::{Prepared, with_named_blocks};
 pub use profile::{Profile, ProfileError};
 

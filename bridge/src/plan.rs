@@ -1,19 +1,10 @@
 //! The flags of each run of `llc` on one module.
 
 use crate::Profile;
-use llvm_reader::{Global, Module};
+use llvm_reader::{Global, Module, Overrides};
 
 /// A function that GlobalISel gives up on goes to SelectionDAG instead of ending the run.
 const GLOBAL_ISEL: [&str; 2] = ["-global-isel", "-global-isel-abort=2"];
-
-/// Settings that take the place of the module's own.
-#[derive(Debug, Default, Clone, Copy)]
-pub struct Overrides<'a> {
-    /// Features to turn on or off in every function, such as `+zba,-zbb`.
-    pub features: &'a str,
-    /// Whether the code is position-independent.
-    pub pic: Option<bool>,
-}
 
 /// How one module makes the trip.
 #[derive(Debug)]
@@ -32,7 +23,7 @@ impl Plan {
         let written = &profile.written;
         let own = module.triple.as_ref().map(|(triple, _)| &**triple);
         let triple = own.or(written.triple.as_deref())?.to_owned();
-        let pic = overrides.pic.unwrap_or(module.has_flag("PIC Level"));
+        let pic = overrides.is_pic(module);
         // Only a triple that is given as a flag is completed, so that `x86_64-linux-gnu` means Linux.
         let mut flags = vec![format!("-O{level}"), format!("-mtriple={triple}")];
         flags.push(format!("-relocation-model={}", if pic { "pic" } else { "static" }));

@@ -8,6 +8,7 @@ mod answer;
 mod file;
 mod format;
 mod index;
+mod meaning;
 mod proofs;
 mod recover;
 mod server;

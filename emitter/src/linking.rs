@@ -26,6 +26,7 @@ impl<'t> DataFixups<'t> {
         fixup.ok_or_else(|| Error::unsupported(format_args!("the target has no fixup `{name}`")))
     }
 
+    #[cfg(feature = "elf")]
     pub fn absolute(&self, bytes: u8) -> Result<Fixup> {
         self.named("abs", bytes)
     }
@@ -48,14 +49,28 @@ pub struct Variable<'a> {
     pub is_constant: bool,
 }
 
+fn check(global: &Global) -> Result<()> {
+    if global.align.is_power_of_two() && !global.name.contains('\0') {
+        return Ok(());
+    }
+    let message = "a global needs a name with no NUL, and a power of two as its alignment";
+    Err(Error::invalid(message).within(&global.name))
+}
+
+/// Checks a global that is being given code. `has_code` says whether it has some already.
+pub fn function(module: &Module, id: GlobalId, has_code: bool) -> Result<&Global> {
+    let global = global(module, id)?;
+    if global.attributes().is_none() || has_code {
+        let message = "it has code twice, or is no function that the module defines";
+        return Err(Error::invalid(message).within(&global.name));
+    }
+    check(global).map(|()| global)
+}
+
 /// Checks a global, and gives it as a variable if it is one that is defined.
 pub fn variable(global: &Global) -> Result<Option<Variable<'_>>> {
     let fault = |error: Error| Err(error.within(&global.name));
-    if !global.align.is_power_of_two() || global.name.contains('\0') {
-        return fault(Error::invalid(
-            "a global needs a name with no NUL, and a power of two as its alignment",
-        ));
-    }
+    check(global)?;
     let GlobalKind::Data { size, constant, definition: Some(data) } = &global.kind else {
         return Ok(None);
     };

@@ -1,7 +1,7 @@
 //! LLVM IR as users may write it, or damage it.
 
-use llc_bridge::{Overrides, Plan, Profile};
-use llvm_reader::{Layouts, Module};
+use llc_bridge::{Plan, Profile};
+use llvm_reader::{Layouts, Module, Overrides};
 use llvm_translator::{Error, Translator, Unit};
 use matcher_runtime::{ir::Function, verify::Verifier};
 

@@ -54,6 +54,19 @@ impl fmt::Display for Name<'_> {
     }
 }
 
+/// An intrinsic's name without the types that end it: `llvm.memcpy` for `llvm.memcpy.p0.p0.i64`.
+pub fn without_types(mut name: &str) -> &str {
+    const STEMS: [&str; 7] = ["i", "f", "p", "v", "nxv", "bf", "ppcf"];
+    let is_type = |part: &str| {
+        let stem = part.find(|letter: char| letter.is_ascii_digit()).map(|end| &part[..end]);
+        stem.is_some_and(|stem| STEMS.contains(&stem)) || part.starts_with("sl_")
+    };
+    while let Some((rest, _)) = name.rsplit_once('.').filter(|(_, last)| is_type(last)) {
+        name = rest;
+    }
+    name
+}
+
 pub(crate) const fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_')
 }

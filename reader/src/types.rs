@@ -172,6 +172,11 @@ impl<'a> Types<'a> {
         self.all[ty.index()] = data;
     }
 
+    /// The names that the module gives to types, in no order.
+    pub fn names(&self) -> impl Iterator<Item = &Name<'a>> {
+        self.named.keys()
+    }
+
     /// The width of an integer type.
     pub fn int_bits(&self, ty: Type) -> Option<u32> {
         if let TypeData::Int(bits) = self[ty] { Some(bits) } else { None }

@@ -14,6 +14,13 @@ pub struct Operand {
     pub span: Span,
 }
 
+impl Operand {
+    /// The global whose address it is.
+    pub fn global(&self) -> Option<GlobalId> {
+        if let Value::Global(id) = self.value { Some(id) } else { None }
+    }
+}
+
 /// A value. Its type is its [`Operand`]'s.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Value {

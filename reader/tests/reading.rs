@@ -48,10 +48,7 @@ fn a_body_has_its_blocks_types_and_details() -> Result {
     assert_eq!(successors, [&[1][..], &[1, 2], &[4, 3], &[], &[]]);
     let [phi, add, _, load] = &body.insts[2..6] else { unreachable!() };
     assert_eq!(body.operands(phi)[2].value, Value::Local(add.result.unwrap()));
-    assert_eq!(
-        (add.flags, body.location(add), body.records[0].before),
-        (Flags::NUW | Flags::NSW, Some(4), 4)
-    );
+    assert_eq!((add.flags, body.location(add)), (Flags::NUW | Flags::NSW, Some(4)));
     let Detail::Access(access) = load.detail else { panic!("{load:?}") };
     assert_eq!((access.ordering, access.align_log2), (Some(Ordering::Acquire), Some(1)));
     assert_eq!(&SAMPLE[access.scope.range()], "singlethread");

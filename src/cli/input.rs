@@ -90,6 +90,11 @@ impl Input {
         Failure::rendered(self.render(&Diagnostic::new(span(bytes), message)))
     }
 
+    /// The declarations of the LLVM IR that it holds.
+    pub fn module(&self) -> Result<llvm_reader::Module<'_>, Failure> {
+        llvm_reader::Module::read(&self.text).map_err(|error| self.ir_error(&error))
+    }
+
     pub fn ir_error(&self, error: &llvm_reader::Error) -> Failure {
         // The end of the text is shown on its last line.
         let last = self.text.len().saturating_sub(1);

@@ -82,6 +82,17 @@ impl Stats {
             "print_seconds": self.link.as_secs_f64(),
         })
     }
+
+    fn beside(self, other: Stats) -> Stats {
+        let total =
+            |own: &Times| own.legalize + own.combine + own.select + own.allocate + own.encode;
+        Stats {
+            instructions: self.instructions + other.instructions,
+            read: self.read.max(other.read),
+            stages: std::cmp::max_by_key(self.stages, other.stages, total),
+            ..self
+        }
+    }
 }
 
 /// A module, and the code of its functions.
@@ -147,7 +158,7 @@ impl<'a> Native<'a> {
             let what = "the back end does not write debug information";
             return Err(Refusal::Lacks(self.input.name.clone(), what.into()));
         }
-        let is_pic = self.is_for_jit || self.machine.pic().unwrap_or(unit.is_pic);
+        let is_pic = self.is_for_jit || self.machine.overrides().pic.unwrap_or(unit.is_pic);
         let features = self.features(&unit, is_pic)?;
         self.bind_globals(&mut unit, is_pic);
 
@@ -189,9 +200,8 @@ impl<'a> Native<'a> {
 
     /// The features of each function, unless the rules do not serve it or its module.
     fn features(&self, unit: &Unit<'a>, is_pic: bool) -> Result<Vec<Features>, Refusal> {
-        let features = self.machine.features.as_deref().unwrap_or_default();
-        let mut acceptor =
-            Acceptor::new(self.target, self.source, Overrides { features, pic: Some(is_pic) });
+        let overrides = Overrides { pic: Some(is_pic), ..self.machine.overrides() };
+        let mut acceptor = Acceptor::new(self.target, self.source, overrides);
         let refused = |error: mir::Error| self.lacks(error.span.start, error.message);
         acceptor.module().map_err(refused)?;
         unit.functions()
@@ -258,18 +268,5 @@ impl<'a> Native<'a> {
             format!("{}:\n{}\n", built.module[*id].name.escape_debug(), code.listing)
         };
         output::write(Some(path), &built.functions.iter().map(part).collect::<Vec<_>>())
-    }
-}
-
-impl Stats {
-    fn beside(self, other: Stats) -> Stats {
-        let total =
-            |own: &Times| own.legalize + own.combine + own.select + own.allocate + own.encode;
-        Stats {
-            instructions: self.instructions + other.instructions,
-            read: self.read.max(other.read),
-            stages: std::cmp::max_by_key(self.stages, other.stages, total),
-            ..self
-        }
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::{failure::Failure, output};
 use clap::builder::PossibleValuesParser;
+use llvm_reader::Overrides;
 use std::{num::NonZero, path::PathBuf};
 
 /// Which rules to use.
@@ -36,9 +37,16 @@ pub enum RelocationModel {
 }
 
 impl MachineArgs {
-    /// Whether the code is position-independent, if the call says.
-    pub fn pic(&self) -> Option<bool> {
-        self.relocation_model.map(|model| model == RelocationModel::Pic)
+    /// What the call says in place of the module.
+    pub fn overrides(&self) -> Overrides<'_> {
+        let pic = self.relocation_model.map(|model| model == RelocationModel::Pic);
+        Overrides { features: self.features.as_deref().unwrap_or_default(), pic }
+    }
+
+    /// The features that the call turns on or off.
+    pub fn feature_names(&self) -> impl Iterator<Item = &str> {
+        let items = self.overrides().features.split(',');
+        items.map(|item| item.trim().trim_start_matches(['+', '-'])).filter(|name| !name.is_empty())
     }
 }
 
@@ -61,8 +69,7 @@ impl OutputArgs {
 
     /// Writes the statistics, if they were asked for.
     pub fn write_stats(&self, stats: &serde_json::Value) -> Result<(), Failure> {
-        let Some(path) = &self.stats else { return Ok(()) };
-        output::write(Some(path), &[format!("{stats:#}\n")])
+        output::write_stats(self.stats.as_deref(), stats)
     }
 }
 

@@ -16,6 +16,11 @@ pub fn write(path: Option<&Path>, pieces: &[impl AsRef<[u8]>]) -> Result<(), Fai
     sink.finish()
 }
 
+/// Writes statistics, if `--stats` gives them a path.
+pub fn write_stats(path: Option<&Path>, stats: &serde_json::Value) -> Result<(), Failure> {
+    path.map_or(Ok(()), |path| write(Some(path), &[format!("{stats:#}\n")]))
+}
+
 /// Writes a file of its own choosing in the folder that `option` names.
 pub fn write_beside(option: &'static str, path: &Path, content: &[u8]) -> Result<(), Failure> {
     claim(path, Use::Write(option))?;

@@ -1,22 +1,31 @@
 //! Finds the rules that a call asks for: built in, or read from a folder.
 
 use crate::claims::{Use, claim};
-use crate::{failure::Failure, input::Input, options::RulesArgs};
+use crate::failure::{Failure, warn};
+use crate::input::Input;
+use crate::options::{MachineArgs, RulesArgs};
 use gisel::{Bundled, TARGETS};
 use llc_bridge::Profile;
 use matcher_gen::{Compiled, Read, model::Model};
-use matcher_runtime::Target;
+use matcher_runtime::{Target, mir::Acceptor};
 use std::path::{Path, PathBuf};
 use std::{ops::Range, sync::OnceLock};
 
 /// Rules last as long as the process, since freeing them piece by piece takes milliseconds.
 type Source = &'static (Model, Compiled);
 
+/// A module's `target triple`, and where that stands.
+pub type Triple<'a> = (&'a str, Range<usize>);
+
 /// A target that is ready to run.
 pub enum Rules {
     /// Its sources are read only if something asks for them.
     Bundled(&'static Bundled, OnceLock<Source>),
     Folder(Source),
+}
+
+pub fn triple_of<'a>(module: &'a llvm_reader::Module) -> Option<Triple<'a>> {
+    module.triple.as_ref().map(|(triple, span)| (&**triple, span.range()))
 }
 
 pub fn bundled_names() -> impl Iterator<Item = &'static str> {
@@ -51,7 +60,28 @@ fn compiled(model: Model) -> Result<Source, Failure> {
     Ok(Box::leak(Box::new((model, compiled))))
 }
 
+impl MachineArgs {
+    /// The rules to run on an input: those that the call names, or else those for its triple.
+    pub fn load_for(&self, input: &Input, triple: Option<Triple>) -> Result<Rules, Failure> {
+        let rules = self.rules.load_for(input, triple)?;
+        rules.refuse_hooks()?;
+        // LLVM has many features that no rule depends on, so an unknown one is no error.
+        let target = rules.target();
+        let is_unknown = |name: &&str| !Acceptor::knows_feature(target, name);
+        let unknown = Vec::from_iter(self.feature_names().filter(is_unknown)).join(", ");
+        if !unknown.is_empty() {
+            warn(format!("the rules for {} know no feature {unknown}", target.name()));
+        }
+        Ok(rules)
+    }
+}
+
 impl RulesArgs {
+    /// Whether the call names any rules.
+    pub fn is_given(&self) -> bool {
+        self.target.is_some() || self.rules.is_some()
+    }
+
     fn bundled(&self) -> Result<&'static Bundled, Failure> {
         TARGETS.iter().find(|bundled| Some(bundled.name) == self.target.as_deref()).ok_or_else(
             || {
@@ -97,13 +127,9 @@ impl RulesArgs {
     }
 
     /// The rules that the call names, which must suit the module; or else those for its triple.
-    pub fn load_for(
-        &self,
-        input: &Input,
-        triple: Option<(&str, Range<usize>)>,
-    ) -> Result<Rules, Failure> {
+    fn load_for(&self, input: &Input, triple: Option<Triple>) -> Result<Rules, Failure> {
         let Some((triple, span)) = triple else { return self.load() };
-        if self.target.is_none() && self.rules.is_none() {
+        if !self.is_given() {
             let bundled = Bundled::for_triple(triple);
             return bundled.map(|bundled| Rules::Bundled(bundled, OnceLock::new())).ok_or_else(
                 || {
@@ -140,11 +166,7 @@ impl RulesArgs {
 
 impl Rules {
     /// These rules, unless the module is for another target.
-    pub fn suiting(
-        self,
-        input: &Input,
-        triple: Option<(&str, Range<usize>)>,
-    ) -> Result<Rules, Failure> {
+    pub fn suiting(self, input: &Input, triple: Option<Triple>) -> Result<Rules, Failure> {
         let target = self.target();
         match triple {
             Some((triple, span))

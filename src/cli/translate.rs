@@ -2,8 +2,7 @@
 
 use crate::failure::Failure;
 use crate::options::{MachineArgs, OutputArgs};
-use crate::pipeline::{self, Job};
-use crate::{compile::wasm32, input::Input};
+use crate::{compile::wasm32, input::Input, pipeline::Job, rules::triple_of};
 use llvm_translator::{Error, Translator, Unit};
 use matcher_runtime::{ir::Function, mir, verify::Verifier};
 use std::path::PathBuf;
@@ -28,9 +27,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
         let filled = wasm32::fill(&Job::new(&input, &args.machine)?).map_err(Failure::input)?;
         return args.output.write(&[filled.text]);
     }
-    let source = llvm_reader::Module::read(&input.text).map_err(|error| input.ir_error(&error))?;
-    let triple = source.triple.as_ref().map(|(triple, span)| (&**triple, span.range()));
-    let rules = pipeline::load_rules(&args.machine, &input, triple)?;
+    let source = input.module()?;
+    let rules = args.machine.load_for(&input, triple_of(&source))?;
     let located = |error: Error| {
         let lead = if error.is_unsupported() { "the translator does not handle " } else { "" };
         input.error(error.span().range(), format!("{lead}{error}"))

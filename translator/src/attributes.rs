@@ -25,6 +25,7 @@ fn refuse<T>(attribute: &Attribute) -> Result<T> {
 
 /// The attributes of functions and calls that say what those do or how to optimise them, or that
 /// allow what we need not do.
+#[rustfmt::skip]
 fn is_harmless(attribute: &Attribute) -> bool {
     const RARE: &str = "alloc-family alloc-variant-zeroed approx-func-fp-math argmemonly coro_* \
         correctly-rounded-divide-sqrt-fp-math denormal-fp-math* disable_sanitizer_instrumentation \
@@ -36,43 +37,29 @@ fn is_harmless(attribute: &Attribute) -> bool {
         skipprofile strictfp thunk unsafe-fp-math use-sample-profile vscale_range warn-stack-size \
         writeonly";
     match &*attribute.name {
-        "nounwind"
-        | "noreturn"
-        | "cold"
-        | "hot"
-        | "memory"
-        | "willreturn"
-        | "mustprogress"
-        | "nofree"
-        | "nosync"
-        | "norecurse"
-        | "nocallback"
-        | "speculatable"
-        | "convergent"
-        | "nocreateundeforpoison"
-        | "allocsize"
-        | "allockind"
-        | "builtin"
-        | "nobuiltin" => true,
-        "noinline"
-        | "alwaysinline"
-        | "inlinehint"
-        | "optnone"
-        | "optsize"
-        | "minsize"
-        | "nomerge"
-        | "nonlazybind"
-        | "returns_twice"
-        | "disable-tail-calls"
-        | "tune-cpu"
-        | "min-legal-vector-width"
-        | "no-trapping-math"
-        | "stack-protector-buffer-size" => true,
+        "nounwind" | "noreturn" | "cold" | "hot" | "memory" | "willreturn" | "mustprogress"
+        | "nofree" | "nosync" | "norecurse" | "nocallback" | "speculatable" | "convergent"
+        | "nocreateundeforpoison" | "allocsize" | "allockind" | "builtin" | "nobuiltin"
+        | "noinline" | "alwaysinline" | "inlinehint" | "optnone" | "optsize" | "minsize" | "nomerge"
+        | "nonlazybind" | "returns_twice" | "disable-tail-calls" | "tune-cpu"
+        | "min-legal-vector-width" | "no-trapping-math" | "stack-protector-buffer-size" => true,
         // The reader has taken this for the function's own alignment.
         "align" => true,
         "use-soft-float" | "no-jump-tables" => attribute.text() == "false",
         name => is_listed(RARE, name),
     }
+}
+
+/// The attributes of a parameter or a result that only the optimiser needs.
+#[rustfmt::skip]
+fn is_promise(name: &str) -> bool {
+    matches!(
+        name,
+        "noundef" | "nonnull" | "noalias" | "captures" | "dereferenceable" | "readonly"
+        | "allocalign" | "allocptr" | "dead_on_return" | "dead_on_unwind" | "elementtype"
+        | "dereferenceable_or_null" | "immarg" | "initializes" | "nocapture" | "noext" | "nofpclass"
+        | "nofree" | "range" | "readnone" | "returned" | "writable" | "writeonly"
+    )
 }
 
 /// Takes in an attribute of a function, or of a call to one.
@@ -84,8 +71,8 @@ pub fn apply(attribute: &Attribute, to: &mut Attributes) -> Result {
         ("sspstrong", _) => to.protector = to.protector.max(Protector::Strong),
         ("sspreq", _) => to.protector = Protector::Always,
         ("probe-stack", "inline-asm") => to.probe_stack = true,
-        ("target-cpu", cpu) => to.cpu = cpu.into(),
-        ("target-features", features) => to.features = features.into(),
+        // The caller judges these.
+        ("target-cpu" | "target-features", _) => {}
         ("frame-pointer", "none") => to.frame_pointer = FramePointer::None,
         ("frame-pointer", "reserved") => to.frame_pointer = FramePointer::Reserved,
         ("frame-pointer", "non-leaf" | "non-leaf-no-reserve") => {
@@ -171,10 +158,7 @@ pub fn add_params<'a>(
     let (mut param, mut copied, mut align) = (Param::new(Type::NONE), None, None);
     for attribute in attributes {
         match (&*attribute.name, &attribute.value) {
-            (
-                "noundef" | "nonnull" | "noalias" | "captures" | "dereferenceable" | "readonly",
-                _,
-            ) => {}
+            (name, _) if is_promise(name) => {}
             ("align", &AttributeValue::Number(bytes)) => align = Some(bytes),
             ("zeroext", _) => param.extension = Extension::Zero,
             ("signext", _) => param.extension = Extension::Sign,
@@ -184,27 +168,6 @@ pub fn add_params<'a>(
             ("alignstack", &AttributeValue::Number(bytes @ ..=256)) if bytes.is_power_of_two() => {
                 param.stack_align = bytes as u16
             }
-            // More promises about the value, which only the optimiser needs.
-            (
-                "allocalign"
-                | "allocptr"
-                | "dead_on_return"
-                | "dead_on_unwind"
-                | "elementtype"
-                | "dereferenceable_or_null"
-                | "immarg"
-                | "initializes"
-                | "nocapture"
-                | "noext"
-                | "nofpclass"
-                | "nofree"
-                | "range"
-                | "readnone"
-                | "returned"
-                | "writable"
-                | "writeonly",
-                _,
-            ) => {}
             _ => return refuse(attribute),
         }
     }

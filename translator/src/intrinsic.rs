@@ -33,20 +33,10 @@ pub enum Intrinsic {
     Unknown,
 }
 
-/// Whether a part of a name spells a type, as `i32`, `p0` and `v4f32` do.
-fn is_type(part: &str) -> bool {
-    let stems = ["i", "f", "p", "v", "nxv", "bf", "ppcf"];
-    let numbered =
-        |stem| part.strip_prefix(stem).is_some_and(|rest| rest.starts_with(char::is_numeric));
-    stems.into_iter().any(numbered) || part.starts_with("sl_")
-}
-
 impl Intrinsic {
     /// `name` starts with `llvm.`.
-    pub fn named(target: &Target, mut name: &str) -> Intrinsic {
-        while let Some((stem, _)) = name.rsplit_once('.').filter(|(_, last)| is_type(last)) {
-            name = stem;
-        }
+    pub fn named(target: &Target, name: &str) -> Intrinsic {
+        let name = llvm_reader::without_types(name);
         let shared = name.strip_prefix("llvm.").and_then(Intrinsic::shared);
         let declared = || {
             let table = target.table();

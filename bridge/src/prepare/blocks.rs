@@ -6,13 +6,17 @@ use super::edits::Edits;
 use llvm_reader::{Constant, GlobalId, LocalId, Module, Name, Operand, Reader, Result, Value};
 use std::{borrow::Cow, collections::HashSet};
 
+pub fn may_be_taken(text: &str) -> bool {
+    text.contains("blockaddress")
+}
+
 /// The module's text, in a form that `llc` can read if it could print it. Lines keep their numbers.
 ///
 /// # Errors
 ///
 /// If the IR cannot be read.
 pub fn with_named_blocks<'a>(module: &Module<'a>) -> Result<Cow<'a, str>> {
-    if !module.text.contains("blockaddress") {
+    if !may_be_taken(module.text) {
         return Ok(module.text.into());
     }
     let (mut reader, mut edits, mut taken) =

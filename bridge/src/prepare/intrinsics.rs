@@ -1,8 +1,7 @@
 //! Spells out common intrinsics that some legalizers refuse.
 
 use super::edits::Edits;
-use crate::screen::without_types;
-use llvm_reader::{AttributeList, AttributeValue, Body, Inst, Opcode, Type, Value};
+use llvm_reader::{AttributeList, AttributeValue, Body, Inst, Opcode, Type, Value, without_types};
 
 /// The most bytes that are copied or cleared in line, a word at a time.
 const INLINE_BYTES: i64 = 32;

@@ -28,8 +28,17 @@ pub struct Prepared {
     pub handovers: Vec<Handover>,
 }
 
+/// What one pass over the bodies has found.
+struct Draft<'a> {
+    edits: Edits<'a>,
+    handovers: Vec<Handover>,
+    /// The functions that must keep their `fastcc` after all.
+    exposed: HashSet<GlobalId>,
+    has_odd_names: bool,
+}
+
 /// A name as messages and MIR text give it.
-pub(crate) fn shown(name: &Name) -> String {
+fn shown(name: &Name) -> String {
     match name {
         Name::Number(number) => names::for_unnamed(*number),
         Name::Text(bytes) => String::from_utf8_lossy(bytes).into(),
@@ -48,35 +57,60 @@ impl Plan {
         module: &Module,
         mut objection: impl FnMut(Body) -> Option<(String, Range<usize>)>,
     ) -> llvm_reader::Result<Prepared> {
-        let (mut edits, mut handovers) = (Edits::new(module), Vec::new());
-        let plain_calls = match self.profile.rewrites(Rewrite::LocalFastCalls) {
+        let mut plain_calls = match self.profile.rewrites(Rewrite::LocalFastCalls) {
             true => conventions::local_fast_functions(module)?,
             false => HashSet::new(),
         };
         let mut reader = Reader::new(module);
         reader.check_data()?;
+        let mut draft = self.draft(module, &mut reader, &plain_calls, &mut objection)?;
+        // Front ends give `fastcc` only to functions whose calls are all in view, so this is rare.
+        if !draft.exposed.is_empty() {
+            plain_calls.retain(|id| !draft.exposed.contains(id));
+            draft = self.draft(module, &mut reader, &plain_calls, &mut objection)?;
+        }
+        // These two rename what the edits above may have copied, so they come after those.
+        let text = draft.edits.apply();
+        let text = match blocks::may_be_taken(&text) {
+            true => with_named_blocks(&Module::read(&text)?)?.into_owned(),
+            false => text,
+        };
+        let text =
+            if draft.has_odd_names { names::made_plain(&Module::read(&text)?) } else { text };
+        Ok(Prepared { text, handovers: draft.handovers })
+    }
+
+    /// Goes through the bodies, as if each of `plain_calls` could lose its `fastcc`.
+    fn draft<'a>(
+        &self,
+        module: &Module<'a>,
+        reader: &mut Reader,
+        plain_calls: &HashSet<GlobalId>,
+        mut objection: impl FnMut(Body) -> Option<(String, Range<usize>)>,
+    ) -> llvm_reader::Result<Draft<'a>> {
+        let (mut edits, mut handovers) = (Edits::new(module), Vec::new());
+        let (mut exposed, mut has_odd_names) = (HashSet::new(), names::declares_odd(module));
         for (id, global) in module.iter().filter(|(_, global)| global.has_body()) {
             let body = reader.body(id)?;
-            conventions::make_plain(body, &plain_calls, &mut edits);
+            has_odd_names = has_odd_names || names::defines_odd(body);
+            if !plain_calls.is_empty() {
+                conventions::make_plain(body, plain_calls, &mut edits);
+                exposed
+                    .extend(conventions::exposed_by(&body).filter(|id| plain_calls.contains(id)));
+            }
             if !global.is_emitted() || self.translates() {
                 continue;
             }
-            match objection(body).or_else(|| self.doubt(body, &plain_calls)) {
+            match objection(body).or_else(|| self.doubt(body, plain_calls)) {
                 Some((reason, span)) => {
-                    handovers.push(Handover {
-                        function: shown(&global.name),
-                        reason,
-                        span: Some(span),
-                    });
+                    let function = shown(&global.name);
+                    handovers.push(Handover { function, reason, span: Some(span) });
                     edits.insert_before(&body.insts[0], GIVE_UP);
                 }
                 None => self.rewrite(body, &mut edits),
             }
         }
-        let edited = edits.apply();
-        let named = with_named_blocks(&Module::read(&edited)?)?;
-        let text = names::made_plain(&Module::read(&named)?);
-        Ok(Prepared { text, handovers })
+        Ok(Draft { edits, handovers, exposed, has_odd_names })
     }
 
     fn doubt(&self, body: Body, plain_calls: &HashSet<GlobalId>) -> Option<(String, Range<usize>)> {

@@ -5,7 +5,7 @@
 //! find again.
 
 use super::edits::Edits;
-use llvm_reader::{Module, Name};
+use llvm_reader::{Body, Module, Name};
 use std::collections::HashMap;
 
 /// Much as LLVM would name it in an object.
@@ -15,6 +15,15 @@ pub fn for_unnamed(number: u32) -> String {
 
 fn is_odd(name: &Name, is_global: bool) -> bool {
     if is_global { name.bytes().is_none() } else { !name.is_plain() && name.bytes() != Some(b"") }
+}
+
+pub fn declares_odd(module: &Module) -> bool {
+    module.globals.iter().any(|global| is_odd(&global.name, true))
+        || module.types.names().any(|name| is_odd(name, false))
+}
+
+pub fn defines_odd(body: Body) -> bool {
+    body.locals.iter().any(|local| is_odd(&local.name, false))
 }
 
 pub fn made_plain(module: &Module) -> String {

@@ -1,7 +1,8 @@
 //! Signatures, calls and intrinsics.
 
 use super::{Screen, Verdict};
-use llvm_reader::{Attribute, Constant, Convention, Flags, GlobalId, Inst, Type, TypeData, Value};
+use llvm_reader::{Attribute, Constant, Convention, Flags, GlobalId, Inst, Type, TypeData};
+use llvm_reader::{Value, without_types};
 
 /// The constructs for a value that arrives in a register, and for one that may be on the stack.
 type Places = [&'static str; 2];
@@ -51,10 +52,7 @@ impl Screen<'_> {
         for (tag, _) in call.bundles.iter().filter(|_| intrinsic != Some("assume")) {
             self.require(&format!("bundle:{tag}"), [])?;
         }
-        let callee = body.operands(inst)[0].value;
-        let global = if let Value::Global(id) = callee { Some(id) } else { None };
-        let declared = global.map(|id| body.module[id].attributes).unwrap_or_default();
-        for attribute in body.attributes(call.attributes).chain(body.module.attributes(declared)) {
+        for attribute in body.call_attributes(inst) {
             if CHANGES_A_CALL.contains(&&*attribute.name) {
                 self.require(&format!("attribute:{}", attribute.name), [])?;
             }
@@ -62,7 +60,7 @@ impl Screen<'_> {
         if let Some(name) = intrinsic {
             return self.intrinsic(name, inst);
         }
-        if let Value::Constant(id) = callee
+        if let Value::Constant(id) = body.operands(inst)[0].value
             && let Constant::Assembly { constraints, flags, .. } = body.constant(id)
         {
             return self.assembly(inst, constraints, *flags);
@@ -70,7 +68,7 @@ impl Screen<'_> {
         if inst.flags.contains(Flags::MUSTTAIL) {
             self.require("musttail", [])?;
         }
-        self.convention(call.convention, global)?;
+        self.convention(call.convention, body.callee(inst))?;
         self.result(inst.ty)?;
         self.attributes(body.attributes(call.result))?;
         let mut taken = Taken::default();
@@ -167,16 +165,4 @@ impl Screen<'_> {
             inputs.map(|(argument, _)| argument.ty).chain(results.iter().copied()),
         )
     }
-}
-
-/// `memcpy` for `memcpy.p0.p0.i64`.
-pub fn without_types(mut name: &str) -> &str {
-    let is_type = |part: &str| {
-        let letters = part.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
-        letters.len() < part.len() && matches!(letters, "i" | "f" | "p" | "v" | "bf" | "nxv")
-    };
-    while let Some((rest, _)) = name.rsplit_once('.').filter(|(_, last)| is_type(last)) {
-        name = rest;
-    }
-    name
 }

@@ -2,10 +2,8 @@
 
 mod calls;
 
-pub use calls::without_types;
-
 use crate::Plan;
-use llvm_reader::{Body, Constant, Detail, Flags, GlobalId, Inst, Opcode, Operand, Origin};
+use llvm_reader::{Body, Constant, Detail, Flags, GlobalId, Inst, Opcode, Operand};
 use llvm_reader::{Span, Type, TypeData, Value};
 use std::collections::HashSet;
 
@@ -110,7 +108,7 @@ impl Screen<'_> {
             Alloca => self.alloca(inst, in_entry),
             Phi => {
                 let is_invoke = |operand: &Operand| {
-                    self.definition(operand).is_some_and(|def| def.opcode == Invoke)
+                    self.body.definition(operand).is_some_and(|def| def.opcode == Invoke)
                 };
                 if operands.iter().any(is_invoke) {
                     self.require("phi_of_invoke", [inst.ty])?;
@@ -134,12 +132,6 @@ impl Screen<'_> {
             Some(log2) if 8u64 << log2 < bits.into() => self.require("unaligned", [ty]),
             _ => Ok(()),
         }
-    }
-
-    fn definition(&self, operand: &Operand) -> Option<&Inst> {
-        let Value::Local(id) = operand.value else { return None };
-        let Origin::Inst(place) = self.body.locals[id.index()].origin else { return None };
-        Some(&self.body.insts[place as usize])
     }
 
     fn alloca(&self, inst: &Inst, in_entry: bool) -> Verdict {

@@ -1,6 +1,7 @@
 //! What a name stands for, in words.
 
-use crate::index::{Meaning, first_argument, is_case, starts_with};
+use crate::index::{first_argument, is_case, starts_with};
+use crate::meaning::Meaning;
 use crate::workspace::{Target, Workspace};
 use lsp_types::{Hover, HoverContents, HoverParams, MarkupContent, MarkupKind};
 use matcher_check::semantics::written_semantics;

@@ -1,6 +1,7 @@
 //! Definitions and references.
 
-use crate::index::{Meaning, contains, walk};
+use crate::index::{contains, walk};
+use crate::meaning::Meaning;
 use crate::tokens::{Kind, code, words};
 use crate::workspace::{Target, Workspace};
 use lsp_types::{GotoDefinitionParams, GotoDefinitionResponse, Location, ReferenceParams};

@@ -46,7 +46,7 @@ impl<'a> Object<'a> {
     }
 
     /// A symbol's name and record. Its section is still a place in the list.
-    fn describe(&self, symbol: Symbol<'a>) -> (&'a str, Sym) {
+    fn record(&self, symbol: Symbol<'a>) -> (&'a str, Sym) {
         let local = |section| plain(Some(section), elf::STB_LOCAL, elf::STT_NOTYPE);
         let id = match symbol {
             Symbol::External(name) => return (name, plain(None, elf::STB_GLOBAL, elf::STT_NOTYPE)),
@@ -93,7 +93,7 @@ impl<'a> Object<'a> {
         let source = Some((&*self.module.source, source))
             .filter(|(name, _)| !name.is_empty() && !name.contains('\0'));
         sections
-            .chain(self.symbols.iter().map(|&symbol| self.describe(symbol)))
+            .chain(self.symbols.iter().map(|&symbol| self.record(symbol)))
             .chain(source)
             .collect()
     }

@@ -75,11 +75,6 @@ impl fmt::Display for EncodeError {
 
 impl core::error::Error for EncodeError {}
 
-/// Whether the target gives an opcode an encoding.
-pub fn has_encoding(target: &Target, opcode: Opcode) -> bool {
-    encoder::encoding(&target.table().encodings, opcode).is_some()
-}
-
 /// Whether a number is in the range of an instruction's operand. That costs less than an error.
 pub(crate) fn may_fit(target: &Target, opcode: Opcode, operand: usize, number: i64) -> bool {
     let table = target.table();

@@ -142,8 +142,7 @@ impl<'a> Batch<'a> {
 
     fn place_functions(&mut self) -> Result<()> {
         for (id, code) in self.functions {
-            let global = linking::global(self.module, *id)?;
-            linking::variable(global)?;
+            let global = linking::function(self.module, *id, false)?;
             let address =
                 self.reserve(code.bytes.len().max(1), code.alignment.max(global.align) as usize);
             self.globals.insert(*id, address);

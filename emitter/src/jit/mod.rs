@@ -100,15 +100,13 @@ impl<'t> Jit<'t> {
 
     /// The same for code that another [`Compiler`] has made with the same options.
     pub fn add(&mut self, id: GlobalId, code: Compiled) -> Result<&Compiled> {
-        let global = crate::linking::global(&self.module, id)?;
         self.has_code.resize(self.module.globals.len(), false);
-        if global.attributes().is_none()
-            || core::mem::replace(&mut self.has_code[id.0 as usize], true)
-        {
-            let error =
-                Error::invalid("it has code twice, or is no function that the module defines");
-            return Err(error.within(&global.name));
-        }
+        crate::linking::function(
+            &self.module,
+            id,
+            self.has_code.get(id.0 as usize) == Some(&true),
+        )?;
+        self.has_code[id.0 as usize] = true;
         self.pending.push((id, code));
         Ok(&self.pending[self.pending.len() - 1].1)
     }

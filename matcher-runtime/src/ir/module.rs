@@ -148,10 +148,6 @@ pub struct Attributes {
     pub no_red_zone: bool,
     /// The function that the unwinder asks about its landings.
     pub personality: Option<GlobalId>,
-    /// Its processor, as LLVM names it; empty for the default.
-    pub cpu: String,
-    /// Its features, as LLVM lists them: `+sse2,-avx`.
-    pub features: String,
 }
 
 /// The first value of a variable.

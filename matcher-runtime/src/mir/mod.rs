@@ -37,9 +37,10 @@ mod spelling;
 mod write;
 mod yaml;
 
-pub use accept::{Acceptor, Overrides};
+pub use accept::Acceptor;
 pub use file::{Document, File, MAX_FILE_BYTES};
 pub use header::Header;
+pub use llvm_reader::Overrides;
 pub use module::Module;
 pub use read::Reader;
 pub use write::{print, print_body, print_file, print_inst};

@@ -74,7 +74,6 @@ impl<'a> Declarer<'a> {
         global.space = syntax.address_space()?.unwrap_or(syntax.spaces[2]);
 
         let written = syntax.attribute_list()?;
-        let attributes_end = syntax.last_end;
         for attribute in &syntax.attributes[written.range()] {
             if let (true, AttributeValue::Number(bytes)) = (attribute.is("align"), &attribute.value)
             {
@@ -99,16 +98,8 @@ impl<'a> Declarer<'a> {
             syntax.skip_group()?;
             body = Some(syntax.since(open));
         }
-        let function = Function {
-            convention,
-            result,
-            parameters,
-            attributes_end,
-            personality,
-            prefix,
-            prologue,
-            body,
-        };
+        let function =
+            Function { convention, result, parameters, personality, prefix, prologue, body };
         self.add(Global { kind: GlobalKind::Function(function), ..global }, start)
     }
 

@@ -10,7 +10,7 @@ use hashbrown::HashMap;
 const UNDEFINED: Origin = Origin::Inst(u32::MAX);
 const NONE: u32 = u32::MAX;
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Scope<'a> {
     /// The type that the open function returns. Outside a body there is none.
     pub result: Option<Type>,
@@ -22,7 +22,18 @@ pub struct Scope<'a> {
     undefined: usize,
 }
 
-impl Scope<'_> {
+impl<'a> Scope<'a> {
+    /// The place of a local among those of the body.
+    pub fn find(&self, name: &Name<'a>) -> Option<u32> {
+        let place = match *name {
+            Name::Number(number) if (number as usize) < self.dense_below => {
+                self.by_number.get(number as usize)
+            }
+            _ => self.by_name.get(name),
+        };
+        place.copied().filter(|&place| place != NONE)
+    }
+
     pub fn open(&mut self, bytes: usize, result: Type) {
         // Clearing takes time in proportion to capacity, which one large function may have raised.
         if self.by_name.capacity() > bytes {

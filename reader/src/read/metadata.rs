@@ -2,7 +2,7 @@
 
 use super::Reader;
 use crate::syntax::Kind;
-use crate::{Attachment, Constant, Error, Metadata, Record, Result, Value};
+use crate::{Attachment, Constant, Error, Metadata, Result, Value};
 use alloc::{boxed::Box, format, vec::Vec};
 
 impl<'a> Reader<'_, 'a> {
@@ -95,14 +95,13 @@ impl<'a> Reader<'_, 'a> {
         Ok(())
     }
 
+    /// Checks a debug record, such as `#dbg_value(..)`. Nothing of it is kept.
     pub(super) fn record(&mut self) -> Result {
-        let kind = &self.syntax.spelling()[1..];
-        if !kind.starts_with("dbg_") || self.syntax.following().0 != Kind::Mark(b'(') {
+        let is_record = self.syntax.spelling().starts_with("#dbg_");
+        if !is_record || self.syntax.following().0 != Kind::Mark(b'(') {
             return Err(self.syntax.expected("an instruction or a debug record"));
         }
         self.syntax.advance();
-        let arguments = self.items(b')')?;
-        self.parts.records.push(Record { kind, before: self.parts.insts.len(), arguments });
-        Ok(())
+        self.items(b')').map(drop)
     }
 }

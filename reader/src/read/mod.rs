@@ -12,7 +12,7 @@ mod typing;
 use crate::syntax::{Kind, Syntax};
 use crate::*;
 use alloc::vec::Vec;
-use locals::Scope;
+pub(crate) use locals::Scope;
 
 /// Reads what a [`Module`] has put off. It reuses its memory from one body to the next.
 pub struct Reader<'m, 'a> {
@@ -128,6 +128,7 @@ impl<'m, 'a> Reader<'m, 'a> {
             function: id,
             types: &self.syntax.types,
             parts: &self.parts,
+            scope: &self.scope,
             constants: &self.constants,
             attributes: &self.syntax.attributes,
         })
@@ -157,13 +158,11 @@ impl<'m, 'a> Reader<'m, 'a> {
 
 impl Parts<'_> {
     fn clear(&mut self) {
-        let Parts { blocks, insts, locals, calls, records, operands, attachments, arguments } =
-            self;
+        let Parts { blocks, insts, locals, calls, operands, attachments, arguments } = self;
         blocks.clear();
         insts.clear();
         locals.clear();
         calls.clear();
-        records.clear();
         operands.clear();
         attachments.clear();
         arguments.clear();

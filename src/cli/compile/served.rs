@@ -1,7 +1,7 @@
 //! Whether the rules serve a module, and each function with all that it calls.
 
 use gisel::Bundled;
-use llvm_reader::{Body, FlagValue, Module, Value};
+use llvm_reader::{Body, FlagValue, Module};
 use matcher_runtime::mir::{self, Acceptor, Overrides};
 use matcher_runtime::{Target, table::Topic};
 use std::ops::Range;
@@ -57,12 +57,7 @@ impl<'a> Served<'a> {
             for inst in &body.insts {
                 let Some(call) = body.call(inst) else { continue };
                 acceptor.convention(call.convention)?;
-                let declared = match body.operands(inst)[0].value {
-                    Value::Global(callee) => module[callee].attributes,
-                    _ => Default::default(),
-                };
-                let mut attributes =
-                    body.attributes(call.attributes).chain(module.attributes(declared));
+                let mut attributes = body.call_attributes(inst);
                 attributes.try_for_each(|attribute| acceptor.call_attribute(attribute))?;
             }
             Ok(())

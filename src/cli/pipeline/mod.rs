@@ -11,7 +11,7 @@ use matcher_runtime::mir::{File, Header, Overrides, Reader};
 use matcher_runtime::{Context, Features, SelectError, verify::Verifier};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
-use std::{borrow::Cow, collections::HashMap, ops::Range, panic::resume_unwind, sync::mpsc};
+use std::{borrow::Cow, collections::HashMap, panic::resume_unwind, sync::mpsc};
 use worker::Worker;
 
 /// What is done to each function. Each thread has its own.
@@ -88,18 +88,6 @@ pub struct Outcome<'a, P> {
     pub passes: Vec<P>,
 }
 
-/// The rules that a call asks for, or else those for the triple at this place in its input.
-pub fn load_rules(
-    machine: &MachineArgs,
-    input: &Input,
-    triple: Option<(&str, Range<usize>)>,
-) -> Result<Rules, Failure> {
-    let rules = machine.rules.load_for(input, triple)?;
-    rules.refuse_hooks()?;
-    report::unknown_features(rules.target(), machine.features.as_deref().unwrap_or_default());
-    Ok(rules)
-}
-
 /// A file, with the rules for it.
 pub struct Job<'a> {
     pub input: &'a Input,
@@ -127,13 +115,11 @@ impl<'a> Job<'a> {
             let end = input.location(input.text.len() - 1);
             warn(format!("{end}: the file may be cut short, as it does not end with `...`"));
         }
-        let features = machine.features.as_deref().unwrap_or_default();
         let rules = match earlier {
             Some(rules) => rules.suiting(input, file.module().triple())?,
-            None => load_rules(machine, input, file.module().triple())?,
+            None => machine.load_for(input, file.module().triple())?,
         };
-        let overrides = Overrides { features, pic: machine.pic() };
-        Ok(Job { input, file, rules, overrides, split_time })
+        Ok(Job { input, file, rules, overrides: machine.overrides(), split_time })
     }
 
     pub fn reader(&self) -> Reader<'_> {

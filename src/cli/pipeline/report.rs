@@ -2,28 +2,18 @@
 
 use super::worker::{Fault, Worker};
 use super::{Job, Pass, Settings};
-use crate::failure::{Failure, warn};
+use crate::failure::Failure;
 use crate::input::{Input, span};
 use matcher_check::explain::nearest_misses;
 use matcher_gen::source::Diagnostic;
-use matcher_runtime::mir::{Acceptor, Document, Reader};
-use matcher_runtime::{SelectError, Target, ir::Bank, select::Cause};
+use matcher_runtime::mir::{Document, Reader};
+use matcher_runtime::{SelectError, ir::Bank, select::Cause};
 use std::{fmt::Display, ops::Range};
 
 /// The most functions whose faults are shown.
 const MAX_SHOWN: usize = 20;
 /// The most characters of an instruction that a warning quotes.
 const MAX_QUOTED: usize = 200;
-
-/// LLVM has many features that no rule depends on, so an unknown one is no error.
-pub(super) fn unknown_features(target: &Target, list: &str) {
-    let names = list.split(',').map(|item| item.trim().trim_start_matches(['+', '-']));
-    let is_unknown = |name: &&str| !Acceptor::knows_feature(target, name);
-    let unknown: Vec<_> = names.filter(|name| !name.is_empty()).filter(is_unknown).collect();
-    if !unknown.is_empty() {
-        warn(format!("the rules for {} know no feature {}", target.name(), unknown.join(", ")));
-    }
-}
 
 pub(super) fn span_of(reader: &Reader, error: &SelectError) -> Range<usize> {
     error.inst.map_or(reader.name_span(), |inst| reader.span_of(inst))

@@ -3,7 +3,7 @@
 use crate::failure::Failure;
 use crate::native::{Native, NativeArgs};
 use crate::options::{JobsArgs, MachineArgs};
-use crate::{input::Input, output, pipeline};
+use crate::{input::Input, rules::triple_of};
 use std::ffi::OsString;
 use std::{path::PathBuf, time::Instant};
 
@@ -37,11 +37,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<(), Failure> {
     let (input, start) = (Input::read(&args.input)?, Instant::now());
-    let source = llvm_reader::Module::read(&input.text).map_err(|error| input.ir_error(&error))?;
-    let triple = source.triple.as_ref().map(|(triple, span)| (&**triple, span.range()));
-    let is_chosen = args.machine.rules.target.is_some() || args.machine.rules.rules.is_some();
-    let triple = triple.or((!is_chosen).then_some((std::env::consts::ARCH, 0..0)));
-    let rules = pipeline::load_rules(&args.machine, &input, triple)?;
+    let source = input.module()?;
+    let host = (!args.machine.rules.is_given()).then_some((std::env::consts::ARCH, 0..0));
+    let rules = args.machine.load_for(&input, triple_of(&source).or(host))?;
     let (target, machine, jobs) = (rules.target(), &args.machine, args.jobs.count());
     let native = Native {
         input: &input,
@@ -53,10 +51,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         is_for_jit: true,
         start,
     };
-    process::become_program(&native, &args, |stats| {
-        let Some(path) = &args.stats else { return Ok(()) };
-        output::write(Some(path), &[format!("{:#}\n", stats.json())])
-    })
+    process::become_program(&native, &args)
 }
 
 #[cfg(target_os = "linux")]
@@ -66,11 +61,7 @@ mod process;
 mod process {
     use super::{Args, Failure, Native};
 
-    pub fn become_program(
-        _: &Native,
-        _: &Args,
-        _: impl FnOnce(crate::native::Stats) -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
+    pub fn become_program(_: &Native, _: &Args) -> Result<(), Failure> {
         Err(Failure::usage("`run` needs Linux"))
     }
 }

@@ -2,8 +2,8 @@
 //! the `unsafe` here promises only that each address is called as the program declares it.
 
 use super::Args;
-use crate::failure::Failure;
-use crate::native::{Built, Native, Stats};
+use crate::native::{Built, Native};
+use crate::{failure::Failure, output};
 use matcher_emit::Jit;
 use matcher_runtime::ir::{Global, GlobalKind, Structor};
 use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
@@ -68,11 +68,7 @@ fn needs_linker(global: &Global) -> bool {
 }
 
 /// Returns only if the program cannot be started.
-pub fn become_program(
-    native: &Native,
-    args: &Args,
-    report: impl FnOnce(Stats) -> Result<(), Failure>,
-) -> Result<(), Failure> {
+pub fn become_program(native: &Native, args: &Args) -> Result<(), Failure> {
     let built = native.build()?;
     native.write_listing(&built)?;
     if let Some(Global { name, .. }) = built.module.globals.iter().find(|own| needs_linker(own)) {
@@ -91,7 +87,7 @@ pub fn become_program(
     let (mut stats, start) = (built.stats, Instant::now());
     let jit = link(native, built).map_err(|error| native.refusal(error))?;
     stats.link = start.elapsed();
-    report(stats)?;
+    output::write_stats(args.stats.as_deref(), &stats.json())?;
 
     let words = [args.input.as_os_str()].into_iter().chain(args.arguments.iter().map(|own| &**own));
     let words = words

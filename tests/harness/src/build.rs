@@ -2,8 +2,8 @@
 
 use crate::{Artifact, Cache, Config, Program, Target, cache::hash, process, size::Size};
 use anyhow::{Context, Error, Result, ensure};
-use llc_bridge::{LLC, Overrides, Plan};
-use llvm_reader::Module;
+use llc_bridge::{LLC, Plan};
+use llvm_reader::{Module, Overrides};
 use std::{
     fmt,
     fs::{self, File},

@@ -175,7 +175,7 @@ impl Translation<'_> {
     }
 
     fn block_named(&self, name: &Name) -> Result<Block> {
-        match self.body.locals.iter().find(|local| local.name == *name).map(|local| local.origin) {
+        match self.body.find(name).map(|local| local.origin) {
             Some(Origin::Block(block)) => Ok(Block(block)),
             _ => invalid(format_args!("the function has no block `%{name}`")),
         }

@@ -2,7 +2,7 @@
 
 use super::Translation;
 use crate::error::{Result, unsupported};
-use llvm_reader::{self as llvm, Detail, Flags, Inst, Opcode, Operand, Origin, TypeData, Value};
+use llvm_reader::{self as llvm, Detail, Flags, Inst, Opcode, Operand, TypeData, Value};
 use matcher_runtime::ir::opcode::*;
 use matcher_runtime::ir::{self, Block, Protector, Type};
 
@@ -123,9 +123,7 @@ impl Translation<'_> {
     fn lets_slot_escape(&self) -> bool {
         let body = self.body;
         let is_slot = |operand: &Operand| {
-            let Value::Local(id) = operand.value else { return false };
-            let Origin::Inst(def) = body.locals[id.index()].origin else { return false };
-            body.insts[def as usize].opcode == Opcode::Alloca
+            body.definition(operand).is_some_and(|def| def.opcode == Opcode::Alloca)
         };
         body.insts.iter().any(|inst| match inst.opcode {
             Opcode::Load => false,

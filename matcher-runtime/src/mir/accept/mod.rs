@@ -11,19 +11,10 @@ use alloc::{borrow::Cow, boxed::Box, format, string::ToString, vec, vec::Vec};
 use core::ops::Range;
 use features::Change;
 use hashbrown::HashMap;
-use llvm_reader::{Attribute, AttributeValue, Convention, FlagValue, Global, Module};
+use llvm_reader::{Attribute, AttributeValue, Convention, FlagValue, Global, Module, Overrides};
 
 /// The names of the values of the module flag `Code Model`.
 const CODE_MODELS: [&str; 5] = ["tiny", "small", "kernel", "medium", "large"];
-
-/// Settings that take the place of the module's own.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Overrides<'a> {
-    /// A list such as `+zba,-c`, applied after each function's own. Unknown names are skipped.
-    pub features: &'a str,
-    /// Whether the code is position-independent.
-    pub pic: Option<bool>,
-}
 
 /// Says what a target accepts of one module, and works out each function's features.
 ///
@@ -52,7 +43,7 @@ impl<'a> Acceptor<'a> {
             target,
             module,
             overrides,
-            pic: overrides.pic.unwrap_or(module.has_flag("PIC Level")),
+            pic: overrides.is_pic(module),
             pie: module.has_flag("PIE Level"),
             whole: Ok(Change::default()),
             last: Ok(Change::default()),

@@ -5,6 +5,7 @@
 
 mod calls;
 mod document;
+mod memory;
 mod pieces;
 mod pseudos;
 mod tidy;
