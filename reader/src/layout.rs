@@ -144,13 +144,15 @@ pub struct Layout {
 pub struct Layouts {
     data: DataLayout,
     known: Vec<Option<Option<Layout>>>,
+    /// How deep each type that has a layout nests.
+    heights: Vec<u32>,
     offsets: Vec<Box<[u64]>>,
 }
 
 impl Layouts {
     /// Layouts under this data layout.
     pub fn new(data: DataLayout) -> Layouts {
-        Layouts { data, known: Vec::new(), offsets: Vec::new() }
+        Layouts { data, known: Vec::new(), heights: Vec::new(), offsets: Vec::new() }
     }
 
     /// The data layout.
@@ -182,10 +184,19 @@ impl Layouts {
         }
         let length = self.known.len().max(ty.index() + 1);
         self.known.resize(length, None);
+        self.heights.resize(length, 0);
         self.offsets.resize(length, Box::default());
         let layout = if depth < MAX_NESTING { self.compute(types, ty, depth + 1) } else { None };
+        // Members that are known already have not counted towards `depth`.
+        let layout = layout.filter(|_| self.heights[ty.index()] < MAX_NESTING);
         self.known[ty.index()] = Some(layout);
         layout
+    }
+
+    fn of_member(&mut self, types: &Types, of: Type, member: Type, depth: u32) -> Option<Layout> {
+        let layout = self.at_depth(types, member, depth)?;
+        self.heights[of.index()] = self.heights[of.index()].max(self.heights[member.index()] + 1);
+        Some(layout)
     }
 
     fn scalar_bits(&self, data: &TypeData) -> Option<u32> {
@@ -215,13 +226,13 @@ impl Layouts {
                 listed_or_natural(&self.data, b'v', bits)
             }
             &TypeData::Array { length, element } => {
-                let element = self.at_depth(types, element, depth)?;
+                let element = self.of_member(types, ty, element, depth)?;
                 (element.size.checked_mul(length)?, element.align)
             }
             TypeData::Struct { fields, packed, .. } => {
                 let (mut end, mut align, mut offsets) = (0u64, 1, vec![0; fields.len()]);
                 for (&field, offset) in fields.iter().zip(&mut offsets) {
-                    let field = self.at_depth(types, field, depth)?;
+                    let field = self.of_member(types, ty, field, depth)?;
                     let needed = if *packed { 1 } else { field.align };
                     *offset = end.checked_next_multiple_of(needed)?;
                     (end, align) = (offset.checked_add(field.size)?, align.max(needed));

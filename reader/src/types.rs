@@ -1,6 +1,6 @@
 //! Types. Each is stored once, so two are equal if their ids are.
 
-use crate::{MAX_NESTING, Name};
+use crate::Name;
 use alloc::{boxed::Box, vec::Vec};
 use core::fmt;
 use hashbrown::HashMap;
@@ -211,50 +211,44 @@ impl<'a> Types<'a> {
         }
     }
 
-    /// A type as IR spells it.
+    /// A type as IR spells it. Aliases can make one far larger than its text, so a large one is
+    /// cut short with `..`.
     pub fn show(&self, ty: Type) -> impl fmt::Display + '_ {
-        Shown { types: self, ty, depth: 0 }
+        Shown(self, ty)
     }
-}
 
-#[derive(Clone, Copy)]
-struct Shown<'t, 'a> {
-    types: &'t Types<'a>,
-    ty: Type,
-    depth: u32,
-}
-
-impl fmt::Display for Shown<'_, '_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        // Aliases can make a type far larger than its text, so deep lists are cut short.
-        const LIST_DEPTH: u32 = MAX_NESTING / 4;
-        let inner = |ty, cost| Shown { ty, depth: self.depth + cost, ..*self };
-        let list = |f: &mut fmt::Formatter, types: &[Type]| {
-            types.iter().enumerate().try_for_each(|(index, &ty)| {
-                write!(f, "{}{}", if index == 0 { "" } else { ", " }, inner(ty, LIST_DEPTH))
-            })
-        };
-        match &self.types[self.ty] {
-            _ if self.ty.index() < FIXED.len() => f.write_str(FIXED[self.ty.index()].0),
+    /// `left` is how many more types may be named.
+    fn write(&self, f: &mut fmt::Formatter, ty: Type, left: &mut u32) -> fmt::Result {
+        if *left == 0 {
+            return f.write_str("..");
+        }
+        *left -= 1;
+        match &self[ty] {
+            _ if ty.index() < FIXED.len() => f.write_str(FIXED[ty.index()].0),
             TypeData::Int(bits) => write!(f, "i{bits}"),
             TypeData::Pointer { space } => write!(f, "ptr addrspace({space})"),
             TypeData::Struct { name: Some(name), .. } | TypeData::Opaque(name) => {
                 write!(f, "%{name}")
             }
-            _ if self.depth >= MAX_NESTING => f.write_str(".."),
             TypeData::Vector { lanes, element, scalable } => {
-                let scale = if *scalable { "vscale x " } else { "" };
-                write!(f, "<{scale}{lanes} x {}>", inner(*element, 1))
+                write!(f, "<{}{lanes} x ", if *scalable { "vscale x " } else { "" })?;
+                self.write(f, *element, left)?;
+                f.write_str(">")
             }
-            TypeData::Array { length, element } => write!(f, "[{length} x {}]", inner(*element, 1)),
+            TypeData::Array { length, element } => {
+                write!(f, "[{length} x ")?;
+                self.write(f, *element, left)?;
+                f.write_str("]")
+            }
             TypeData::Struct { fields, packed, .. } => {
                 f.write_str(if *packed { "<{ " } else { "{ " })?;
-                list(f, fields)?;
+                self.write_list(f, fields, left)?;
                 f.write_str(if *packed { " }>" } else { " }" })
             }
             TypeData::Function { result, parameters, variadic } => {
-                write!(f, "{} (", inner(*result, LIST_DEPTH))?;
-                list(f, parameters)?;
+                self.write(f, *result, left)?;
+                f.write_str(" (")?;
+                self.write_list(f, parameters, left)?;
                 f.write_str(match (variadic, parameters.is_empty()) {
                     (false, _) => ")",
                     (true, true) => "...)",
@@ -264,5 +258,25 @@ impl fmt::Display for Shown<'_, '_> {
             TypeData::Target { name, .. } => write!(f, "target(\"{name}\")"),
             _ => Ok(()),
         }
+    }
+
+    fn write_list(&self, f: &mut fmt::Formatter, types: &[Type], left: &mut u32) -> fmt::Result {
+        for (index, &ty) in types.iter().enumerate() {
+            f.write_str(if index == 0 { "" } else { ", " })?;
+            if *left == 0 {
+                return f.write_str("..");
+            }
+            self.write(f, ty, left)?;
+        }
+        Ok(())
+    }
+}
+
+struct Shown<'t, 'a>(&'t Types<'a>, Type);
+
+impl fmt::Display for Shown<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        const MAX_SHOWN: u32 = 64;
+        self.0.write(f, self.1, &mut { MAX_SHOWN })
     }
 }

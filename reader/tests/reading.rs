@@ -176,7 +176,7 @@ fn faults_are_located() {
         ("ret i32 1", "i32", "type `void`"),
         ("ret void, !dbg !7", "!7", "not defined"),
         ("store i32 1, ptr null, align 3 ret void", "3", "power of two"),
-        ("ret “void”", "“", "expected a type"),
+        ("ret “void”", "“", "expected a type, found `“` (U+201C)"),
     ];
     let in_body = in_body
         .map(|(body, at, words)| (format!("define void @f(i32 %x) {{ {body} }}"), at, words));
@@ -215,8 +215,29 @@ fn limits_are_named() {
     assert!(
         fault(&format!("@g = global i8 {}", "9".repeat(MAX_DIGITS + 1))).1.contains("20000 digits")
     );
+    let group = format!("attributes #0 = {{ {} }}", "cold ".repeat(300));
+    assert!(fault(&group.repeat(2)).1.contains("at most 512 attributes"));
     Module::read("define void @f() { %4000000000 = add i8 1, 1 ret void }")
         .unwrap()
         .check()
         .unwrap();
+}
+
+#[test]
+fn a_type_that_aliases_make_huge_is_shown_in_short() {
+    let alias =
+        |n: u32| format!("%t{} = type [1 x {{ {} i1 }}]", n + 1, format!("%t{n}, ").repeat(999));
+    let text = format!("%t0 = type i8 {} @g = global %t5 0", String::from_iter((0..5).map(alias)));
+    let message = fault(&text).1;
+    assert!(message.contains("i8, .. }], .. }]") && message.len() < 1000, "{message}");
+}
+
+#[test]
+fn a_chain_of_named_types_has_no_layout_past_the_limit() -> Result {
+    let link = |n: u32| format!("%t{} = type {{ %t{n} }} @g{n} = external global %t{n} ", n + 1);
+    let text = format!("%t0 = type i8 {}", String::from_iter((0..200).map(link)));
+    let (module, mut layouts) = (Module::read(&text)?, Layouts::new(DataLayout::default()));
+    let sized = module.globals.iter().filter_map(|global| layouts.of(&module.types, global.ty));
+    assert_eq!(sized.count(), MAX_NESTING as usize);
+    Ok(())
 }

@@ -256,3 +256,18 @@ fn the_rules_in_the_manual_load() {
     assert_eq!(rules.matches("\nLower(").count(), 11);
     folder_with(&rules).run("check --rules .").succeeds();
 }
+
+#[test]
+fn a_function_cannot_grow_without_end() {
+    use matcher_runtime::ir::{Bank, Type};
+    let lines = "%0:_(p0) = G_FRAME_INDEX %stack.0
+        %1:_(s1024) = G_LOAD %0 :: (load (s1024))
+        %2:_(s1024) = G_MUL %1, %1
+        G_STORE %2, %0 :: (store (s1024))";
+    let (target, mut function) = (TARGETS[2], parsed(TARGETS[2], lines));
+    while function.regs().len() < (1 << 23) - 100 {
+        function.add_reg(target, Type::S64, Bank::NONE);
+    }
+    let error = Legalizer::new(target, target.base_features()).legalize(&mut function).unwrap_err();
+    assert!(error.to_string().contains("8 million registers"), "{error}");
+}

@@ -41,6 +41,13 @@ impl Folder {
         fs::read(self.0.path().join(name)).ok()
     }
 
+    /// What a run says that must fail and write nothing.
+    fn refusal(&self, words: &str) -> String {
+        let ended = self.gisel(words);
+        assert_eq!((ended.status.code(), &ended.stdout[..]), (Some(1), &[][..]), "{ended:?}");
+        String::from_utf8(ended.stderr).unwrap()
+    }
+
     fn status(&self) -> Option<i32> {
         let ended = self.gisel("run in.ll --self-check");
         assert_eq!(String::from_utf8_lossy(&ended.stderr), "");
@@ -222,4 +229,19 @@ fn run_refuses_what_only_a_linker_can_do() {
             .gisel("run in.ll");
         assert!(String::from_utf8(ended.stderr).unwrap().contains("needs a linker"), "{global}");
     }
+}
+
+#[test]
+fn an_object_that_would_be_huge_is_refused() {
+    for globals in [
+        "@a = constant [2000000000 x i8] zeroinitializer",
+        "@a = global i8 1, align 2147483648",
+        "define void @f() align 2147483648 { ret void }",
+        "@a = global [900000000 x i8] undef, section \"a\" @b = global [900000000 x i8] undef, section \"b\"",
+    ] {
+        let said = Folder::new(globals).refusal("compile in.ll --no-fallback");
+        assert!(said.contains("in.ll:2:") && said.contains("passes 1 GiB"), "{said}");
+    }
+    let zeros = Folder::new("@a = global [1500000000 x i8] zeroinitializer, align 268435456");
+    assert!((1..1000).contains(&zeros.gisel("compile in.ll --no-fallback").stdout.len()));
 }

@@ -8,6 +8,9 @@ use matcher_runtime::ir::Type;
 
 /// The most scalars and vectors in an aggregate that is used as a value.
 const MAX_LEAVES: usize = 4096;
+/// A few words of IR can stand for thousands of members or lanes. This is the most for one body, or
+/// for all the declarations together.
+const MAX_SPELT_OUT: usize = 1 << 22;
 
 /// One scalar or vector in a value.
 #[derive(Clone, Copy)]
@@ -32,12 +35,14 @@ pub struct Shapes {
     singles: Vec<Type>,
     runs: Vec<Option<Range<usize>>>,
     pub leaves: Vec<Leaf>,
+    /// What has counted towards [`MAX_SPELT_OUT`].
+    pub spelt_out: usize,
 }
 
 impl Shapes {
     pub fn new(layout: DataLayout) -> Shapes {
         let layouts = Layouts::new(layout);
-        Shapes { layouts, singles: Vec::new(), runs: Vec::new(), leaves: Vec::new() }
+        Shapes { layouts, singles: Vec::new(), runs: Vec::new(), leaves: Vec::new(), spelt_out: 0 }
     }
 
     pub fn pointer_bits(&self) -> u32 {
@@ -100,6 +105,22 @@ impl Shapes {
     /// The places in `leaves` of all that a value holds. `void` holds nothing.
     #[inline]
     pub fn flatten(&mut self, types: &Types, ty: llvm::Type) -> Result<Range<usize>> {
+        let run = self.run_of(types, ty)?;
+        self.spell_out(run.len().saturating_sub(1)).map(|()| run)
+    }
+
+    /// Counts members or lanes that the text does not list one by one.
+    #[inline]
+    pub fn spell_out(&mut self, count: usize) -> Result {
+        self.spelt_out += count;
+        if count != 0 && self.spelt_out > MAX_SPELT_OUT {
+            return unsupported("aggregates and vectors with over 4 million members in all");
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn run_of(&mut self, types: &Types, ty: llvm::Type) -> Result<Range<usize>> {
         match self.runs.get(ty.index()) {
             Some(Some(run)) => Ok(run.clone()),
             _ => self.learn_leaves(types, ty),
@@ -112,7 +133,7 @@ impl Shapes {
             TypeData::Void => 0,
             TypeData::Array { length, element } => {
                 self.layout(types, ty)?;
-                if self.flatten(types, element)?.is_empty() { 0 } else { length }
+                if self.run_of(types, element)?.is_empty() { 0 } else { length }
             }
             TypeData::Struct { ref fields, .. } => fields.len() as u64,
             _ => {
@@ -122,7 +143,8 @@ impl Shapes {
         };
         for index in 0..members {
             let (start, member) = self.member(types, ty, index)?;
-            let run = self.flatten(types, member)?;
+            let run = self.run_of(types, member)?;
+            self.spell_out(run.len())?;
             own.extend(
                 self.leaves[run].iter().map(|leaf| Leaf { offset: start + leaf.offset, ..*leaf }),
             );
@@ -153,14 +175,14 @@ impl Shapes {
             match &types[ty] {
                 TypeData::Struct { fields, .. } => {
                     for &field in &fields[..index as usize] {
-                        start += self.flatten(types, field)?.len();
+                        start += self.run_of(types, field)?.len();
                     }
                 }
-                _ => start += self.flatten(types, member)?.len() * index as usize,
+                _ => start += self.run_of(types, member)?.len() * index as usize,
             }
             ty = member;
         }
-        Ok(start..start + self.flatten(types, ty)?.len())
+        Ok(start..start + self.run_of(types, ty)?.len())
     }
 
     /// Follows one index of a `getelementptr` into `ty`. The first steps over it instead.

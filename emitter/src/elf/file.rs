@@ -116,7 +116,8 @@ impl<'a> Object<'a> {
         for (section, relocations) in sections.iter().zip(&relocation_names) {
             let (index, name) =
                 (writer.reserve_section_index(), writer.add_section_name(section.name.as_bytes()));
-            let offset = writer.reserve(size_in_file(section), section.align);
+            let (size, align) = section.in_file();
+            let offset = writer.reserve(size, align);
             let relocations = (!section.relocations.is_empty()).then(|| {
                 let name = writer.add_section_name(relocations.as_bytes());
                 (
@@ -177,7 +178,7 @@ impl<'a> Object<'a> {
         for (section, header) in sections.iter().zip(&headers) {
             writer.pad_until(header.offset);
             writer.write(&section.bytes);
-            writer.pad_until(header.offset + size_in_file(section));
+            writer.pad_until(header.offset + section.in_file().0);
             header.relocations.inspect(|own| writer.pad_until(own.2));
             for own in &section.relocations {
                 let (r_sym, r_type) = (number(own.to).0, elf::RelocationType(own.kind));
@@ -263,8 +264,4 @@ impl<'a> Object<'a> {
             });
         }
     }
-}
-
-fn size_in_file(section: &Section) -> u64 {
-    if section.kind == elf::SHT_NOBITS { 0 } else { section.size }
 }

@@ -6,6 +6,9 @@ use alloc::{collections::BTreeMap, format, string::String, vec::Vec};
 use matcher_runtime::ir::Global;
 use object::elf::{self, SectionFlags, SectionType};
 
+/// The most bytes of all sections in the file, which is put together in memory.
+const MAX_STORED: u64 = 1 << 30;
+
 /// What a relocation refers to.
 #[derive(Clone, Copy)]
 pub enum Anchor {
@@ -33,6 +36,19 @@ pub struct Section<'a> {
     pub relocations: Vec<Entry>,
 }
 
+impl Section<'_> {
+    /// Its size and its alignment in the file.
+    pub fn in_file(&self) -> (u64, u64) {
+        if self.kind == elf::SHT_NOBITS { (0, 1) } else { (self.size, self.align) }
+    }
+
+    /// The most that it adds to the file.
+    fn stored(&self) -> u64 {
+        let (size, align) = self.in_file();
+        size + align
+    }
+}
+
 /// A section, and an offset in it.
 pub type Location = (usize, u64);
 
@@ -40,6 +56,7 @@ pub type Location = (usize, u64);
 pub struct Sections<'a> {
     pub all: Vec<Section<'a>>,
     by_name: BTreeMap<(String, u64, Option<&'a str>), usize>,
+    stored: u64,
 }
 
 /// Whether a name is that of a section, or of a part of it.
@@ -143,7 +160,7 @@ impl<'a> Sections<'a> {
         align: u32,
     ) -> Result<Location> {
         let own = &mut self.all[section];
-        let start = own.size.next_multiple_of(align.max(1).into());
+        let (start, before) = (own.size.next_multiple_of(align.max(1).into()), own.stored());
         (own.size, own.align) = (start + size, own.align.max(align.into()));
         if own.size > MAX_SIZE {
             return Err(Error::unsupported(format_args!(
@@ -151,7 +168,11 @@ impl<'a> Sections<'a> {
                 own.name
             )));
         }
-        if own.kind != elf::SHT_NOBITS {
+        self.stored += own.stored() - before;
+        if self.stored > MAX_STORED {
+            return Err(Error::unsupported("the object file passes 1 GiB"));
+        }
+        if own.kind != elf::SHT_NOBITS && !bytes.is_empty() {
             own.bytes.resize(start as usize, 0);
             own.bytes.extend_from_slice(bytes);
         }

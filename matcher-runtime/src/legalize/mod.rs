@@ -58,6 +58,8 @@ use plan::Planner;
 
 /// The widest integer that can be legalized.
 pub const MAX_BITS: u32 = 4096;
+/// One operation on a vector of wide lanes could otherwise take all memory.
+const MAX_REGS: usize = 1 << 23;
 
 /// Whether lowering rules can be written for an opcode.
 #[doc(hidden)]

@@ -8,6 +8,9 @@ use crate::{AttributeValue, DataLayout, Error, MAX_BYTES, Module, Name, Result, 
 use crate::{TypeData, Types};
 use alloc::format;
 
+/// Each function or call that names a group goes through all of it.
+const MAX_IN_GROUP: usize = 512;
+
 struct Declarer<'a> {
     syntax: Syntax<'a>,
     module: Module<'a>,
@@ -155,24 +158,21 @@ impl Declarer<'_> {
         if syntax.kind() != Kind::Hash {
             return Err(syntax.expected("a group, such as `#0`"));
         }
-        let number = syntax.marked_number()?;
+        let (span, number) = (syntax.span(), syntax.marked_number()?);
         syntax.expect(b'=')?;
         syntax.expect(b'{')?;
         // A second definition adds to the first.
         let start = syntax.attributes.len() as u32;
         if let Some(earlier) = self.module.groups.get(&number) {
-            const MAX_EXTENDED: usize = 256;
-            if earlier.range().len() > MAX_EXTENDED {
-                let message =
-                    format!("a group of over {MAX_EXTENDED} attributes cannot be added to");
-                return Err(Error::new(syntax.span(), message));
-            }
             syntax.attributes.extend_from_within(earlier.range());
         }
         let added = syntax.attribute_list()?;
         let is_group = |value: &AttributeValue| matches!(value, AttributeValue::Group(_));
         if let Some(inner) = syntax.attributes[added.range()].iter().find(|a| is_group(&a.value)) {
             return Err(Error::new(inner.span, "a group cannot name another"));
+        }
+        if syntax.attributes.len() - start as usize > MAX_IN_GROUP {
+            return Err(Error::new(span, format!("a group has at most {MAX_IN_GROUP} attributes")));
         }
         self.module.groups.insert(number, syntax.attributes_since(start));
         if syntax.eat(b'}') {

@@ -181,6 +181,11 @@ impl<'a> Syntax<'a> {
         let message = match self.kind() {
             Kind::End => format!("expected {what}, but the text ends"),
             Kind::Unclosed => "this string or comment is never closed".into(),
+            // It may be invisible, or look like another.
+            Kind::Mark(byte) if !byte.is_ascii_graphic() => {
+                let code = self.spelling().chars().next().map_or(0, u32::from);
+                format!("expected {what}, found `{}` (U+{code:04X})", self.spelling())
+            }
             _ => format!("expected {what}, found `{:.40}`", self.spelling()),
         };
         Error::new(self.span(), message)

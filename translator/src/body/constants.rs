@@ -82,6 +82,7 @@ impl Translation<'_> {
         if !ty.is_vector() {
             return Ok(lane);
         }
+        self.scratch.shapes.spell_out(ty.lanes() as usize)?;
         Ok(self.build.value(G_BUILD_VECTOR, ty, &vec![lane.into(); ty.lanes() as usize])?)
     }
 

@@ -103,6 +103,7 @@ impl Translation<'_> {
     fn run(&mut self) -> Result {
         let body = self.body;
         self.scratch.edges.clear();
+        self.scratch.shapes.spelt_out = 0;
         self.scratch.constants.start_function();
         self.scratch.order.compute(body)?;
         (1..body.blocks.len()).for_each(|_| _ = self.build.add_block());

@@ -177,6 +177,7 @@ impl Translation<'_> {
         if let Some(lane) = mask.iter().flatten().find(|&&lane| lane >= lanes) {
             return invalid(format_args!("the mask names lane {lane}, of {lanes} in all"));
         }
+        self.scratch.shapes.spell_out(mask.len())?;
         let mask = self.build.function().shuffle_mask(mask);
         Ok(self.build.value(G_SHUFFLE_VECTOR, ty, &[first.into(), second.into(), mask])?)
     }

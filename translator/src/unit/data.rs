@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 use llvm_reader::{self as llvm, Constant, Deferred, Operand, Reader, TypeData, Value};
 use matcher_runtime::ir::{Data, GlobalId, GlobalKind, Relocation, Structor};
 
-/// How far into a variable anything but zeros may stand.
+/// The most bytes in the first values of all variables, less the zeros that end each.
 const MAX_BYTES: u64 = 1 << 30;
 /// How many aliases may stand for one another in a row.
 const MAX_ALIASES: usize = 64;
@@ -17,12 +17,16 @@ pub struct Definer<'u, 'a> {
     pub unit: &'u mut Unit<'a>,
     pub shapes: Shapes,
     data: Data,
+    /// What the variables before this one have left of [`MAX_BYTES`].
+    bytes_left: u64,
 }
 
 pub fn define(unit: &mut Unit) -> Result {
     let (source, shapes) = (unit.source, Shapes::new(unit.layout.clone()));
-    let (mut definer, mut reader) =
-        (Definer { unit, shapes, data: Data::default() }, Reader::new(source));
+    let (mut definer, mut reader) = (
+        Definer { unit, shapes, data: Data::default(), bytes_left: MAX_BYTES },
+        Reader::new(source),
+    );
     for (id, global) in source.iter() {
         let defined = match definer.unit.meanings[id.index()] {
             Meaning::Global(own) => definer.global(&mut reader, global, own),
@@ -72,6 +76,7 @@ impl Definer<'_, '_> {
                 let value = reader.value(value)?;
                 self.shapes.layout(reader.types(), value.ty)?;
                 self.write(reader, &value, 0)?;
+                self.bytes_left -= self.data.bytes.len() as u64;
                 if let GlobalKind::Data { definition, .. } = &mut self.unit.module[id].kind {
                     *definition = Some(core::mem::take(&mut self.data));
                 }
@@ -220,8 +225,8 @@ impl Definer<'_, '_> {
     }
 
     fn room(&mut self, offset: u64, size: usize) -> Result<&mut [u8]> {
-        if offset.saturating_add(size as u64) > MAX_BYTES {
-            return unsupported("a variable with data past its first GiB");
+        if offset.saturating_add(size as u64) > self.bytes_left {
+            return unsupported("more than 1 GiB of data");
         }
         let (bytes, end) = (&mut self.data.bytes, offset as usize + size);
         bytes.resize(bytes.len().max(end), 0);

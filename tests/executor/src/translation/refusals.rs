@@ -49,7 +49,7 @@ fn what_is_not_known_to_be_handled_is_unsupported() {
         !{i32 1, !"kcfi", i32 1}: the module flag `kcfi`
         @f: an `ifunc`
         ptrtoint (ptr @f to i16): this address in 16 bits of data
-        @f: a variable with data past its first GiB
+        @f: more than 1 GiB of data
         naked: the attribute `naked`
         ghccc: the calling convention `ghccc`
         inreg: the attribute `inreg`
@@ -108,4 +108,19 @@ fn what_the_reader_does_not_check_gets_a_located_error() {
         @f: this alias leads to itself, or through more than 64 others
         @f: a `blockaddress` in data names a block that this function lacks
     "#]].assert_eq(&refusals(false, &texts));
+}
+
+#[test]
+fn a_short_text_cannot_ask_for_any_amount_of_memory() {
+    let many = |line: &str| String::from_iter((0..1100).map(|n| line.replace('N', &n.to_string())));
+    let in_body = |lines: String| format!("define void @f(ptr %p) {{ {lines} ret void }}");
+    for text in [
+        in_body(many("%aN = insertvalue [4000 x i8] %all, i8 1, 0 "))
+            .replace("{ ", "{ %all = load [4000 x i8], ptr %p "),
+        in_body(many("store <4000 x i32> splat (i32 N), ptr %p ")),
+        many("declare void @gN([4000 x i8]) ") + &in_body("call void @g1099()".into()),
+    ] {
+        let error = translate(&text).map(drop).unwrap_err();
+        assert!(error.is_unsupported() && error.to_string().contains("4 million"), "{error}");
+    }
 }
