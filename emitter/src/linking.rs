@@ -3,7 +3,7 @@
 use crate::encode::Fixup;
 use crate::error::{Error, Result};
 use matcher_runtime::Target;
-use matcher_runtime::ir::{Data, Global, GlobalId, GlobalKind, Module, Type};
+use matcher_runtime::ir::{Data, Global, GlobalId, GlobalKind, Linkage, Module, Type};
 
 /// The most bytes of one variable, and of one section.
 pub const MAX_SIZE: u64 = 1 << 31;
@@ -50,10 +50,17 @@ pub struct Variable<'a> {
 }
 
 fn check(global: &Global) -> Result<()> {
-    if global.align.is_power_of_two() && !global.name.contains('\0') {
+    let is_zero = || match &global.kind {
+        GlobalKind::Data { definition, .. } => definition.as_ref().is_none_or(Data::is_zero),
+        _ => false,
+    };
+    let message = if !global.align.is_power_of_two() || global.name.contains('\0') {
+        "a global needs a name with no NUL, and a power of two as its alignment"
+    } else if global.linkage == Linkage::Common && !is_zero() {
+        "only a variable of zeros can be `common`"
+    } else {
         return Ok(());
-    }
-    let message = "a global needs a name with no NUL, and a power of two as its alignment";
+    };
     Err(Error::invalid(message).within(&global.name))
 }
 

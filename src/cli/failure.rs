@@ -58,6 +58,16 @@ pub fn warn(message: impl Display) {
     say(&titled("warning", AnsiColor::Yellow, message));
 }
 
+/// A message that quotes names from the user's file, with their control characters as escapes.
+/// Such a name can then neither pass for another message nor be mistaken for another name.
+pub fn one_line(message: &str) -> String {
+    let shown = |letter: char| match letter.is_control() {
+        true => letter.escape_debug().to_string(),
+        false => letter.into(),
+    };
+    message.chars().map(shown).collect()
+}
+
 fn titled(title: &str, colour: AnsiColor, message: impl Display) -> String {
     let style = colour.on_default().bold();
     let is_hidden = |character: char| character.is_control() && character != '\n';

@@ -1,7 +1,7 @@
 //! An input file, and messages that point at places in it.
 
 use crate::claims::{Use, claim};
-use crate::failure::Failure;
+use crate::failure::{Failure, one_line};
 use crate::text::{Text, Unread};
 use matcher_gen::source::{Diagnostic, Sources, Span};
 use matcher_runtime::mir;
@@ -113,6 +113,7 @@ impl Input {
         let text = self.text[line.clone()].to_owned();
         sources.add_excerpt(self.name.clone(), text, self.line_number(start));
         let mut diagnostic = diagnostic.clone();
+        diagnostic.message = one_line(&diagnostic.message);
         diagnostic.span = span(start - line.start..end.min(line.end) - line.start);
         diagnostic.render(&sources, true)
     }

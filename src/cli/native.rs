@@ -1,6 +1,6 @@
 //! LLVM IR to machine code by our own back end, for `compile` and `run`.
 
-use crate::failure::Failure;
+use crate::failure::{Failure, one_line};
 use crate::input::Input;
 use crate::options::MachineArgs;
 use crate::output;
@@ -45,7 +45,7 @@ impl From<Failure> for Refusal {
 impl From<Refusal> for Failure {
     fn from(refusal: Refusal) -> Failure {
         match refusal {
-            Refusal::Lacks(place, what) => Failure::input(format!("{place}: {what}")),
+            Refusal::Lacks(place, what) => Failure::input(one_line(&format!("{place}: {what}"))),
             Refusal::Fatal(failure) => failure,
         }
     }

@@ -45,5 +45,10 @@ pub fn run(args: Args) -> Result<(), Failure> {
             documents.push(mir::print(rules.target(), &function, name));
         }
     }
-    args.output.write(&documents)
+    match &args.function {
+        Some(name) if documents.is_empty() => {
+            Err(Failure::usage(format!("{} defines no function `{name}`", input.name)))
+        }
+        _ => args.output.write(&documents),
+    }
 }

@@ -245,3 +245,65 @@ fn an_object_that_would_be_huge_is_refused() {
     let zeros = Folder::new("@a = global [1500000000 x i8] zeroinitializer, align 268435456");
     assert!((1..1000).contains(&zeros.gisel("compile in.ll --no-fallback").stdout.len()));
 }
+
+#[test]
+fn a_global_that_no_object_can_hold_is_refused() {
+    let run_first = |name: &str| {
+        let entry = format!("{{ i32, ptr, ptr }} {{ i32 1, ptr {name}, ptr null }}");
+        format!("@llvm.global_ctors = appending global [1 x {{ i32, ptr, ptr }}] [{entry}]")
+    };
+    let compile = "compile in.ll --no-fallback";
+    for (ir, words, what) in [
+        ("@a = common global i32 1", compile, "can be `common`"),
+        ("@a = common global ptr @main", "run in.ll", "can be `common`"),
+        ("define common void @f() { ret void }", compile, "can be `common`"),
+        ("define void @f() section \".bss\" { ret void }", compile, "only zeros"),
+        ("@\"\\01\" = global i32 1", compile, "a name that is empty"),
+        (&format!("@a = global i8 0 {}", run_first("@a")), "run in.ll", "must be a function"),
+        (&format!("declare void @abort() {}", run_first("@abort")), "run in.ll", "must be defined"),
+    ] {
+        let said = Folder::new(&format!("{ir} define i32 @main() {{ ret i32 0 }}")).refusal(words);
+        assert!(said.contains("in.ll:2:") && said.contains(what), "{ir}: {said}");
+    }
+    let unnamed = "@a = global i32 7, section \"\" define i32 @main() { ret i32 0 }";
+    assert!(Folder::new(unnamed).gisel(compile).status.success());
+    assert_eq!(Folder::new(unnamed).gisel("translate in.ll --function g").status.code(), Some(2));
+}
+
+/// A name as IR spells it, and what it stands for.
+const ODD: [&str; 2] = [r"a b\0Aerror: \1B[31m\22é", "a b\nerror: \x1b[31m\"é"];
+
+#[test]
+fn odd_names_stay_text_in_objects_and_listings() {
+    use object::{Object, ObjectSection, ObjectSymbol};
+    let ir = r#"$"ODD" = comdat any
+        @"ODD.data" = global i32 1, section "ODD", comdat($"ODD")
+        declare void @"ODD.callee"(ptr)
+        define void @"ODD"() comdat { call void @"ODD.callee"(ptr @"ODD.data") ret void }"#;
+    let folder = Folder::new(&ir.replace("ODD", ODD[0]));
+    let bytes = folder.gisel("compile in.ll --no-fallback --listing listing").stdout;
+    let file = object::File::parse(&*bytes).unwrap();
+    for ending in ["", ".data", ".callee"] {
+        assert!(file.symbols().any(|own| own.name() == Ok(&format!("{}{ending}", ODD[1]))));
+    }
+    assert!(file.sections().any(|own| own.name() == Ok(ODD[1])));
+    let listing = String::from_utf8(folder.read("listing").unwrap()).unwrap();
+    assert_eq!(listing.matches(&ODD[1].escape_debug().to_string()).count(), 3, "{listing}");
+}
+
+#[test]
+fn odd_names_stay_on_their_line_in_messages() {
+    let huge = "global [2000000000 x i8] zeroinitializer, section \".bss.ODD\"";
+    for ir in [
+        "define void @f() \"ODD\" { ret void }",
+        "define void @f() \"target-cpu\"=\"ODD\" { ret void }",
+        "declare void @\"llvm.ODD\"() define void @f() { call void @\"llvm.ODD\"() ret void }",
+        "@\"\\01ODD\" = global i8 0 @\"ODD\" = global i8 0",
+        "target datalayout = \"ODD\"",
+        "target triple = \"ODD\"",
+        &format!("@a = {huge} @b = {huge}"),
+    ] {
+        let said = Folder::new(&ir.replace("ODD", ODD[0])).refusal("compile in.ll --no-fallback");
+        assert!(said.lines().next().unwrap().contains(r"a b\nerror: \u{1b}[31m"), "{said}");
+    }
+}

@@ -126,7 +126,15 @@ impl<'a> Sections<'a> {
     }
 
     pub fn of_function(&mut self, global: &'a Global) -> Result<usize> {
-        self.of_global(global, ".text", elf::SHF_ALLOC | elf::SHF_EXECINSTR)
+        let section = self.of_global(global, ".text", elf::SHF_ALLOC | elf::SHF_EXECINSTR)?;
+        self.check_contents(section, false)
+    }
+
+    fn check_contents(&self, section: usize, is_zero: bool) -> Result<usize> {
+        if !is_zero && self.all[section].kind == elf::SHT_NOBITS {
+            return Err(Error::invalid("its section can hold only zeros"));
+        }
+        Ok(section)
     }
 
     pub fn of_variable(
@@ -145,10 +153,7 @@ impl<'a> Sections<'a> {
             _ => (if is_zero { ".bss" } else { ".data" }, writable),
         };
         let section = self.of_global(global, name, flags)?;
-        if !is_zero && self.all[section].kind == elf::SHT_NOBITS {
-            return Err(Error::invalid("its section can hold only zeros"));
-        }
-        Ok(section)
+        self.check_contents(section, is_zero)
     }
 
     /// Adds `size` bytes, which start with these.

@@ -1,7 +1,7 @@
 //! Compiles with `llc` on either side of the selector, or if that fails with `llc` alone.
 
 use super::{Args, no_triple, served::Served, wasm32};
-use crate::failure::{Failure, warn};
+use crate::failure::{Failure, one_line, warn};
 use crate::pipeline::{Job, Settings, Stats};
 use crate::rules::{Rules, triple_of};
 use crate::{input::Input, output};
@@ -133,7 +133,7 @@ impl RoundTrip<'_> {
                 early.get(&handover.function).unwrap_or(&handover);
             let place = span.as_ref().map(|span| self.input.location(span.start));
             let place = place.as_ref().unwrap_or(&self.input.name);
-            warn(format!("{place}: `{function}` is left to LLVM: {reason}"));
+            warn(one_line(&format!("{place}: `{function}` is left to LLVM: {reason}")));
         }
     }
 
@@ -178,7 +178,7 @@ impl RoundTrip<'_> {
 }
 
 pub fn left_whole(reason: &str) -> String {
-    format!("the whole module is left to LLVM: {reason}")
+    format!("the whole module is left to LLVM: {}", one_line(reason))
 }
 
 fn gist(complaint: &str) -> &str {

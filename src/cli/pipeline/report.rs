@@ -2,7 +2,7 @@
 
 use super::worker::{Fault, Worker};
 use super::{Job, Pass, Settings};
-use crate::failure::Failure;
+use crate::failure::{Failure, one_line};
 use crate::input::{Input, span};
 use matcher_check::explain::nearest_misses;
 use matcher_gen::source::Diagnostic;
@@ -27,7 +27,8 @@ pub(super) fn fallback(
 ) -> String {
     let line = input.text[input.line_at(bytes.start)].trim();
     let quoted: String = line.chars().take(MAX_QUOTED).collect();
-    format!("{}: `{name}` is marked failedISel: {cause}\n    {quoted}", input.location(bytes.start))
+    let what = one_line(&format!("`{name}` is marked failedISel: {cause}"));
+    format!("{}: {what}\n    {quoted}", input.location(bytes.start))
 }
 
 pub(super) fn faults<P: Pass>(job: &Job, faults: Vec<Fault>, new_pass: impl Fn() -> P) -> Failure {

@@ -76,6 +76,12 @@ pub fn become_program(native: &Native, args: &Args) -> Result<(), Failure> {
         let what = format!("{place}: `{name}` needs a linker to gather its section: use `compile`");
         return Err(Failure::input(what));
     }
+    let mut structors = built.module.constructors.iter().chain(&built.module.destructors);
+    if let Some(own) = structors.find(|own| !built.module[own.function].is_defined()) {
+        let place = native.place_of(Some(&built.module[own.function].name));
+        let what = "a constructor or destructor must be defined in the module: use `compile`";
+        return Err(Failure::input(format!("{place}: {what}")));
+    }
     let is_main = |id: &_| built.module[*id].name == "main";
     let main = built.functions.iter().map(|&(id, _)| id).find(is_main);
     let main = main.ok_or_else(|| {

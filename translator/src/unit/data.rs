@@ -142,6 +142,9 @@ impl Definer<'_, '_> {
             let priority = self.sum(reader, priority)?.number.try_into().unwrap_or(u16::MAX);
             let key = self.sum(reader, key)?.as_global().map(|(key, _)| key);
             let Some((function, _)) = self.sum(reader, function)?.as_global() else { break };
+            if !self.unit.module.facts(function).function {
+                return invalid("a constructor or destructor must be a function").at(entry.span);
+            }
             // The object that defines the key has the entry.
             if key.is_none_or(|key| self.unit.source(key).is_emitted()) {
                 structors.push(Structor { function, priority, key });

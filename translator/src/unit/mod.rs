@@ -225,8 +225,8 @@ fn layout_of(target: &Target, source: &llvm::Module) -> Result<DataLayout> {
 
 fn text_of(bytes: &[u8]) -> Result<String> {
     match core::str::from_utf8(bytes) {
-        Ok(text) if !text.contains('\0') => Ok(text.into()),
-        _ => unsupported("a name that is not UTF-8 or holds a zero byte"),
+        Ok(text) if !text.is_empty() && !text.contains('\0') => Ok(text.into()),
+        _ => unsupported("a name that is empty, is not UTF-8 or holds a zero byte"),
     }
 }
 
@@ -294,7 +294,8 @@ fn place(source: &llvm::Module, global: &llvm::Global, own: &mut Global) -> Resu
     if global.space != 0 || global.dll_storage == Some(llvm::DllStorage::Import) {
         return unsupported("a global in another address space or a DLL");
     }
-    own.section = global.section.as_deref().map(text_of).transpose()?;
+    own.section =
+        global.section.as_deref().filter(|name| !name.is_empty()).map(text_of).transpose()?;
     let Some(name) = &global.comdat else { return Ok(()) };
     match source.comdats.get(name).copied().unwrap_or(Selection::Any) {
         Selection::Any => own.comdat = Some(symbol_name(source, name)?),
