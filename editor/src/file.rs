@@ -12,6 +12,8 @@ pub struct File {
     pub sound: String,
     pub slips: Vec<Slip>,
     line_starts: Vec<usize>,
+    /// After each character that is not ASCII: the offset, and how many UTF-16 units lie before that.
+    wide_ends: Vec<(usize, usize)>,
 }
 
 impl File {
@@ -20,15 +22,26 @@ impl File {
         let ends = text.match_indices(['\n', '\r']).map(|(at, _)| at);
         let ends = ends.filter(|&at| !text[at..].starts_with("\r\n"));
         let line_starts = std::iter::once(0).chain(ends.map(|at| at + 1)).collect();
-        File { path: path.into(), text, sound, slips, line_starts }
+        let (mut wide_ends, mut units) = (vec![(0, 0)], 0);
+        for (at, letter) in text.char_indices() {
+            units += letter.len_utf16();
+            wide_ends.extend((!letter.is_ascii()).then_some((at + letter.len_utf8(), units)));
+        }
+        File { path: path.into(), text, sound, slips, line_starts, wide_ends }
     }
 
     /// The protocol counts columns in UTF-16 units.
     pub fn position(&self, offset: usize) -> Position {
+        let offset = offset.min(self.text.len());
         let line = self.line_starts.partition_point(|&start| start <= offset) - 1;
-        let start = self.line_starts[line];
-        let before = self.text[start..].char_indices().take_while(|(at, _)| start + at < offset);
-        Position::new(line as u32, before.map(|(_, letter)| letter.len_utf16() as u32).sum())
+        let column = self.units_before(offset) - self.units_before(self.line_starts[line]);
+        Position::new(line as u32, column as u32)
+    }
+
+    fn units_before(&self, offset: usize) -> usize {
+        let (end, units) =
+            self.wide_ends[self.wide_ends.partition_point(|own| own.0 <= offset) - 1];
+        units + offset - end
     }
 
     /// A position past the end of its line, or of the text, stands for that end.

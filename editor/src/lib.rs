@@ -13,6 +13,7 @@ mod proofs;
 mod recover;
 mod server;
 mod tokens;
+mod transport;
 mod workspace;
 
 pub use format::format;

@@ -95,11 +95,10 @@ impl Mender {
         match next {
             None => Some(stop),
             Some((Kind::Comma, comma)) => Some(comma + 1),
-            Some((Kind::Word | Kind::Open, next))
-                if self.text[stop..next].contains('\n')
-                    && self.text.as_bytes()[stop].is_ascii_whitespace() =>
-            {
+            Some((Kind::Word | Kind::Open, next)) if self.text[stop..next].contains('\n') => {
                 self.note(stop, "expected `,`");
+                // A comment may stand where the comma goes.
+                self.blank(stop..next);
                 self.text.replace_range(stop..=stop, ",");
                 Some(stop + 1)
             }

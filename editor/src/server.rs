@@ -3,6 +3,7 @@
 use crate::answer::{self, complete, diagnostics, hover, navigate, outline};
 use crate::file::{File, path_of};
 use crate::proofs::{self, Event, Job};
+use crate::transport;
 use crate::workspace::{Document, Workspace};
 use crossbeam_channel::{Sender, select};
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
@@ -13,10 +14,12 @@ use lsp_types::{
 };
 use serde_json::{Value, from_value, json};
 use std::collections::{BTreeMap, BTreeSet};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::{error::Error, path::PathBuf, time::Duration};
 
 type Ended = Result<(), Box<dyn Error + Send + Sync>>;
+
+const GONE: &str = "the editor has gone";
 
 /// How long to wait for another message, so that edits which have piled up are checked once.
 const PAUSE: Duration = Duration::from_millis(2);
@@ -32,13 +35,15 @@ pub struct Options {
 
 /// Serves the editor at the other end of standard input and output, until it says to stop.
 pub fn serve(options: Options) -> Ended {
-    let (connection, threads) = Connection::stdio();
+    let (connection, reader, writer) = transport::stdio();
     let ended = converse(&connection, options);
-    // If the input was at fault, its reader has ended and knows why.
     let has_input = !connection.receiver.try_recv().is_err_and(|error| error.is_disconnected());
     drop(connection);
-    if ended.is_ok() || !has_input {
-        threads.join()?;
+    // If the input was at fault, its reader has ended and knows why.
+    for thread in [Some(writer), (!has_input).then_some(reader)].into_iter().flatten() {
+        // The reason may quote a whole message.
+        let cut_short = |error: std::io::Error| format!("{:.300}", error.to_string());
+        thread.join().unwrap_or_else(|panic| resume_unwind(panic)).map_err(cut_short)?;
     }
     ended
 }
@@ -56,7 +61,11 @@ fn converse(connection: &Connection, options: Options) -> Ended {
         "workspaceSymbolProvider": true,
     });
     let about = json!({"name": "gisel", "version": env!("CARGO_PKG_VERSION")});
-    let (id, _) = connection.initialize_start()?;
+    let (id, _) =
+        connection.initialize_start().map_err(|error| match error.channel_is_disconnected() {
+            true => GONE.into(),
+            false => error.to_string(),
+        })?;
     connection.initialize_finish(id, json!({"capabilities": capabilities, "serverInfo": about}))?;
 
     let (jobs, events) = proofs::start(options.cache.as_ref().map(|cache| cache.join("proofs")))?;
@@ -70,7 +79,7 @@ fn converse(connection: &Connection, options: Options) -> Ended {
             crossbeam_channel::never()
         };
         select! {
-            recv(connection.receiver) -> message => match message.map_err(|_| "the editor has gone")? {
+            recv(connection.receiver) -> message => match message.map_err(|_| GONE)? {
                 Message::Request(request) if connection.handle_shutdown(&request)? => return Ok(()),
                 Message::Request(request) => server.request(request),
                 Message::Notification(own) if own.method == note::Exit::METHOD => {

@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
 
 /// Adds a file, or the rule files in a folder and below. There, links and hidden names are passed by.
 fn gather(path: PathBuf, files: &mut Vec<PathBuf>) -> Result<(), Failure> {
-    let is_profile = |path: &Path| path.ends_with(rule_editor::PROFILE);
+    let is_profile = |path: &Path| path.ends_with(rule_editor::PROFILE) && path.is_file();
     if !path.is_dir() {
         files.extend(Some(path).filter(|path| !is_profile(path)));
         return Ok(());

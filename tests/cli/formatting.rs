@@ -160,5 +160,7 @@ fn the_command_rewrites_only_what_it_can_parse() {
     files.iter().for_each(|(name, old, new)| assert_eq!(folder.read(name), new.unwrap_or(old)));
     folder.run("fmt --check rules/deep").succeeds();
     assert_eq!(folder.run("fmt -").succeeds(), "[\n  A(b),\n]\n");
+    folder.run("fmt --check rules/llc.ron").succeeds();
+    folder.run("fmt --check missing/llc.ron").fails(1, &["cannot read missing/llc.ron"]);
     folder.run("fmt missing.ron").fails(1, &["cannot read missing.ron"]);
 }

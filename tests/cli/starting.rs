@@ -39,6 +39,16 @@ fn new_overwrites_nothing_and_needs_a_name() {
 }
 
 #[test]
+fn the_commands_that_new_suggests_can_be_pasted() {
+    for (path, word) in [("sp ace/x", "'sp ace/x'"), ("a$b/x", "'a$b/x'"), ("-a/x", "./-a/x")] {
+        let folder = Folder::with("");
+        let said = folder.command("new --").arg(path).output().unwrap().stdout;
+        let said = String::from_utf8(said).unwrap();
+        assert!(said.contains(&format!("gisel check --rules {word}\n")), "{said}");
+    }
+}
+
+#[test]
 fn check_reports_as_json() {
     let folder = with_target();
     let report = |status| {

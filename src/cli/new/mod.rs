@@ -1,7 +1,8 @@
 //! `gisel new`.
 
 use crate::{failure::Failure, output};
-use std::{fs, path::PathBuf};
+use std::fs;
+use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
 Example:
@@ -42,13 +43,18 @@ pub fn run(Args { folder }: Args) -> Result<(), Failure> {
     for (file, text) in FILES {
         output::write(Some(&folder.join(file)), &[text.replace(PLACEHOLDER, &name)])?;
     }
-    let sample = folder.join("sample.mir");
-    output::write(
-        None,
-        &[format!(
-            "wrote the target {name}. Try:\n  gisel select --rules {shown} {}\n  gisel check --rules {shown}\n  \
-             gisel verify --rules {shown}\n  gisel fuzz --rules {shown}\n",
-            sample.display()
-        )],
-    )
+    let (rules, sample) = (as_word(&folder), as_word(&folder.join("sample.mir")));
+    let mut text =
+        format!("wrote the target {name}. Try:\n  gisel select --rules {rules} {sample}\n");
+    text.extend(
+        ["check", "verify", "fuzz"].map(|verb| format!("  gisel {verb} --rules {rules}\n")),
+    );
+    output::write(None, &[text])
+}
+
+/// A path as one word of a shell's command, which is no option.
+fn as_word(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    let path = if path.starts_with('-') { format!("./{path}") } else { path.into() };
+    shlex::try_quote(&path).map_or_else(|_| path.clone(), String::from)
 }

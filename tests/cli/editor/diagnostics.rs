@@ -79,6 +79,30 @@ fn a_slip_hides_no_other_fault() {
 }
 
 #[test]
+fn a_rule_that_lacks_only_its_comma_is_still_checked() {
+    let (_folder, mut client) = new_target();
+    let sound = client.open(RULES);
+    for ending in ["", " // x", "// x", "/* x */"] {
+        let text = replaced(&sound, "LI(c)),", &format!("LII(c)){ending}"));
+        let found = summary(&text, &client.edit(RULES, &text));
+        assert!(found.len() == 2 && found[0].1.ends_with("expected `,`"), "{found:?}");
+        assert!(found[1].0.contains("|LII("), "{found:?}");
+    }
+}
+
+#[test]
+fn a_path_that_the_editor_does_not_escape_is_understood() {
+    let (folder, mut client) = new_target();
+    folder.run("new a[1]/toy").succeeds();
+    let uri = client.uri("a[1]/toy/rules.ron");
+    let text = "[Rule(x, G_SUB(a, a), LII(0))]";
+    let document = json!({"uri": uri, "languageId": "ron", "version": 1, "text": text});
+    client.notify("textDocument/didOpen", json!({"textDocument": document}));
+    client.open(RULES);
+    assert_eq!(client.shown("a%5B1%5D/toy/rules.ron").len(), 1);
+}
+
+#[test]
 fn an_unsaved_edit_reaches_other_files_until_it_is_dropped() {
     let (folder, mut client) = new_target();
     let text = replaced(&client.open(MACHINE), "Inst(JUMP,", "Inst(GOTO,");

@@ -44,6 +44,19 @@ fn it_refuses_what_it_cannot_answer_and_stops_when_asked() {
 }
 
 #[test]
+fn a_damaged_stream_ends_it_with_a_reason() {
+    for (stream, reason) in [
+        ("", "the editor has gone"),
+        ("Content-Length: 99999999999999\r\n\r\n", "over 256 MiB"),
+        ("Content-Length: 18446744073709551615\r\n\r\n", "over 256 MiB"),
+        (&"Content-Length".repeat(1000), "header over 4 KiB"),
+        ("Content-Length: 1\r\n\r\n{", "malformed"),
+    ] {
+        Folder::with(stream).run("lsp").fails(1, &[reason]);
+    }
+}
+
+#[test]
 #[ignore = "needs Neovim and z3: run scripts/test"]
 fn neovim_edits_a_target() {
     let folder = Folder::with("");
