@@ -1,25 +1,26 @@
 //! A typed constant for each thing that a target declares.
+//!
+//! Like the table, they are written as text: there are thousands, and tokens take ten times as long.
 
 use super::names::{Scope, quoted};
 use crate::model::{InstDecl, Model, Param};
 use crate::source::Name;
 use matcher_runtime::ir::{Class, opcode};
-use proc_macro2::{Literal, TokenStream};
-use quote::{format_ident, quote};
+use std::fmt::Write;
 
 /// A constant's name, its numbers and its documentation. Only a set has more than one number.
 type Row = (String, Vec<u64>, String);
 
 /// The type of a module's constants.
 enum Of {
-    /// A tuple struct of the runtime: the path of its module, and its name.
-    Struct(TokenStream, &'static str),
-    Integer(TokenStream),
+    /// A tuple struct of the runtime's IR.
+    Struct(&'static str),
+    Integer(&'static str),
     Features,
 }
 
-pub(super) fn modules(model: &Model) -> Vec<TokenStream> {
-    let ir = |name| Of::Struct(quote!(::matcher_runtime::ir), name);
+pub(super) fn modules(model: &Model) -> Vec<String> {
+    let ir = Of::Struct;
     let insts = model.insts.iter().map(|inst| (&inst.name, signature(inst)));
     let generics = model.generics.iter().map(|own| (&own.name, quoted(&own.mir)));
     let opcodes = (opcode::COUNT as u64..).zip(insts.chain(generics));
@@ -40,15 +41,15 @@ pub(super) fn modules(model: &Model) -> Vec<TokenStream> {
         module("class", "The register classes.", ir("Class"), classes),
         module("bank", "The register banks.", ir("Bank"), banks),
         module("reg", "The physical registers.", ir("PhysReg"), registers),
-        module("subreg", "The subregister indices.", Of::Integer(quote!(u8)), subregs),
+        module("subreg", "The subregister indices.", Of::Integer("u8"), subregs),
         module(
             "feature",
             "The features, each with all that it implies.",
             Of::Features,
             features.collect(),
         ),
-        module("intrinsic", "The intrinsics.", Of::Integer(quote!(u16)), intrinsics),
-        module("symbol_flag", "The target flags of symbols.", Of::Integer(quote!(u16)), flags),
+        module("intrinsic", "The intrinsics.", Of::Integer("u16"), intrinsics),
+        module("symbol_flag", "The target flags of symbols.", Of::Integer("u16"), flags),
     ]
 }
 
@@ -64,38 +65,25 @@ fn signature(inst: &InstDecl) -> String {
     quoted(format!("{}{equals}{} {}", list(&inst.results), inst.name, list(&inst.inputs)).trim())
 }
 
-fn module(name: &str, doc: &str, of: Of, rows: Vec<Row>) -> TokenStream {
-    let (ty, import) = match &of {
+fn module(name: &str, doc: &str, of: Of, rows: Vec<Row>) -> String {
+    let (ty, import) = match of {
         // The shared opcodes bring their type along.
-        Of::Struct(path, "Opcode") => (quote!(Opcode), quote!(pub use #path::opcode::*;)),
-        Of::Struct(path, name) => {
-            let ty = format_ident!("{name}");
-            (quote!(#ty), quote!(use #path::#ty;))
-        }
-        Of::Integer(ty) => (ty.clone(), quote!()),
-        Of::Features => (
-            quote!(Features),
-            quote!(
-                use ::matcher_runtime::Features;
-            ),
-        ),
+        Of::Struct(ty @ "Opcode") => (ty, "    pub use ::matcher_runtime::ir::opcode::*;\n".into()),
+        Of::Struct(ty) => (ty, format!("    use ::matcher_runtime::ir::{ty};\n")),
+        Of::Integer(ty) => (ty, String::new()),
+        Of::Features => ("Features", "    use ::matcher_runtime::Features;\n".into()),
     };
+    let allow = "#[allow(dead_code, unused_imports, non_upper_case_globals)]";
+    let mut text = format!("/// {doc}\n{allow}\npub mod {name} {{\n{import}");
     let mut scope = Scope::default();
-    scope.ident("Opcode");
-    let constants = rows.iter().map(|(name, numbers, doc)| {
-        let (name, doc) = (scope.ident(name), format!(" {doc}"));
-        let numbers = numbers.iter().copied().map(Literal::u64_unsuffixed);
-        let value = match of {
-            Of::Struct(..) => quote!(#ty(#(#numbers)*)),
-            Of::Integer(_) => quote!(#(#numbers)*),
-            Of::Features => quote!(#ty::of(&[#(#numbers),*])),
+    scope.name("Opcode");
+    for (name, numbers, doc) in rows {
+        _ = write!(text, "    /// {doc}\n    pub const {}: {ty} = ", scope.name(&name));
+        _ = match of {
+            Of::Struct(_) => writeln!(text, "{ty}({});", numbers[0]),
+            Of::Integer(_) => writeln!(text, "{};", numbers[0]),
+            Of::Features => writeln!(text, "{ty}::of(&{numbers:?});"),
         };
-        quote!(#[doc = #doc] pub const #name: #ty = #value;)
-    });
-    let (name, doc) = (format_ident!("{name}"), format!(" {doc}"));
-    quote! {
-        #[doc = #doc]
-        #[allow(dead_code, unused_imports, non_upper_case_globals)]
-        pub mod #name { #import #(#constants)* }
     }
+    text + "}\n"
 }

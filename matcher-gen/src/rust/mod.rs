@@ -24,7 +24,8 @@ use proc_macro2::TokenStream;
 #[doc(hidden)]
 pub fn emit(model: &Model, target: &Target) -> String {
     let header = "// Written by matcher-gen. Edit the rules, not this file.\n".to_owned();
-    let items = constants::modules(model).into_iter().chain(hooks::items(model)).map(format);
+    let items =
+        constants::modules(model).into_iter().chain(hooks::items(model).into_iter().map(format));
     let mut text: String = [header].into_iter().chain(items).map(|part| part + "\n").collect();
     table::statics(target.table(), &mut text);
     text

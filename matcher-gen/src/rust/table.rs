@@ -2,6 +2,7 @@
 //!
 //! The arrays are written as text: as tokens, a large one takes far longer to print than to compile.
 
+use crate::parallel;
 use matcher_runtime::table::Table;
 use std::fmt::{Debug, Write};
 
@@ -9,6 +10,8 @@ const LINE: usize = 100;
 const INDENT: &str = "        ";
 /// Rows up to this long share lines.
 const SHORT_ROW: usize = 24;
+/// How many rows a thread writes at a time.
+const BATCH: usize = 1024;
 
 /// The enums whose variants an array's rows name. `Debug` prints variants bare, and some names
 /// belong to several enums, so each array imports only its own.
@@ -72,7 +75,7 @@ mod table {{
     static STRINGS: &str = concat!(
 "
     );
-    lines(&pieces.collect::<Vec<_>>(), out);
+    *out += &lines(&pieces.collect::<Vec<_>>());
     *out += "    );\n";
     macro_rules! write_arrays {
         ($($array:ident: $row:ty, $doc:literal;)*) => {$(
@@ -83,7 +86,7 @@ mod table {{
     *out += "}\n";
 }
 
-fn array(name: &str, row: &str, doc: &str, rows: &[impl Debug], out: &mut String) {
+fn array(name: &str, row: &str, doc: &str, rows: &[impl Debug + Sync], out: &mut String) {
     *out += &format!("\n    /// {doc}\n    static {}: &[{row}] =", name.to_uppercase());
     let imports: Vec<_> = enums_of(name).iter().map(|name| format!("{name}::*")).collect();
     let (open, close) = match imports.is_empty() {
@@ -91,15 +94,16 @@ fn array(name: &str, row: &str, doc: &str, rows: &[impl Debug], out: &mut String
         false => (format!(" {{ use {{{}}};", imports.join(", ")), " }"),
     };
     *out += &format!("{open} &[\n");
-    lines(rows, out);
+    let batches = Vec::from_iter(rows.chunks(BATCH));
+    parallel::stream(&batches, rows.len(), |rows| lines(rows), |text| *out += &text);
     *out += &format!("    ]{close};\n");
 }
 
 /// The rows with a comma after each. Short ones share lines.
-fn lines(rows: &[impl Debug], out: &mut String) {
-    let mut line_start = out.len();
+fn lines(rows: &[impl Debug]) -> String {
+    let (mut out, mut line_start) = (String::with_capacity(rows.len() * LINE), 0);
     for row in rows {
-        *out += if out.len() == line_start { INDENT } else { " " };
+        out += if out.len() == line_start { INDENT } else { " " };
         let row_start = out.len();
         let _ = write!(out, "{row:?},");
         if out.len() - row_start > SHORT_ROW || out.len() - line_start + SHORT_ROW >= LINE {
@@ -108,4 +112,5 @@ fn lines(rows: &[impl Debug], out: &mut String) {
         }
     }
     out.extend((out.len() != line_start).then_some('\n'));
+    out
 }

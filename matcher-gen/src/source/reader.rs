@@ -3,16 +3,20 @@
 //! ron parses and validates but tells neither names nor positions, so a cursor follows it through
 //! the text. The cursor only ever passes over what ron has already accepted.
 
-use super::{Diagnostic, Sources, Span, Term, TermKind};
+use super::{Diagnostic, Name, Sources, Span, Term, TermKind};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
-use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use std::ops::RangeInclusive;
+use serde::de::{self, DeserializeSeed, Deserializer, EnumAccess, IgnoredAny, MapAccess};
+use serde::de::{SeqAccess, VariantAccess, Visitor};
+use std::{borrow::Cow, ops::RangeInclusive};
 
 /// How deeply brackets may nest.
 pub const MAX_DEPTH: usize = 64;
 /// The size of the largest rule file.
 pub const MAX_FILE_BYTES: usize = 64 << 20;
+
+/// So many keys of a map are compared with each other, and the rest are hashed.
+const FEW_KEYS: usize = 12;
 
 /// The words that RON does not take for names.
 pub(super) const RESERVED: [&str; 10] =
@@ -21,12 +25,12 @@ pub(super) const RESERVED: [&str; 10] =
 /// Reads the list that makes up a file.
 pub fn read(sources: &Sources, file: u32) -> Result<Vec<Term>, Diagnostic> {
     let text = sources.text(file);
-    let mut cursor = Cursor { text, file, at: 0, depth: 0, fault: None };
+    let mut cursor = Cursor { text, file, ..Cursor::default() };
     if text.len() > MAX_FILE_BYTES {
         let message = format!("the file is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20);
         return Err(Diagnostic::new(cursor.span(0, 0), message));
     }
-    cursor.skip(&[]);
+    cursor.skip(b"");
     if !cursor.rest().starts_with('[') {
         let here = cursor.span(cursor.at, cursor.at);
         return Err(Diagnostic::new(here, "a rule file is a list: expected `[`"));
@@ -41,6 +45,7 @@ pub fn read(sources: &Sources, file: u32) -> Result<Vec<Term>, Diagnostic> {
     }
 }
 
+#[derive(Default)]
 struct Cursor<'a> {
     text: &'a str,
     file: u32,
@@ -48,6 +53,11 @@ struct Cursor<'a> {
     depth: usize,
     /// A fault of ours, which ron's error type cannot carry.
     fault: Option<Diagnostic>,
+    /// A file says few names many times.
+    names: FxHashMap<&'a str, Name>,
+    /// The parts so far of all the lists and maps that are open.
+    items: Vec<Term>,
+    entries: Vec<(Term, Term)>,
 }
 
 impl<'a> Cursor<'a> {
@@ -60,27 +70,43 @@ impl<'a> Cursor<'a> {
     }
 
     /// Passes white space, comments and any of `separators`.
-    fn skip(&mut self, separators: &[char]) {
+    fn skip(&mut self, separators: &[u8]) {
+        let is_space = |c: &char| c.is_whitespace() || matches!(c, '\u{200e}' | '\u{200f}');
         loop {
-            let rest = self.rest().trim_start_matches(|c: char| {
-                c.is_whitespace() || matches!(c, '\u{200e}' | '\u{200f}') || separators.contains(&c)
-            });
-            self.at = self.text.len() - rest.len();
-            if rest.starts_with("//") {
-                self.at += rest.find('\n').unwrap_or(rest.len());
-            } else if rest.starts_with("/*") {
-                self.at += block_comment_length(rest.as_bytes());
-            } else {
-                return;
-            }
+            self.at += match self.text.as_bytes().get(self.at..).unwrap_or_default() {
+                [b' ' | b'\t'..=b'\r', ..] => 1,
+                [own @ (b',' | b':'), ..] if separators.iter().any(|other| other == own) => 1,
+                rest @ [b'/', b'/', ..] => self.rest().find('\n').unwrap_or(rest.len()),
+                rest @ [b'/', b'*', ..] => block_comment_length(rest),
+                [0x80..=0xff, ..] => match self.rest().chars().next().filter(is_space) {
+                    Some(space) => space.len_utf8(),
+                    None => return,
+                },
+                _ => return,
+            };
         }
     }
 
-    fn take_while(&mut self, belongs: impl Fn(char) -> bool) -> &'a str {
+    /// `belongs` takes all bytes outside ASCII, or none.
+    fn take_while(&mut self, belongs: impl Fn(u8) -> bool) -> &'a str {
         let rest = self.rest();
-        let taken = &rest[..rest.find(|c| !belongs(c)).unwrap_or(rest.len())];
+        let taken = &rest[..rest.bytes().position(|own| !belongs(own)).unwrap_or(rest.len())];
         self.at += taken.len();
         taken
+    }
+
+    fn name(&mut self, text: &'a str) -> Name {
+        self.names.entry(text).or_insert_with(|| text.into()).clone()
+    }
+
+    fn is_at_key(&mut self) -> bool {
+        let start = self.at;
+        self.skip(b"");
+        let has_name = !self.take_while(is_letter).is_empty();
+        self.skip(b"");
+        let is_key = has_name && self.rest().starts_with(':');
+        self.at = start;
+        is_key
     }
 
     fn fail<T, E: de::Error>(&mut self, fault: Diagnostic) -> Result<T, E> {
@@ -107,17 +133,17 @@ impl<'a> Cursor<'a> {
         ron: D,
         is_key: bool,
     ) -> Result<Term, D::Error> {
-        self.skip(&[',', ':']);
+        self.skip(b",:");
         let (start, rest) = (self.at, self.rest());
         if rest.starts_with('"') || rest.starts_with("r\"") || rest.starts_with("r#") {
             return self.string(ron);
         }
-        let kind = if rest.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) {
-            self.number(ron)?
-        } else if rest.starts_with(['[', '(', '{']) {
-            self.compound(ron)?
-        } else {
-            self.named(ron, is_key)?
+        let kind = match rest.bytes().next() {
+            Some(b'0'..=b'9' | b'+' | b'-' | b'.') => self.number(ron)?,
+            Some(b'[') => self.compound(|own| ron.deserialize_seq(own))?,
+            Some(b'{') => self.compound(|own| ron.deserialize_map(own))?,
+            Some(b'(') => self.compound(|own| ron.deserialize_any(own))?,
+            _ => self.named(ron, is_key)?,
         };
         Ok(Term { span: self.span(start, self.at), kind })
     }
@@ -125,7 +151,7 @@ impl<'a> Cursor<'a> {
     /// A string's span is that of its quotes, so that offsets into a raw string hold too.
     fn string<'de, D: Deserializer<'de>>(&mut self, ron: D) -> Result<Term, D::Error> {
         let value = String::deserialize(ron)?;
-        let prefix = self.take_while(|c| c != '"').len();
+        let prefix = self.take_while(|byte| byte != b'"').len();
         let start = self.at;
         let mut length = value.len();
         if prefix == 0 {
@@ -142,9 +168,12 @@ impl<'a> Cursor<'a> {
 
     fn number<'de, D: Deserializer<'de>>(&mut self, ron: D) -> Result<TermKind, D::Error> {
         let start = self.at;
-        let text = self.take_while(|c| c.is_ascii_alphanumeric() || "+-._=".contains(c));
+        let text =
+            self.take_while(|own| is_letter(own) || matches!(own, b'+' | b'-' | b'.' | b'='));
         let span = self.span(start, self.at);
-        if text.contains("..=") {
+        if text.bytes().all(|own| own.is_ascii_digit() || own == b'b') {
+            i128::deserialize(ron).map(TermKind::Int)
+        } else if text.contains("..=") {
             let Ok(range) = RangeInclusive::<i128>::deserialize(ron) else {
                 return self.fail(Diagnostic::new(span, "a range is two integers, as in `0..=31`"));
             };
@@ -166,9 +195,9 @@ impl<'a> Cursor<'a> {
         is_key: bool,
     ) -> Result<TermKind, D::Error> {
         let start = self.at;
-        let name = self.take_while(|c| c.is_ascii_alphanumeric() || c == '_');
+        let name = self.take_while(is_letter);
         let end = self.at;
-        let continues = |c: char| "\"'".contains(c) || !c.is_ascii() && !c.is_whitespace();
+        let continues = |c: char| matches!(c, '"' | '\'') || !c.is_ascii() && !c.is_whitespace();
         if name.is_empty() || self.rest().starts_with(continues) {
             let fault = match self.rest().chars().next() {
                 Some(found) => format!("unexpected {found:?}"),
@@ -178,7 +207,7 @@ impl<'a> Cursor<'a> {
         }
         if is_key {
             ron.deserialize_identifier(IgnoredAny)?;
-            return Ok(TermKind::Name(name.into()));
+            return Ok(TermKind::Name(self.name(name)));
         }
         match name {
             "true" | "false" => return bool::deserialize(ron).map(TermKind::Bool),
@@ -187,34 +216,43 @@ impl<'a> Cursor<'a> {
                 let message = format!("`{name}` is reserved in RON and cannot be a name");
                 return self.fail(Diagnostic::new(self.span(start, end), message));
             }
-            _ => self.skip(&[]),
+            _ => self.skip(b""),
         }
         if !self.rest().starts_with('(') {
             self.at = end;
-            ron.deserialize_any(IgnoredAny)?;
-            return Ok(TermKind::Name(name.into()));
+            ron.deserialize_identifier(IgnoredAny)?;
+            return Ok(TermKind::Name(self.name(name)));
         }
         let open = self.at;
-        let arguments = match self.compound(ron)? {
+        let arguments = match self.compound(|own| ron.deserialize_enum("", &[], own))? {
             TermKind::List(arguments) => arguments,
             kind => [Term { span: self.span(open, self.at), kind }].into(),
         };
-        Ok(TermKind::Call(name.into(), arguments))
+        Ok(TermKind::Call(self.name(name), arguments))
     }
 
-    fn compound<'de, D: Deserializer<'de>>(&mut self, ron: D) -> Result<TermKind, D::Error> {
+    /// What `parts` finds within the brackets that start here. ron is told what to expect, since
+    /// it takes long to find that out.
+    fn compound<E: de::Error>(
+        &mut self,
+        parts: impl FnOnce(&mut Self) -> Result<TermKind, E>,
+    ) -> Result<TermKind, E> {
         if self.depth == MAX_DEPTH {
             let message = format!("terms nest deeper than the limit of {MAX_DEPTH}");
             return self.fail(Diagnostic::new(self.span(self.at, self.at + 1), message));
         }
         self.at += 1;
         self.depth += 1;
-        let kind = ron.deserialize_any(&mut *self)?;
+        let kind = parts(self)?;
         self.depth -= 1;
-        self.skip(&[',']);
+        self.skip(b",");
         self.at += 1;
         Ok(kind)
     }
+}
+
+fn is_letter(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_'
 }
 
 /// The length of the comment that `text` starts with, those nested in it included.
@@ -259,31 +297,62 @@ impl<'de> Visitor<'de> for &mut Cursor<'_> {
         Ok(TermKind::List([].into()))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<TermKind, A::Error> {
-        let mut terms = Vec::new();
-        while let Some(term) = items.next_element_seed(&mut *self)? {
-            terms.push(term);
+    /// A call.
+    fn visit_enum<A: EnumAccess<'de>>(self, call: A) -> Result<TermKind, A::Error> {
+        let (_, arguments) = call.variant_seed(Head)?;
+        match self.is_at_key() {
+            true => arguments.struct_variant(&[], self),
+            false => arguments.tuple_variant(0, self),
         }
-        Ok(TermKind::List(terms.into()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<TermKind, A::Error> {
+        let start = self.items.len();
+        while let Some(term) = items.next_element_seed(&mut *self)? {
+            self.items.push(term);
+        }
+        Ok(TermKind::List(self.items.drain(start..).collect()))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut items: A) -> Result<TermKind, A::Error> {
-        let (mut entries, mut seen) = (Vec::new(), FxHashMap::default());
+        let (start, mut later) = (self.entries.len(), FxHashMap::default());
         while let Some(key) = items.next_key_seed(Key(self))? {
-            let text = match &key.kind {
-                TermKind::Name(text) | TermKind::Str(text) => text.clone(),
-                TermKind::Int(number) => number.to_string().into(),
-                _ => {
-                    let message = "a key is a name, an integer or a string";
-                    return self.fail(Diagnostic::new(key.span, message));
-                }
+            let Some(text) = key_text(&key) else {
+                let message = "a key is a name, an integer or a string";
+                return self.fail(Diagnostic::new(key.span, message));
             };
-            if let Some(first) = seen.insert(text.clone(), key.span) {
+            let earlier = &self.entries[start..];
+            let mut few = earlier.iter().take(FEW_KEYS).map(|own| &own.0);
+            let first = match few.find(|own| key_text(own).as_ref() == Some(&text)) {
+                None if earlier.len() >= FEW_KEYS => later.insert(text.to_string(), key.span),
+                found => found.map(|own| own.span),
+            };
+            if let Some(first) = first {
                 let fault = Diagnostic::new(key.span, format!("the key `{text}` is given twice"));
                 return self.fail(fault.label(first, "first given here"));
             }
-            entries.push((key, items.next_value_seed(&mut *self)?));
+            let value = items.next_value_seed(&mut *self)?;
+            self.entries.push((key, value));
         }
-        Ok(TermKind::Map(entries.into()))
+        Ok(TermKind::Map(self.entries.drain(start..).collect()))
+    }
+}
+
+fn key_text(key: &Term) -> Option<Cow<'_, str>> {
+    match &key.kind {
+        TermKind::Name(text) | TermKind::Str(text) => Some(Cow::Borrowed(text)),
+        TermKind::Int(number) => Some(number.to_string().into()),
+        _ => None,
+    }
+}
+
+/// The name of a call, which the cursor has already passed.
+struct Head;
+
+impl<'de> DeserializeSeed<'de> for Head {
+    type Value = IgnoredAny;
+
+    fn deserialize<D: Deserializer<'de>>(self, ron: D) -> Result<IgnoredAny, D::Error> {
+        ron.deserialize_identifier(IgnoredAny)
     }
 }

@@ -36,6 +36,11 @@ fn faults_are_located() {
     for (text, message, place) in [
         ("", "expected `[`", "1:1"),
         ("[{a: 1,\n a: 2}]", "given twice", "2:2"),
+        (
+            "[{a:0,b:0,c:0,d:0,e:0,f:0,g:0,h:0,i:0,j:0,k:0,l:0,1:0,\n\"1\": 2}]",
+            "given twice",
+            "2:1",
+        ),
         ("[F(a, size: 4)]", "invalid RON", "1:11"),
         ("[0..4]", "both its ends", "1:2"),
         ("[None]", "reserved", "1:2"),

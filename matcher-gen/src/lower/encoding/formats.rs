@@ -210,22 +210,25 @@ impl<'a> Compiler<'a> {
     }
 
     /// A value at its field's width, and the test that nothing of it is lost.
-    fn fit(&self, value: &Expr, field: &Field) -> (Expr, Test) {
+    fn fit(&mut self, value: &Expr, field: &Field) -> (Expr, Test) {
         let (width, is_signed) = match *field {
             Field::Unsigned(width) => (width, false),
             Field::Signed(width) => (width, true),
             _ => return (value.clone(), Test::ALWAYS),
         };
-        let extend = if is_signed { Graph::sext } else { Graph::zext };
-        let fits = if value.width() <= width {
-            Test::ALWAYS
-        } else if is_signed {
-            let range = (i64::MIN >> (64 - width), i64::MAX >> (64 - width));
-            Test::fits(&resized(value, 64, extend), range, &self.inputs)
-        } else {
-            Test::fits(value, (0, i64::MAX >> (63 - width)), &self.inputs)
-        };
-        (resized(value, width, extend), fits)
+        let (extend, inputs) = (if is_signed { Graph::sext } else { Graph::zext }, &self.inputs);
+        let fitted = self.fitted.entry((value.clone(), width, is_signed)).or_insert_with(|| {
+            let fits = if value.width() <= width {
+                Test::ALWAYS
+            } else if is_signed {
+                let range = (i64::MIN >> (64 - width), i64::MAX >> (64 - width));
+                Test::fits(&resized(value, 64, extend), range, inputs)
+            } else {
+                Test::fits(value, (0, i64::MAX >> (63 - width)), inputs)
+            };
+            (resized(value, width, extend), fits)
+        });
+        fitted.clone()
     }
 }
 

@@ -10,7 +10,7 @@ pub use formats::Format;
 use super::Lowerer;
 use super::names::already_reported;
 use super::terms::{Checked, fault};
-use crate::encoding::{Encodings, Inputs, Rows, Sequence};
+use crate::encoding::{Encodings, Inputs, Rows, Sequence, Test};
 use crate::expr::Expr;
 use crate::graph::pools::Runs;
 use crate::model::InstDecl;
@@ -35,6 +35,10 @@ struct Compiler<'a> {
     operands: Runs<EncodedOperand>,
     numbers: Runs<u16>,
     classes: FxHashMap<Class, operands::Numbering>,
+    /// Whether some bits of its number tell each register of a class from the others.
+    telling_bits: FxHashMap<(Class, u64), bool>,
+    /// What each value has become in a field of some width, with or without a sign.
+    fitted: FxHashMap<(Expr, u32, bool), (Expr, Test)>,
     /// What each call of a format has given. Most calls are made by many instructions.
     calls: FxHashMap<(Name, Vec<Expr>), Sequence>,
     depth: usize,
@@ -61,6 +65,8 @@ impl Lowerer {
             operands: Runs::default(),
             numbers: Runs::default(),
             classes: FxHashMap::default(),
+            telling_bits: FxHashMap::default(),
+            fitted: FxHashMap::default(),
             calls: FxHashMap::default(),
             depth: 0,
             effort: 0,

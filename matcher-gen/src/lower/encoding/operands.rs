@@ -110,12 +110,16 @@ impl Compiler<'_> {
 
     /// What the operands must meet beyond their rows and the encoding's own conditions.
     pub(super) fn guards(
-        &self,
+        &mut self,
         inst: &InstDecl,
         ids: &[u32],
         sequence: &Sequence,
         span: Span,
     ) -> Checked<Test> {
+        let params = inst.results.iter().chain(&inst.inputs).zip(sequence.reads);
+        let is_partly_read: Vec<_> = params
+            .map(|(param, read)| read != 0 && read != u64::MAX && !self.tells_apart(param, read))
+            .collect();
         let (inputs, mut all) = (&self.inputs, Test::ALWAYS);
         let value = |slot: usize| Bits::input(inputs, ids[slot]);
         for &(input, result) in &inst.ties {
@@ -137,7 +141,7 @@ impl Compiler<'_> {
                 all.require(test);
             }
             // The bits that the encoding passes over must hold nothing, unless the rest say it all.
-            if read != 0 && read != u64::MAX && !self.tells_apart(param, read) {
+            if is_partly_read[slot] {
                 let field = ones_up_to(read) as i64;
                 let range =
                     if input.range.0 < 0 { (!(field >> 1), field >> 1) } else { (0, field) };
@@ -153,15 +157,16 @@ impl Compiler<'_> {
     }
 
     /// Whether an operand is always a register, and these bits of its number say which.
-    fn tells_apart(&self, param: &Param, bits: u64) -> bool {
-        let model = &self.lowerer.model;
-        param.kind.class.filter(|_| param.kind.imm.is_none() && !param.kind.any).is_some_and(
-            |class| {
-                let mut seen = rustc_hash::FxHashSet::default();
-                let mut numbers = model.members(class).filter_map(|reg| model.number(reg));
-                numbers.all(|number| seen.insert(u64::from(number) & bits))
-            },
-        )
+    fn tells_apart(&mut self, param: &Param, bits: u64) -> bool {
+        let (model, kind) = (&self.lowerer.model, param.kind);
+        let Some(class) = kind.class.filter(|_| kind.imm.is_none() && !kind.any) else {
+            return false;
+        };
+        *self.telling_bits.entry((class, bits)).or_insert_with(|| {
+            let mut seen = rustc_hash::FxHashSet::default();
+            let mut numbers = model.members(class).filter_map(|reg| model.number(reg));
+            numbers.all(|number| seen.insert(u64::from(number) & bits))
+        })
     }
 
     fn is_no_number(&self, operand: usize) -> Test {

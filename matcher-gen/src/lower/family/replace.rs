@@ -1,8 +1,8 @@
 //! Rewrites a term: names give way to what they stand for, and calls to their definitions' bodies.
 
 use super::scope::Scope;
-use super::text::Reading;
-use super::{Families, MAX_CALL_DEPTH};
+use super::text::{Reading, is_boundary};
+use super::{FORMS, Families, MAX_CALL_DEPTH};
 use crate::lower::terms::{Checked, fault};
 use crate::source::{Span, Term, TermKind};
 
@@ -82,6 +82,13 @@ impl Families {
     }
 
     pub(super) fn replace_at(&self, term: &Term, scope: &Scope, place: Place) -> Checked<Term> {
+        // Most of what is written outside families stays as it is, and can be shared.
+        if scope.is_empty()
+            && place.depth <= 1
+            && let Some(size) = self.size_if_fixed(term, scope)
+        {
+            return self.spend(size, term.span).map(|()| term.clone());
+        }
         let (mut last, mut count) = (None, 0);
         self.replace_into(term, scope, place, &mut |term| (last, count) = (Some(term), count + 1))?;
         match last {
@@ -91,6 +98,24 @@ impl Families {
                 "one term is needed here; `For` belongs in a list, a pattern or an output",
             ),
         }
+    }
+
+    /// What a term costs, if it is sure that nothing in it is replaced.
+    fn size_if_fixed(&self, term: &Term, scope: &Scope) -> Option<usize> {
+        let is_fixed = |word: &str| !self.is_replaced(word, scope, false);
+        let size = |term| self.size_if_fixed(term, scope);
+        let within = match &term.kind {
+            TermKind::Name(name) => is_fixed(name).then_some(0),
+            TermKind::Str(text) => text.split(is_boundary).all(is_fixed).then_some(text.len() / 64),
+            TermKind::Call(head, _) if FORMS.contains(&&**head) || self.declares(head) => None,
+            TermKind::Call(head, _) if !is_fixed(head) => None,
+            TermKind::Call(_, parts) | TermKind::List(parts) => parts.iter().map(size).sum(),
+            TermKind::Map(entries) => {
+                entries.iter().map(|(key, value)| Some(size(key)? + size(value)?)).sum()
+            }
+            _ => Some(0),
+        };
+        Some(1 + within?)
     }
 
     /// Gives `out` what a term becomes. That is one term, unless it is a `For`.

@@ -70,7 +70,7 @@ impl Families {
         self.look_up(piece, scope, span)
     }
 
-    fn is_replaced(&self, word: &str, scope: &Scope, is_plain: bool) -> bool {
+    pub(super) fn is_replaced(&self, word: &str, scope: &Scope, is_plain: bool) -> bool {
         pieces(word)
             .any(|piece| !matches!(self.meaning(piece, scope, is_plain, Span::default()), Ok(None)))
     }
