@@ -54,6 +54,8 @@ pub struct Options {
     pub big_endian: bool,
     /// The generic opcodes that the rule language has built in.
     pub shapes: Map<String, Shape>,
+    /// Its keywords and functions.
+    pub words: Set<String>,
     /// What TableGen lacks, from a target for the same machine. It may be empty.
     pub lender: Lender,
     /// The names that [`OWN_FILE`] declares, if it exists.

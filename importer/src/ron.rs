@@ -8,6 +8,10 @@ const RESERVED: &str = "true false None Some inf NaN as async await break const 
     unsafe use where while abstract become box final gen macro override priv typeof unsized virtual yield \
     any atomic not_atomic unordered monotonic acquire release acq_rel seq_cst system single_thread";
 
+/// The words of the rule language that are no declaration, function or keyword of patterns.
+const WORDS: &str = "true false None Some inf NaN imm symbol frame block float noreg any \
+    All Any Not Pic OptSize Pointer First Only Has Refer";
+
 fn joined(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let mut parts = parts.into_iter();
     let first = parts.next().map(|own| own.as_ref().to_owned()).unwrap_or_default();
@@ -46,7 +50,15 @@ pub fn call(
 }
 
 pub fn string(text: &str) -> String {
-    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+    let mut quoted = String::from('"');
+    for letter in text.chars() {
+        match letter {
+            '\\' | '"' => quoted.extend(['\\', letter]),
+            _ if letter.is_control() && letter != '\n' => quoted.extend(letter.escape_unicode()),
+            _ => quoted.push(letter),
+        }
+    }
+    quoted + "\""
 }
 
 /// Any text as lines of a comment.
@@ -62,15 +74,51 @@ pub fn capital(word: &str) -> String {
     letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect()
 }
 
-pub fn identifier(text: &str) -> String {
+/// The letters and digits of any text, as a name.
+pub fn word(text: &str) -> String {
     let pieces =
         text.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|own| !own.is_empty());
     let name = pieces.collect::<Vec<_>>().join("_");
-    match name.starts_with(|first: char| first.is_ascii_alphabetic()) {
-        true if RESERVED.split(' ').any(|word| word == name) => name + "_",
-        true => name,
-        false => format!("x{name}"),
+    if name.starts_with(|first: char| first.is_ascii_alphabetic()) {
+        name
+    } else {
+        format!("x{name}")
     }
+}
+
+/// A [`word`] that can stand in an expression.
+pub fn identifier(text: &str) -> String {
+    let name = word(text);
+    if RESERVED.split(' ').any(|word| word == name) { name + "_" } else { name }
+}
+
+/// Whether RON reads it as a name.
+pub fn is_name(text: &str) -> bool {
+    text.bytes().all(|letter| letter.is_ascii_alphanumeric() || letter == b'_')
+        && text.starts_with(|first: char| !first.is_ascii_digit())
+        && !["true", "false", "None", "Some", "inf", "NaN"].contains(&text)
+}
+
+/// Whether it is one such as `s32`, `p0` or `nxv4s32`.
+fn is_type(name: &str) -> bool {
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|own| own.is_ascii_digit());
+    name.split_once(['s', 'p']).is_some_and(|(vector, bits)| {
+        let lanes = vector.strip_prefix("nx").unwrap_or(vector).strip_prefix('v');
+        is_number(bits) && (vector.is_empty() || lanes.is_some_and(is_number))
+    })
+}
+
+/// Whether it already means a type, a kind of operand or a condition.
+pub fn is_taken(name: &str) -> bool {
+    is_type(name) || WORDS.split(' ').any(|word| word == name)
+}
+
+/// A name with as many underscores after it as make it free.
+pub fn free(mut name: String, is_used: impl Fn(&str) -> bool) -> String {
+    while is_taken(&name) || is_used(&name) {
+        name.push('_');
+    }
+    name
 }
 
 /// Distinct names of variables or operands.
@@ -80,9 +128,7 @@ pub struct Names(Set<String>);
 impl Names {
     pub fn add(&mut self, wish: &str) -> String {
         let mut stem = identifier(&wish.to_lowercase());
-        let is_number =
-            |text: &str| !text.is_empty() && text.bytes().all(|digit| digit.is_ascii_digit());
-        if stem.strip_prefix(['s', 'p']).is_some_and(is_number) {
+        if is_type(&stem) {
             stem += "_";
         }
         // With a plain number, `s` and `p` would be types.

@@ -1,7 +1,7 @@
 //! `gisel import`, on a made-up target. `tests/targets` imports LLVM's.
 
 use crate::{document, folder::Folder};
-use std::fs;
+use std::{fs, process::Command};
 
 const IMPORT: &str = "import toy.td -I /usr/lib/llvm-22/include -o toy";
 
@@ -38,6 +38,7 @@ fn a_target_is_imported_completed_and_imported_again() {
     for piece in [
         "this reads memory, and the pattern does not",
         "`ADD_2` can never fire",
+        "        Rule(LOAD_2, s32(G_AND(a, 7)), LOAD(a, 0)",
         "ToyISD::UNMAPPED",
     ] {
         assert!(report.contains(piece), "{piece}\n{report}");
@@ -90,6 +91,63 @@ fn a_target_is_imported_completed_and_imported_again() {
     fs::remove_file(folder.path("toy/rules/arithmetic.ron")).unwrap();
     folder.run(IMPORT).succeeds();
     assert!(files()[0] == before[0] && files()[2].contains("-4..=3"));
+
+    // What is defined no longer waits, and a name that is newer than own.ron is in the report.
+    edit(&folder, "toy.td", "isInt<3>(Imm)", "isSmall(Imm)");
+    assert!(folder.run(IMPORT).succeeds().contains("imported 8 of 10 patterns"));
+    let report = folder.read("toy/report.md");
+    assert!(report.contains("Immediate(simm4, ") && !report.contains("### renderLog"), "{report}");
+}
+
+#[test]
+#[ignore = "needs LLVM: run scripts/test"]
+#[cfg(unix)]
+fn links_and_the_list_are_not_replaced() {
+    let folder = toy();
+    folder.run(IMPORT).succeeds();
+    fs::rename(folder.path("toy/immediates.ron"), folder.path("shared.ron")).unwrap();
+    std::os::unix::fs::symlink("../shared.ron", folder.path("toy/immediates.ron")).unwrap();
+    let notes = folder.read("toy/imported.txt") + "Imported on Monday.\n";
+    fs::write(folder.path("toy/imported.txt"), &notes).unwrap();
+    edit(&folder, "toy.td", "isInt<4>", "isInt<3>");
+    folder.run(IMPORT).fails(1, &["nothing was written", "imported.txt, immediates.ron"]);
+    assert!(folder.path("toy/immediates.ron").is_symlink());
+    assert_eq!(folder.read("toy/imported.txt"), notes);
+}
+
+#[test]
+#[ignore = "needs LLVM: run scripts/test"]
+fn odd_names_are_changed_or_reported() {
+    let folder = toy();
+    fs::write(folder.path("toy.td"), include_str!("odd.td")).unwrap();
+    let summary = folder.run(IMPORT).succeeds();
+    assert!(summary.contains("imported 11 of 15 patterns"), "{summary}");
+    let report = folder.read("toy/report.md");
+    for piece in [
+        "`Sub` is built in",
+        "`Some` cannot be declared",
+        "`with.dot` cannot be declared",
+        "Imm is imm_",
+        "S32 is s32_",
+        "The same rule as another (1)",
+    ] {
+        assert!(report.contains(piece), "{piece}\n{report}");
+    }
+    assert!(!report.contains("TYPE is") && !report.contains("anonymous"), "{report}");
+    assert!(folder.read("toy/features.ron").contains("\"untested\""));
+    assert!(folder.read("toy/opcodes.ron").contains("Generic(MARK, "));
+    assert!(folder.read("toy/spare/intrinsics.ron").contains("\"llvm.odd.unused\""));
+    edit(
+        &folder,
+        "toy/own.ron",
+        "// Immediate(is_pow2_imm,",
+        "Include(\"spare.ron\"), Immediate(is_pow2_imm,",
+    );
+    assert_eq!(selected(&folder, "0\n%3:gprb(s32) = G_MUL %0, %2", "").unwrap(), "MULI %0, 0");
+    assert_eq!(selected(&folder, "9\n%3:gprb(s32) = G_ADD %0, %2", "").unwrap(), "ADDI %0, 9");
+    let load = "2\n%4:gprb(s32) = G_SHL %0, %2\n%5:gprb(p0) = G_PTR_ADD %1, %4\n\
+                %3:gprb(s32) = G_LOAD %5(p0) :: (load (s32))";
+    assert!(selected(&folder, load, "").unwrap().starts_with("LOAD %1, %0"));
 }
 
 #[test]
@@ -98,6 +156,7 @@ fn a_faulty_file_is_located() {
     let folder = toy();
     edit(&folder, "toy.td", "Three<6, GPR>", "Three<6, Missing>");
     folder.run(IMPORT).fails(1, &["failed on toy.td", "toy.td:42:", "Missing"]);
+    folder.run("import . -o toy").fails(1, &["cannot read ."]);
     assert!(!folder.path("toy").exists());
 }
 
@@ -109,11 +168,17 @@ fn a_missing_or_other_tablegen_is_named() {
         .run(&format!("{IMPORT} --tblgen ./absent"))
         .fails(1, &["cannot run ./absent", "install LLVM 22"]);
     folder.run("import absent.td -o toy").fails(1, &["cannot read absent.td"]);
-    // A file that this process has just written may still be open in a child of another test.
-    let script = "printf '#!/bin/sh\\necho LLVM version 14.0.6\\n' > old; chmod +x old";
-    std::process::Command::new("sh").args(["-c", script]).current_dir(&folder.0).status().unwrap();
-    folder
-        .run(&format!("{IMPORT} --tblgen ./old"))
-        .fails(1, &["is from LLVM 14.0.6", "only LLVM 22"]);
+    let mock = |name: &str, body: &str| {
+        // A file that this process has just written may still be open in a child of another test.
+        let script = format!("printf '#!/bin/sh\\n%s\\n' '{body}' > {name}; chmod +x {name}");
+        Command::new("sh").args(["-c", &script]).current_dir(&folder.0).status().unwrap();
+        folder.run(&format!("{IMPORT} --tblgen ./{name}"))
+    };
+    mock("old", "echo LLVM version 14.0.6").fails(1, &["is from LLVM 14.0.6", "only LLVM 22"]);
+    let honest = "echo LLVM version 22.1.0; [ $1 = --version ] && exit";
+    let strange = format!("{honest}; while [ $1 != -o ]; do shift; done; echo strange > $2");
+    mock("strange", &strange).fails(1, &["gave no records", "LLVM 22"]);
+    let crashing = format!("{honest}; [ $1 = -gen-global-isel ] && kill -KILL $$; {strange}");
+    mock("crashing", &crashing).fails(1, &["with -gen-global-isel (signal: 9", "--no-patterns"]);
     assert!(!folder.path("toy").exists());
 }

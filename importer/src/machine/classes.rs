@@ -71,8 +71,9 @@ impl<'a> Classes<'a> {
                 let within = class.superclasses.iter().filter_map(|outer| all.get_index_of(outer));
                 let within = within.filter(|&outer| all[outer].bits == bits).collect();
                 class.members.iter().for_each(|&own| holders[own].push(all.len()));
+                let is_used = |name: &str| all.values().any(|other| other.name == name);
                 let (name, members) =
-                    (ron::identifier(&record.to_lowercase()), class.members.clone());
+                    (ron::free(ron::word(&record.to_lowercase()), is_used), class.members.clone());
                 all.insert(
                     record,
                     Class { record, name, bits, banks: Vec::new(), members, within },
@@ -92,7 +93,8 @@ impl<'a> Classes<'a> {
             let classes =
                 record.list("RegisterClasses").filter_map(|class| self.info.classes.get(class));
             classes.flat_map(|class| &class.members).for_each(|&own| registers[own] = true);
-            let name = ron::identifier(&record.text("Name").to_lowercase());
+            let is_used = |name: &str| self.banks.iter().any(|other| other.name == name);
+            let name = ron::free(ron::word(&record.text("Name").to_lowercase()), is_used);
             self.banks.push(Bank { name, shares: None, is_own: true, registers });
         }
         self.banks.sort_by_key(|bank| Reverse(bank.registers.iter().filter(|&&own| own).count()));
@@ -205,8 +207,13 @@ impl<'a> Classes<'a> {
         banks.chain(classes).collect()
     }
 
-    /// The indices that rules use, and as many of the others as a target can have. Then the names of the rest.
-    pub fn subregs(&self, records: &Records, lender: &Lender) -> (Vec<String>, Vec<&'a str>) {
+    /// The indices that rules use, and as many of the others as a target can have. Then why each of
+    /// the rest is left out, and its name.
+    pub fn subregs(
+        &self,
+        records: &Records,
+        lender: &Lender,
+    ) -> (Vec<String>, Vec<(&'static str, &'a str)>) {
         let used: Set<_> = self.used_parts.iter().map(|pair| pair.0).collect();
         let written =
             self.info.indices.keys().enumerate().filter(|own| records.get(own.1).is_some());
@@ -214,8 +221,9 @@ impl<'a> Classes<'a> {
         wanted.extend(written.map(|own| own.0));
         let name =
             |index: usize| *self.info.indices.get_index(index).expect("it was found by name").0;
-        let left_out =
-            wanted.split_off(MAX_INDICES.min(wanted.len())).into_iter().map(name).collect();
+        let excess = wanted.split_off(MAX_INDICES.min(wanted.len())).into_iter().map(name);
+        let mut left_out: Vec<_> =
+            excess.map(|own| ("a target can have only so many subregister indices", own)).collect();
         wanted.sort_unstable();
         let declare = |index: usize| {
             let mut entries: Vec<(usize, usize)> = Vec::new();
@@ -243,6 +251,13 @@ impl<'a> Classes<'a> {
             ];
             Some(ron::call("Subreg", parts, offset.into_iter().chain(clears)))
         };
-        (wanted.into_iter().filter_map(declare).collect(), left_out)
+        let mut declared = Vec::new();
+        for index in wanted {
+            match declare(index) {
+                Some(text) => declared.push(text),
+                None => left_out.push(("no class holds this part of another", name(index))),
+            }
+        }
+        (declared, left_out)
     }
 }

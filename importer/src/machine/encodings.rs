@@ -18,10 +18,17 @@ pub struct Formats {
     pub all: Map<String, String>,
 }
 
+/// A function that gives the bits of some operands, and the C++ that it stands for.
+pub struct Encoder {
+    pub name: String,
+    pub method: String,
+    pub operands: usize,
+}
+
 /// Why an instruction has no encoding.
 pub enum Lack {
     /// It needs these functions, which are C++.
-    Encoders(Vec<(String, usize)>),
+    Encoders(Vec<Encoder>),
     Other(&'static str),
 }
 
@@ -113,7 +120,7 @@ impl Formats {
                 format!("bits({name}, {high}, {low})")
             });
         }
-        lacking.retain(|own| !defined.contains(&own.0));
+        lacking.retain(|own| !defined.contains(&own.name));
         if !lacking.is_empty() {
             return Err(Lack::Encoders(lacking));
         }
@@ -133,7 +140,7 @@ fn argument(
     inst: &Inst,
     field: &str,
     width: u32,
-    encoders: &mut Vec<(String, usize)>,
+    encoders: &mut Vec<Encoder>,
 ) -> Result<(String, bool), Lack> {
     let (at, record, count) = inst.find(field).ok_or(Lack::Other("a field is no operand"))?;
     let (operand, method) = (&inst.operands[at], record.text("EncoderMethod"));
@@ -144,7 +151,7 @@ fn argument(
             + &if count > 1 { format!("_of_{count}") } else { String::new() };
         let call =
             ron::call(&name, inst.operands[at..at + count].iter().map(|own| &own.name), None);
-        encoders.push((name, count));
+        encoders.push(Encoder { name, method: method.into(), operands: count });
         return Ok((call, operand.is_signed));
     }
     let Some(class) = operand.kind.class else {

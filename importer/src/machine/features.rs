@@ -8,11 +8,17 @@ use crate::read::records::{Dag, Record, Records};
 use crate::read::table::Table;
 use crate::{Lender, Map, Set, ron};
 
+/// How many features are declared. It leaves room for the user's own.
+const MAX_FEATURES: usize = 480;
+
 type Condition = Logic<String>;
 
 pub struct Features<'a> {
     records: &'a Records<'a>,
     features: Vec<&'a Record<'a>>,
+    words: &'a Set<String>,
+    /// The rules' name of each feature and predicate, where a definition starts with a capital.
+    names: Map<&'a str, String>,
     /// The C++ of the predicates that TableGen makes up for hardware modes.
     of_modes: Map<&'a str, &'a str>,
     /// What each test means to the assembler, where a predicate is nothing but that test.
@@ -38,7 +44,12 @@ fn of_dag(dag: &Dag) -> Option<Condition> {
 }
 
 impl<'a> Features<'a> {
-    pub fn new(records: &'a Records<'a>, table: &Table<'a>, mode: &str) -> Self {
+    pub fn new(
+        records: &'a Records<'a>,
+        table: &Table<'a>,
+        mode: &str,
+        words: &'a Set<String>,
+    ) -> Self {
         let mut for_assembler = Map::default();
         for predicate in records.of_class("Predicate") {
             let Some(meaning) = of_dag(&predicate.dag("AssemblerCondDag")) else { continue };
@@ -51,7 +62,19 @@ impl<'a> Features<'a> {
             }
         }
         let of_modes = table.conditions.iter().filter(|own| records.get(own.0).is_none());
+        let (mut names, mut used) = (Map::default(), Set::default());
+        let written = records.of_class("Predicate").chain(records.of_class("SubtargetFeature"));
+        for record in written.map(|own| own.name).chain(of_modes.clone().map(|own| *own.0)) {
+            let name = ron::free(ron::capital(&ron::word(record)), |name| {
+                let is_other = name != record && records.get(name).is_some();
+                is_other || words.contains(name) || used.contains(name)
+            });
+            used.insert(name.clone());
+            names.insert(record, name);
+        }
         let mut all = Features {
+            words,
+            names,
             features: records.of_class("SubtargetFeature").collect(),
             of_modes: of_modes.map(|(name, code)| (*name, *code)).collect(),
             used: Map::default(),
@@ -110,7 +133,9 @@ impl<'a> Features<'a> {
         let mut name = ron::identifier(&words.map(ron::capital).collect::<String>());
         let is_taken = |name: &str| match self.unknown.get(name) {
             Some(other) => other != test,
-            None => self.records.get(name).is_some() && !(is_whole && name == predicate),
+            None if ron::is_taken(name) || self.words.contains(name) => true,
+            None if is_whole && name == self.name(predicate) => false,
+            None => self.records.get(name).is_some() || self.names.values().any(|own| own == name),
         };
         while is_taken(&name) {
             name += "Test";
@@ -150,23 +175,38 @@ impl<'a> Features<'a> {
             && self.used.get(predicate).is_some_and(|own| !own.holds(&is_on))
     }
 
-    /// A predicate's name in the rules, where a definition starts with a capital.
-    pub fn name(predicate: &str) -> String {
-        ron::capital(&ron::identifier(predicate))
+    /// The name of a feature or a predicate in the rules.
+    pub fn name<'n>(&'n self, record: &'n str) -> &'n str {
+        self.names.get(record).map_or(record, String::as_str)
+    }
+
+    /// The features that conditions test, those that bring them, and as many others as there is room for.
+    fn declared(&self) -> Set<&str> {
+        let mut all: Set<&str> =
+            self.used.values().flat_map(Logic::tests).map(String::as_str).collect();
+        let brings = |own: &&&Record, all: &Set<&str>| {
+            !all.contains(own.name) && own.list("Implies").any(|other| all.contains(other))
+        };
+        while let Some(feature) = self.features.iter().find(|own| brings(own, &all)) {
+            all.insert(feature.name);
+        }
+        let most = MAX_FEATURES.max(all.len());
+        all.extend(self.features.iter().map(|own| own.name));
+        all.truncate(most);
+        all
+    }
+
+    /// The features that there is no room for.
+    pub fn left_out(&self) -> impl Iterator<Item = &'a str> {
+        let declared = self.declared();
+        self.features.iter().map(|own| own.name).filter(move |own| !declared.contains(own))
     }
 
     /// The declarations, each with its comment, and the features that are on by default.
     pub fn declarations(&self, lender: &Lender) -> (Vec<(String, String)>, Vec<String>) {
-        let mut needed: Set<&str> =
-            self.used.values().flat_map(Logic::tests).map(String::as_str).collect();
-        let brings = |own: &&&Record, needed: &Set<&str>| {
-            !needed.contains(own.name) && own.list("Implies").any(|other| needed.contains(other))
-        };
-        while let Some(feature) = self.features.iter().find(|own| brings(own, &needed)) {
-            needed.insert(feature.name);
-        }
+        let needed = self.declared();
         // A feature goes by the name of a predicate that is just it, which then needs no definition.
-        let mut names: Map<&str, String> = Map::default();
+        let mut names: Map<&str, &str> = Map::default();
         let mut predicates: Vec<_> = self.used.iter().collect();
         predicates.sort_by_key(|(name, _)| {
             (self.of_modes.contains_key(*name), name.starts_with("anonymous"), **name)
@@ -175,11 +215,15 @@ impl<'a> Features<'a> {
             if let Logic::Is(feature) = condition
                 && self.features.iter().any(|own| own.name == feature)
             {
-                names.entry(feature).or_insert_with(|| Self::name(predicate));
+                names.entry(feature).or_insert(self.name(predicate));
             }
         }
-        let name =
-            |feature: &str| names.get(feature).cloned().unwrap_or_else(|| Self::name(feature));
+        let name = |test: &str| match self.records.get(test) {
+            Some(own) if own.is("SubtargetFeature") => {
+                names.get(test).copied().unwrap_or(self.name(test)).to_owned()
+            }
+            _ => test.to_owned(),
+        };
         let listed = |record: &Record<'a>, field| -> Vec<_> {
             record.list(field).filter(|own| needed.contains(own)).map(name).collect()
         };
@@ -199,7 +243,7 @@ impl<'a> Features<'a> {
             ));
         }
         for (predicate, condition) in predicates {
-            let (own, meaning) = (Self::name(predicate), show(condition, &name));
+            let (own, meaning) = (self.name(predicate), show(condition, &name));
             all.extend(
                 (own != meaning)
                     .then(|| (self.code(predicate).into(), format!("Define({own}, {meaning})"))),

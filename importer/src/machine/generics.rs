@@ -1,10 +1,10 @@
-//! The target's own generic opcodes, and the intrinsics that its patterns match.
+//! The target's own generic opcodes and its intrinsics.
 
 use super::has_flag;
 use crate::read::pattern::{Form, Matched};
 use crate::read::records::{Record, Records};
 use crate::read::table::Table;
-use crate::{Map, Role, Shape, ron};
+use crate::{Map, Role, Set, Shape, ron};
 
 const MAX_TYPES: usize = 8;
 
@@ -13,6 +13,8 @@ pub struct Generic {
     pub mir: String,
     pub shape: Shape,
     pub operands: Vec<String>,
+    /// Whether it is an intrinsic that no pattern matches.
+    pub is_spare: bool,
     effects: Vec<&'static str>,
 }
 
@@ -51,11 +53,24 @@ impl<'a> Generics<'a> {
                 uses.entry(head(inst)).or_default().push(inst);
             }
         }
+        let matched = uses.keys().filter_map(|name| records.get(name));
+        let mut prefixes: Set<_> = matched.map(|own| own.text("TargetPrefix").into()).collect();
+        prefixes.extend(records.of_class("Target").map(|own| own.name.to_lowercase()));
+        prefixes.swap_remove("");
+        for record in records.of_class("Intrinsic") {
+            if prefixes.contains(record.text("TargetPrefix")) {
+                uses.entry(record.name.into()).or_default();
+            }
+        }
+        // A target may match a pseudo of its own as if that were generic.
+        let built = table.patterns.iter().flat_map(|pattern| &pattern.built);
+        let built: Set<_> = built.map(|own| own.opcode).collect();
         let declare = |(name, uses): (String, Vec<&Matched>)| {
             let own = records.get(&name).ok_or_else(|| "TableGen has no record of it".into());
             let own = own.and_then(|record| match flags.get(&*name) {
-                Some(flags) if !has_flag(flags, "PreISelOpcode") => {
-                    Err("it is a target instruction, which no pattern can match".into())
+                _ if !ron::is_name(&name) => Err("RON cannot spell its name".into()),
+                Some(flags) if !has_flag(flags, "PreISelOpcode") && built.contains(&*name) => {
+                    Err("patterns both match and build it".into())
                 }
                 Some(flags) => opcode(records, record, flags, &uses),
                 None => intrinsic(records, record, &uses),
@@ -126,15 +141,22 @@ fn intrinsic(records: &Records, record: &Record, uses: &[&Matched]) -> Result<Ge
         };
         Declared { name: input.map_or(format!("d{at}"), |input| format!("a{input}")), role, key }
     });
-    let opcode = uses.first().map_or("", |inst| inst.opcode);
-    let effects = [("SIDE_EFFECTS", "side_effect"), ("CONVERGENT", "convergent")];
-    let effects =
-        effects.into_iter().filter(|own| opcode.contains(own.0)).map(|own| own.1).collect();
+    let has = |property| record.list("IntrProperties").any(|own| own == property);
+    let (has_effects, is_convergent) = match uses.first() {
+        Some(inst) => (inst.opcode.contains("SIDE_EFFECTS"), inst.opcode.contains("CONVERGENT")),
+        None => (!has("IntrNoMem") || has("IntrHasSideEffects"), has("IntrConvergent")),
+    };
+    let effects = [has_effects.then_some("side_effect"), is_convergent.then_some("convergent")];
+    let effects = effects.into_iter().flatten().collect();
     let mir = match record.text("LLVMName") {
         "" => format!("llvm.{}", record.name.trim_start_matches("int_").replace('_', ".")),
         own => own.into(),
     };
-    finish(mir, results, operands.collect(), effects, uses)
+    if record.list("ParamTypes").any(|own| own == "llvm_vararg_ty") && uses.is_empty() {
+        return Err("it takes any number of operands".into());
+    }
+    let generic = finish(mir, results, operands.collect(), effects, uses)?;
+    Ok(Generic { is_spare: uses.is_empty(), ..generic })
 }
 
 /// LLVM does not hold a target's patterns to what it declares, so where they differ the patterns win.
@@ -176,6 +198,7 @@ fn finish(
     Ok(Generic {
         mir,
         shape,
+        is_spare: false,
         operands: operands.iter().map(|own| names.add(&own.name)).collect(),
         effects,
     })

@@ -1,7 +1,6 @@
 //! The target's instructions.
 
 use super::classes::class_record;
-use super::features::Features;
 use super::registers::register_name;
 use super::{Immediate, Machine, has_flag};
 use crate::read::records::{Dag, Record};
@@ -66,9 +65,13 @@ impl<'a> Machine<'a> {
     pub(super) fn read_insts(&mut self) {
         for (name, flags) in self.flags.clone() {
             let own = self.records.get(name).filter(|own| {
-                !own.is("StandardPseudoInstruction") || own.text("Namespace") != "TargetOpcode"
+                let is_shared =
+                    own.is("StandardPseudoInstruction") && own.text("Namespace") == "TargetOpcode";
+                !is_shared && !own.is("TargetSpecializedStandardPseudoInstruction")
             });
-            if let Some(record) = own.filter(|_| !has_flag(flags, "PreISelOpcode")) {
+            let is_generic = has_flag(flags, "PreISelOpcode")
+                || matches!(self.generics.own.get(name), Some(Ok(_)));
+            if let Some(record) = own.filter(|_| !is_generic) {
                 let inst = self.read_inst(record, flags);
                 self.insts.insert(name, inst);
             }
@@ -76,6 +79,9 @@ impl<'a> Machine<'a> {
     }
 
     fn read_inst(&mut self, record: &'a Record<'a>, flags: &'a str) -> Result<Inst<'a>, String> {
+        if !ron::is_name(record.name) {
+            return Err("RON cannot spell its name".into());
+        }
         let (mut operands, mut names, mut results) = (Vec::new(), ron::Names::default(), 0);
         // Semantics read the implicit registers by name too.
         let implicit: Set<_> = record.list("Uses").chain(record.list("Defs")).collect();
@@ -214,7 +220,7 @@ impl<'a> Machine<'a> {
             ron::option("early", early.iter().map(|&at| &results[at].name)),
             map("defaults", defaults.collect()),
             has_flag(inst.flags, "Variadic").then(|| "variadic: true".into()),
-            ron::option("needs", needs.iter().map(|own| Features::name(own))),
+            ron::option("needs", needs.iter().map(|own| self.features.name(own))),
         ];
         let parts = [inst.record.name, &signature(results), &signature(inputs)];
         ron::call("Inst", parts, options.into_iter().flatten().chain(more))

@@ -20,6 +20,8 @@ use crate::{Error, Lender, Map, Options, Set, ron};
 pub struct Machine<'a> {
     pub records: &'a Records<'a>,
     pub lender: &'a Lender,
+    /// The keywords and functions of the rule language.
+    pub words: &'a Set<String>,
     pub flags: Map<&'a str, &'a str>,
     /// The hardware mode that decides the widths of classes.
     pub mode: &'a str,
@@ -131,7 +133,7 @@ impl<'a> Machine<'a> {
                 records,
                 table,
             ),
-            features: features::Features::new(records, table, mode),
+            features: features::Features::new(records, table, mode, &options.words),
             generics: generics::Generics::new(records, &flags, table, &options.shapes),
             values: Default::default(),
             insts: Map::default(),
@@ -139,6 +141,7 @@ impl<'a> Machine<'a> {
             written: Set::default(),
             read: Set::default(),
             wanted: Wanted::default(),
+            words: &options.words,
             records,
             lender,
             flags,
@@ -152,15 +155,20 @@ impl<'a> Machine<'a> {
     /// A name for a function or a kind of immediate that nothing built in, and no class, has.
     pub fn function_name(&self, name: &str) -> String {
         let is_plain_word = name.bytes().all(|letter| letter.is_ascii_lowercase());
-        let is_taken = is_plain_word || self.classes.all.values().any(|class| class.name == name);
+        let is_built_in = ron::is_taken(name) || self.words.contains(name);
+        let is_class = self.classes.all.values().any(|class| class.name == name);
+        let is_taken = is_plain_word || is_built_in || is_class;
         ron::identifier(name) + if is_taken { "_imm" } else { "" }
     }
 
     /// The kind of immediate that a record's predicate amounts to.
     pub fn immediate(&mut self, record: &'a Record<'a>) -> Option<Immediate> {
         if !self.immediates.contains_key(record.name) {
-            let is_plain = !record.flag("IsAPInt") && !record.flag("IsAPFloat");
-            let ranges = logic::ranges(record.text("ImmediateCode")).filter(|_| is_plain);
+            // An `APInt` is a plain number where nothing but its signed value is read.
+            let (code, signed) = (record.text("ImmediateCode"), "Imm.getSExtValue()");
+            let is_plain = !record.flag("IsAPFloat")
+                && (!record.flag("IsAPInt") || !code.replace(signed, "").contains("Imm"));
+            let ranges = logic::ranges(&code.replace(signed, "Imm")).filter(|_| is_plain);
             let own =
                 ranges.map(|ranges| Immediate { name: self.function_name(record.name), ranges });
             self.immediates.insert(record.name, own);

@@ -40,7 +40,7 @@ pub struct Dump {
 impl Source {
     /// Runs TableGen, two of its generators at a time.
     pub fn read(&self) -> Result<Dump, Error> {
-        fs::metadata(&self.file).map_err(|error| Error::file("read", &self.file, error))?;
+        fs::read(&self.file).map_err(|error| Error::file("read", &self.file, error))?;
         self.check_release()?;
         let scratch =
             tempfile::tempdir().map_err(|error| Error::file("make", "a folder", error))?;
@@ -63,7 +63,23 @@ impl Source {
             (table.join().expect("running a program does not panic"), others)
         });
         let ((records, registers, descriptions), (table, warnings)) = (others?, table?);
-        Ok(Dump { records, registers, descriptions, table, warnings })
+        let dump = Dump { records, registers, descriptions, table, warnings };
+        self.check_form(&dump).map(|()| dump)
+    }
+
+    /// Output in another form would pass for a target that has nothing.
+    fn check_form(&self, dump: &Dump) -> Result<(), Error> {
+        let parts = [
+            ("records", dump.records.contains("------------- Defs")),
+            ("register classes", dump.registers.contains("RegisterClass ")),
+            ("instructions", dump.instructions().next().is_some()),
+            ("match table", !self.patterns || dump.table.contains(table::START)),
+        ];
+        let Some((part, _)) = parts.iter().find(|part| !part.1) else { return Ok(()) };
+        let (program, file) = (self.program.display(), self.file.display());
+        Err(Error(format!(
+            "{program} gave no {part} for {file} in the form that LLVM {RELEASE} has"
+        )))
     }
 
     fn cannot_run(&self, error: std::io::Error) -> Error {
@@ -106,10 +122,16 @@ impl Source {
         if status.success() {
             return Ok((read(&result)?, messages));
         }
-        let from_error = messages.lines().skip_while(|line| !line.contains("error:"));
-        let shown: Vec<_> = from_error.take(12).collect();
-        let (program, file) = (self.program.display(), self.file.display());
-        Err(Error(format!("{program} failed on {file} ({status})\n{}", shown.join("\n"))))
+        let start = messages.lines().position(|line| line.contains("error:"));
+        let (program, file, flag) = (self.program.display(), self.file.display(), flags[0]);
+        let mut lines = vec![format!("{program} failed on {file}, with {flag} ({status})")];
+        // What a crash prints says nothing of the file.
+        let shown = if status.code().is_some() { 12 } else { 0 };
+        lines.extend(messages.lines().skip(start.unwrap_or(0)).take(shown).map(String::from));
+        if flag == "-gen-global-isel" {
+            lines.push("--no-patterns imports the declarations alone".into());
+        }
+        Err(Error(lines.join("\n")))
     }
 }
 

@@ -137,11 +137,38 @@ impl<'a> Pattern<'a> {
             _ => None,
         };
         for (inst, ty) in Vec::from_iter(self.operands().filter_map(sum)) {
+            if let ("G_ADD", [_, first, Operand { form: Form::Any, .. }]) =
+                (self.matched[inst].opcode, &self.matched[inst].operands[..])
+                && matches!(first.form, Form::Result(_))
+            {
+                self.swap_inputs(inst);
+            }
             let inst = &mut self.matched[inst];
             if let ("G_ADD", [result, base @ Operand { form: Form::Any, .. }, _]) =
                 (inst.opcode, &mut inst.operands[..])
             {
                 (inst.opcode, result.ty, base.ty) = ("G_PTR_ADD", Some(ty), Some(ty));
+            }
+        }
+    }
+
+    /// Exchanges the two inputs of a matched instruction.
+    fn swap_inputs(&mut self, inst: usize) {
+        let swap = |own: usize, at: &mut usize| {
+            if own == inst && *at > 0 {
+                *at = 3 - *at;
+            }
+        };
+        self.matched[inst].operands.swap(1, 2);
+        for operand in self.matched.iter_mut().flat_map(|inst| &mut inst.operands) {
+            if let Form::Same((own, at)) = &mut operand.form {
+                swap(*own, at);
+            }
+        }
+        for (value, _) in self.built.iter_mut().flat_map(|built| &mut built.operands) {
+            let value = if let Value::Part(whole, _) = value { &mut **whole } else { value };
+            if let Value::Matched((own, at)) | Value::Rendered(_, own, Some(at)) = value {
+                swap(*own, at);
             }
         }
     }

@@ -26,7 +26,10 @@ impl<'a> Records<'a> {
     pub fn read(text: &'a str) -> Self {
         let start = memmem::find(text.as_bytes(), b"------------- Defs").unwrap_or(text.len());
         let text = &text[start..];
-        let starts: Vec<_> = memmem::find_iter(text.as_bytes(), b"\ndef ").collect();
+        let starts: Vec<_> = memmem::find_iter(text.as_bytes(), b"\ndef ")
+            // Code in a field may have such a line too.
+            .filter(|&at| text[..at].ends_with("\n}") || text[..at].ends_with("-----"))
+            .collect();
         let ends = starts.iter().skip(1).copied().chain([text.len()]);
         let record = |(&start, end): (&usize, usize)| {
             let (first, body) = text[start + "\ndef ".len()..end].split_once('\n')?;

@@ -4,6 +4,9 @@ use super::pattern::{Built, Form, Matched, ORDERINGS, Operand, Pattern, Test, Ty
 use super::records::Records;
 use crate::Map;
 
+/// What stands before the rows.
+pub const START: &str = "MatchTable0[] = {";
+
 #[derive(Default)]
 pub struct Table<'a> {
     /// In the order in which LLVM tries them.
@@ -21,7 +24,7 @@ struct Reader<'a, 'r> {
 
 impl<'a> Table<'a> {
     pub fn read(text: &'a str, records: &Records<'a>) -> Self {
-        let (head, rows) = text.split_once("MatchTable0[] = {").unwrap_or_default();
+        let (head, rows) = text.split_once(START).unwrap_or_default();
         let mut table = Table::default();
         let mut reader = Reader { records, sets: Map::default(), pattern: Pattern::default() };
         let predicate = |word: &'a str| word.strip_prefix("Feature_")?.strip_suffix("Bit");
@@ -48,6 +51,21 @@ impl<'a> Table<'a> {
         }
         table
     }
+}
+
+/// An operation and its arguments. A number of several bytes is `/* 191(*/0xBF, 0x01/*)*/`.
+fn words(code: &str) -> Vec<&str> {
+    let (mut all, mut pieces) = (Vec::new(), code.split(','));
+    while let Some(piece) = pieces.next() {
+        match piece.split_once("(*/") {
+            Some((number, _)) => {
+                all.extend(number.rsplit(' ').next());
+                pieces.find(|byte| byte.contains("/*)*/"));
+            }
+            None => all.extend(Some(word(piece)).filter(|own| !own.is_empty())),
+        }
+    }
+    all
 }
 
 /// An argument without its comments, casts and namespace.
@@ -86,7 +104,7 @@ impl<'a> Reader<'a, '_> {
             return Some(());
         }
         let (code, name) = row.split_once(", // ").unwrap_or((row, ""));
-        let mut words: Vec<_> = code.split(',').map(word).filter(|word| !word.is_empty()).collect();
+        let mut words = words(code);
         let (sort, operation) = words.first()?.split_once('_')?;
         // Short forms leave out the number of the root.
         let (operation, roots) = match operation {

@@ -1,12 +1,12 @@
 //! Turns TableGen's patterns into rules.
 
 mod access;
+mod classes;
 mod order;
 mod output;
 mod pattern;
 pub mod wanted;
 
-use crate::machine::features::Features;
 use crate::machine::{Machine, generics};
 use crate::read::pattern::{Pattern, Place, Type};
 use crate::{Map, Set, ron};
@@ -19,6 +19,8 @@ pub struct Rule<'a> {
     /// Its pattern and its output.
     parts: [String; 2],
     options: Vec<String>,
+    /// Its predicates.
+    needs: Vec<&'a str>,
     priority: usize,
     /// What the order of rules counts: its instructions and constants.
     size: usize,
@@ -125,7 +127,6 @@ fn write<'a>(machine: &mut Machine<'a>, pattern: &Pattern<'a>) -> Written<Rule<'
         && !machine.lender.meanings.is_empty();
     let options = [
         ron::option("if", guards),
-        ron::option("needs", needs.into_iter().map(Features::name)),
         // TableGen has a pattern of its own for each order that it wants.
         commutes.then(|| "commute: false".into()),
         (is_for_other_mode && has_meaning)
@@ -140,6 +141,7 @@ fn write<'a>(machine: &mut Machine<'a>, pattern: &Pattern<'a>) -> Written<Rule<'
             .map_or_else(|| head.trim_start_matches("G_").to_lowercase(), |own| (*own).into()),
         parts: [matcher, output],
         options: options.into_iter().flatten().collect(),
+        needs,
         priority: 0,
         size,
         topic: order::topic(machine, &head, ty),
@@ -161,7 +163,8 @@ pub fn write_all<'a>(machine: &mut Machine<'a>, patterns: &[Pattern<'a>]) -> Vec
             Ok(rule) => rule,
             Err(cause) => return Fate::Skipped(cause),
         };
-        let first = *texts.entry((rule.parts.clone(), rule.options.clone())).or_insert(position);
+        let text = (rule.parts.clone(), rule.options.clone(), rule.needs.clone());
+        let first = *texts.entry(text).or_insert(position);
         if first != position {
             return Fate::Repeats(first);
         }
@@ -183,12 +186,16 @@ pub fn write_all<'a>(machine: &mut Machine<'a>, patterns: &[Pattern<'a>]) -> Vec
 }
 
 impl Rule<'_> {
-    pub fn declaration(&self) -> String {
+    /// It does not repeat what the instructions that it builds need.
+    pub fn declaration(&self, machine: &Machine) -> String {
+        let insts = || self.builds.iter().flat_map(|&name| &machine.insts[name]);
+        let needs = self.needs.iter().filter(|own| !insts().any(|inst| inst.needs.contains(own)));
+        let needs = ron::option("needs", needs.map(|own| machine.features.name(own)));
         let priority = (self.priority > 0).then(|| format!("priority: {}", self.priority));
         ron::call(
             "Rule",
             [&self.name, &self.parts[0], &self.parts[1]],
-            self.options.iter().cloned().chain(priority),
+            needs.into_iter().chain(self.options.iter().cloned()).chain(priority),
         )
     }
 }

@@ -31,8 +31,9 @@ pub fn topic(machine: &Machine, head: &str, ty: Option<Type>) -> String {
         let size = machine
             .generics
             .own
-            .keys()
-            .filter(|own| own.split('_').nth(2) == Some(family))
+            .iter()
+            .filter(|(_, own)| own.as_ref().is_ok_and(|own| !own.is_spare))
+            .filter(|own| own.0.split('_').nth(2) == Some(family))
             .take(20)
             .count();
         return if size < 20 { "intrinsics".into() } else { format!("intrinsics_{family}") };

@@ -74,6 +74,17 @@ impl Wanted {
 }
 
 impl Want {
+    /// Its C++, and then its [`Self::template`].
+    pub fn prompt(&self, name: &str, machine: &Machine) -> String {
+        // The first line has lost its indent already.
+        let later = self.code.lines().skip(1).filter(|line| !line.trim().is_empty());
+        let indent = later.map(|line| line.len() - line.trim_start_matches(' ').len()).min();
+        let margin = " ".repeat(indent.unwrap_or(0));
+        let line = |line: &str| format!("    {}\n", line.strip_prefix(&margin).unwrap_or(line));
+        let code: String = self.code.lines().map(line).collect();
+        format!("In LLVM:\n{code}{},", self.template(name, machine))
+    }
+
     /// A declaration of it, to be filled in. It is of the right types as it stands.
     pub fn template(&self, name: &str, machine: &Machine) -> String {
         match self.sort {
@@ -132,10 +143,10 @@ impl<'a> Writer<'a, '_> {
         };
         let machine = &mut *self.machine;
         let is_other = |name: &str| {
-            machine
-                .records
-                .get(name)
-                .is_some_and(|own| own.is("Instruction") || own.is("Predicate"))
+            machine.records.get(name).is_some_and(|own| {
+                ["Instruction", "Predicate", "SubtargetFeature"].iter().any(|sort| own.is(sort))
+            }) || ron::is_taken(name)
+                || machine.words.contains(name)
         };
         while is_other(&name) || machine.wanted.all.get(&name).is_some_and(|own| own.sort != sort) {
             name += "_2";

@@ -82,7 +82,7 @@ impl Draft<'_> {
 
     pub(super) fn files(&self, part: Part) -> (Files, Items) {
         let mut sheets = Sheets::default();
-        let base = self.machine_files(&mut sheets);
+        let base = self.machine_files(&mut sheets, part);
         self.inst_files(&mut sheets, part);
         if !matches!(part, Part::Spare(_)) {
             self.rule_files(&mut sheets);
@@ -98,7 +98,7 @@ impl Draft<'_> {
             sheets.files.keys().filter(|path| path.starts_with("spare/")).cloned().collect();
         spare.sort();
         let include = |path: &String| format!("Include({})", ron::string(path));
-        let purpose = "The instructions that no pattern builds. Include this in own.ron, or only the files that you need.";
+        let purpose = "The instructions and intrinsics that no pattern uses. Include this in own.ron, or only the files that you need.";
         sheets.fill("spare.ron", purpose, spare.iter().map(include).collect());
 
         let machine = &self.machine;
@@ -156,7 +156,7 @@ impl Draft<'_> {
     }
 
     /// Gives the features that are on by default.
-    fn machine_files(&self, sheets: &mut Sheets) -> Vec<String> {
+    fn machine_files(&self, sheets: &mut Sheets, part: Part) -> Vec<String> {
         let machine = &self.machine;
         let (mut features, base) = machine.features.declarations(machine.lender);
         let is_new =
@@ -186,6 +186,12 @@ impl Draft<'_> {
             let Ok(generic) = generic else { continue };
             let (path, purpose) = match *name == generic.mir {
                 true => ("opcodes.ron", "The target's own generic opcodes."),
+                false if generic.is_spare && !matches!(part, Part::Target | Part::Spare(0)) => {
+                    continue;
+                }
+                false if generic.is_spare => {
+                    ("spare/intrinsics.ron", "The intrinsics that no pattern matches.")
+                }
                 false => ("intrinsics.ron", "The intrinsics that patterns match."),
             };
             sheets.open(path, purpose);
@@ -255,7 +261,7 @@ impl Draft<'_> {
                 &path,
                 Item::Rule(at),
                 self.dead.get(&at).map_or("", |why| why),
-                &rule.declaration(),
+                &rule.declaration(&self.machine),
             );
         }
         let include = |(names, path): (&&[String], &String)| {

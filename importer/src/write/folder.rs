@@ -1,7 +1,7 @@
 //! Writes an import to disk, and never over an edit.
 //!
 //! The folder has a list of what was imported, with a hash of each file. A file that still has its hash is
-//! the importer's. One that does not is the user's: it stays, and if the import has news for it, nothing is written.
+//! the importer's. One that does not, or a link, is the user's: it stays, and if the import has news for it, nothing is written.
 
 use crate::{Error, Files, Map, OWN_FILE};
 use std::fs;
@@ -35,22 +35,24 @@ impl Folder {
         let is_inside = |name: &str| {
             Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
         };
-        let listed =
-            list.lines().filter_map(|line| line.split_once("  ")).filter(|own| is_inside(own.1));
-        let old: Vec<_> = listed.collect();
+        let is_hash = |own: &str| own.len() == 40 && own.bytes().all(|own| own.is_ascii_hexdigit());
+        let listed = list.lines().filter_map(|line| line.split_once("  "));
+        let old: Vec<_> = listed.filter(|own| is_hash(own.0) && is_inside(own.1)).collect();
         let new: Map<_, _> =
             files.iter().map(|(name, text)| (&**name, hash(text.as_bytes()))).collect();
         let (mut changed, mut kept, mut clashes) = (Vec::new(), Vec::new(), Vec::new());
+        clashes.extend((old.len() != list.lines().count()).then_some(LIST));
         let mut names: crate::Set<_> = new.keys().copied().collect();
         names.extend(old.iter().map(|own| own.1));
         for name in names {
             let (found, wanted) = (self.read(name)?.map(|bytes| hash(&bytes)), new.get(name));
             let was = |own: &String| old.contains(&(own, name));
+            let is_edited = |found| !was(found) || self.0.join(name).is_symlink();
             match &found {
                 _ if found.as_ref() == wanted => {}
                 Some(_) if name == OWN_FILE => {}
-                Some(found) if !was(found) && wanted.is_none_or(was) => kept.push(name.to_owned()),
-                Some(found) if !was(found) => clashes.push(name),
+                Some(found) if is_edited(found) && wanted.is_none_or(was) => kept.push(name.into()),
+                Some(found) if is_edited(found) => clashes.push(name),
                 _ => changed.push(name),
             }
         }

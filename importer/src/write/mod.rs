@@ -4,7 +4,7 @@ mod files;
 pub mod folder;
 mod report;
 
-use crate::machine::encodings::{Formats, Lack};
+use crate::machine::encodings::{Encoder, Formats, Lack};
 use crate::machine::meanings::Borrower;
 use crate::machine::{Machine, has_flag};
 use crate::rule::wanted::Sort;
@@ -40,6 +40,8 @@ pub struct Draft<'a> {
     encoders: Map<String, usize>,
     /// What hides each rule that can never fire.
     dead: Map<usize, String>,
+    /// The text of each rule that the judge has found fault with.
+    refused: Map<usize, String>,
 }
 
 impl<'a> Draft<'a> {
@@ -58,6 +60,7 @@ impl<'a> Draft<'a> {
             unmodelled,
             encoders,
             dead,
+            refused: Map::default(),
         };
         draft.enter_insts();
         draft.borrow_semantics();
@@ -106,15 +109,12 @@ impl<'a> Draft<'a> {
                 let cause = match lack {
                     Lack::Other(cause) => cause.into(),
                     Lack::Encoders(all) => {
-                        for (encoder, count) in &all {
-                            self.machine.wanted.add(
-                                encoder,
-                                Sort::Encoder(*count),
-                                &format!("{encoder}()"),
-                            );
-                            *self.encoders.entry(encoder.clone()).or_default() += 1;
+                        for Encoder { name, method, operands } in &all {
+                            let code = format!("{method}()");
+                            self.machine.wanted.add(name, Sort::Encoder(*operands), &code);
+                            *self.encoders.entry(name.clone()).or_default() += 1;
                         }
-                        format!("it waits for `{}`", all[0].0)
+                        format!("it waits for `{}`", all[0].name)
                     }
                 };
                 self.unencoded.entry(cause).or_default().push(name.into());
@@ -169,7 +169,7 @@ impl<'a> Draft<'a> {
     /// Has every part judged until it has no fault. The target itself comes last, for its dead rules.
     pub fn revise(&mut self, judge: &mut Judge) -> Result<(), Error> {
         let spare = self.insts.values().filter(|own| own.is_spare).count();
-        let chunks = (0..spare.div_ceil(files::SPARE_AT_ONCE)).map(Part::Spare);
+        let chunks = (0..spare.div_ceil(files::SPARE_AT_ONCE).max(1)).map(Part::Spare);
         for part in [Part::Waiting].into_iter().chain(chunks).chain([Part::Target]) {
             loop {
                 let (files, items) = self.files(part);
@@ -230,7 +230,12 @@ impl<'a> Draft<'a> {
         };
         match item {
             Item::Fixed => return false,
-            Item::Rule(at) => self.fates[at] = Fate::Skipped(cause.into()),
+            Item::Rule(at) => {
+                if let Fate::Rule(rule) = &self.fates[at] {
+                    self.refused.insert(at, rule.declaration(&self.machine));
+                }
+                self.fates[at] = Fate::Skipped(cause.into());
+            }
             Item::Format(format) => {
                 let is_user = |own: &mut String| own.split('(').next() == Some(&format);
                 let mut users = self

@@ -2,6 +2,7 @@
 
 use super::Draft;
 use super::files::{Part, unknown_feature};
+use crate::machine::registers::register_name;
 use crate::read::pattern::Pattern;
 use crate::rule::Fate;
 use crate::rule::wanted::Sort;
@@ -39,12 +40,16 @@ fn by_cause(
 }
 
 impl Draft<'_> {
+    fn is_defined(&self, name: &str) -> bool {
+        self.options.defined.as_ref().is_some_and(|own| own.contains(name))
+    }
+
     /// The rules that wait for each name, the most wanted first.
     fn waiting(&self) -> Map<String, Vec<String>> {
         let pairs = self
             .rules()
             .flat_map(|(_, rule)| rule.waits_for.iter().map(move |name| (name, &rule.name)));
-        let mut all = by_cause(pairs);
+        let mut all = by_cause(pairs.filter(|own| !self.is_defined(own.0)));
         all.sort_by(|_, one, _, other| other.len().cmp(&one.len()));
         all
     }
@@ -53,12 +58,7 @@ impl Draft<'_> {
         let (machine, mut text) = (&self.machine, format!("{OWN_PURPOSE}[\n"));
         let mut add = |name: &str, heading: String| {
             let want = &machine.wanted.all[name];
-            let code: String =
-                want.code.lines().map(|line| format!("    {}\n", line.trim())).collect();
-            text += &(ron::comment(&format!(
-                "{heading}\nIn LLVM:\n{code}{},",
-                want.template(name, machine)
-            )) + "\n");
+            text += &(ron::comment(&format!("{heading}\n{}", want.prompt(name, machine))) + "\n");
         };
         for (name, rules) in self.waiting() {
             let more = if rules.len() > LISTED { ", and more in report.md" } else { "" };
@@ -106,7 +106,8 @@ impl Draft<'_> {
         };
         let count =
             |test: &dyn Fn(usize) -> bool| (0..patterns.len()).filter(|&at| test(at)).count();
-        let is_imported = |at| rule(at).is_some_and(|own| own.waits_for.is_empty());
+        let is_imported =
+            |at| rule(at).is_some_and(|own| own.waits_for.iter().all(|name| self.is_defined(name)));
         let machine = &self.machine;
         let insts =
             || self.insts.iter().filter(|own| machine.insts[own.0].is_ok()).map(|own| own.1);
@@ -135,7 +136,10 @@ impl Draft<'_> {
         });
 
         let skipped = (0..patterns.len()).filter_map(|at| match &self.fates[fate(at)] {
-            Fate::Skipped(cause) => Some((cause, patterns[at].shown())),
+            Fate::Skipped(cause) => {
+                let rule = self.refused.get(&fate(at)).map(|own| format!("\n        {own}"));
+                Some((cause, patterns[at].shown() + &rule.unwrap_or_default()))
+            }
             _ => None,
         });
         let repeats = (0..patterns.len()).filter(|&at| fate(at) != at);
@@ -146,6 +150,7 @@ impl Draft<'_> {
             ))
         });
         let dead = self.dead.values().map(|why| ("Hidden by earlier rules", why.clone()));
+        let waiting = self.waiting();
         let undeclared = machine
             .insts
             .iter()
@@ -156,9 +161,30 @@ impl Draft<'_> {
             .iter()
             .filter_map(|(name, own)| Some((own.as_ref().err()?.clone(), name.clone())));
         let subregs = machine.classes.subregs(machine.records, machine.lender).1.into_iter();
-        let subregs = subregs.map(|name| {
-            ("a target can have only so many subregister indices".to_owned(), name.to_owned())
+        let features =
+            machine.features.left_out().map(|own| ("a target can have only so many features", own));
+        let registers = machine.classes.info.registers.keys();
+        let made_up = registers.clone().filter(|own| machine.records.get(own).is_none());
+        let made_up =
+            made_up.map(|own| ("it is a tuple of registers that TableGen makes up", *own));
+        let others = subregs.chain(features).chain(made_up);
+        let others = others.map(|(cause, name)| (cause.to_owned(), name.to_owned()));
+        let classes =
+            machine.classes.all.values().map(|own| ("Classes", own.record, own.name.clone()));
+        let written = registers.filter(|own| machine.records.get(own).is_some());
+        let names = classes.chain(written.map(|&own| ("Registers", own, register_name(own))));
+        let renamed = names.filter(|own| !own.1.eq_ignore_ascii_case(&own.2));
+        let renamed = renamed.map(|(sort, old, new)| (sort, format!("{old} is {new}")));
+        // The user's file may be older than a name.
+        let prompts = machine.wanted.all.iter().filter(|(name, want)| {
+            let is_wanted = self.encoders.contains_key(*name)
+                || !matches!(want.sort, Sort::Encoder(_)) && waiting.contains_key(*name);
+            is_wanted && self.options.defined.is_some()
         });
+        let prompts = prompts.map(|(name, want)| {
+            ("Not yet defined", want.prompt(name, machine).replace('\n', "\n    ") + "\n")
+        });
+        let prompts = by_cause(prompts);
         let banks = machine
             .classes
             .banks
@@ -185,10 +211,12 @@ impl Draft<'_> {
             ),
             section(
                 "Skipped patterns",
-                "These are in TableGen's table, and in no file here.",
+                "These are in TableGen's table, and in no file here. Under a pattern is its rule, if it has one to mend.",
                 by_cause(skipped),
             ),
-            section("Waiting rules", &format!("Define the names in {OWN_FILE}."), self.waiting()),
+            section("Waiting rules", &format!("Define the names in {OWN_FILE}."), waiting),
+            section("Declarations to start from", &format!("Copy them to {OWN_FILE}."), prompts),
+            section("Changed names", "MIR must have the new ones.", by_cause(renamed)),
             section(
                 "Dead patterns",
                 "They are imported, and change nothing.",
@@ -197,7 +225,7 @@ impl Draft<'_> {
             section(
                 "Declarations that were left out",
                 "No rule can use these.",
-                by_cause(undeclared.chain(generics).chain(subregs)),
+                by_cause(undeclared.chain(generics).chain(others)),
             ),
             section(
                 "Semantics that were not taken",

@@ -5,6 +5,7 @@ mod lender;
 use crate::claims::{Use, claim};
 use crate::failure::{Failure, warn};
 use crate::output;
+use matcher_gen::expr::Library;
 use matcher_gen::source::{self, Diagnostic, Sources};
 use matcher_runtime::ir::{Effects, Role, opcode};
 use rayon::prelude::*;
@@ -56,7 +57,10 @@ pub fn run(args: Args) -> Result<(), Failure> {
         Source { program, file: args.file, includes: args.includes, patterns: !args.no_patterns };
     let dump = source.read().map_err(Failure::input)?;
     let (lender, shapes) = (lender::find(&dump)?, shapes().collect());
-    let options = Options { mode: args.mode, big_endian: args.big_endian, shapes, lender, defined };
+    let (library, keywords) = (Library::default(), matcher_gen::survey::built_in_words());
+    let words = keywords.map(String::from).chain(library.functions().map(String::from)).collect();
+    let options =
+        Options { mode: args.mode, big_endian: args.big_endian, shapes, words, lender, defined };
     let mut import = import::import(&dump, &options, &mut judge).map_err(Failure::input)?;
     let mut rules = Vec::from_iter(import.files.iter_mut().filter(|own| own.0.ends_with(".ron")));
     rules.par_iter_mut().try_for_each(|(path, text)| lay_out(path, text))?;
@@ -64,7 +68,12 @@ pub fn run(args: Args) -> Result<(), Failure> {
         claim(&folder.0.join(name), Use::Read)?;
     }
     for name in folder.write(&import.files).map_err(Failure::input)? {
-        warn(format!("{} has been edited, and is left as it is", folder.0.join(name).display()));
+        let note =
+            if import.files.contains_key(&name) { "" } else { "; the import no longer has it" };
+        warn(format!(
+            "{} has been edited, and is left as it is{note}",
+            folder.0.join(name).display()
+        ));
     }
     if let Some(path) = &args.stats {
         let counts: serde_json::Value =

@@ -10,7 +10,7 @@ use harness::{Cache, Result, process, tablegen};
 use std::{env, path::Path, process::Command};
 
 /// LLVM's name of each target, and the bundled one for the same machine.
-const TARGETS: [(&str, Option<&str>); 9] = [
+const TARGETS: [(&str, Option<&str>); 12] = [
     ("Mips", Some("mipsel")),
     ("ARM", Some("armv7")),
     ("AArch64", Some("aarch64")),
@@ -20,6 +20,9 @@ const TARGETS: [(&str, Option<&str>); 9] = [
     ("PowerPC", None),
     ("M68k", None),
     ("Sparc", None),
+    ("BPF", None),
+    ("SPIRV", None),
+    ("CSKY", None),
 ];
 
 fn gisel(subcommand: &str) -> Command {
