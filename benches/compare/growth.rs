@@ -7,13 +7,13 @@ use std::fs;
 /// Writes a function's body with so many repeats of something. Its parameters are `%p` and `%s0`.
 type Shape = fn(usize) -> String;
 
-/// Each with the smaller number of repeats. A switch can have at most 16,382 cases.
+/// Each with the smaller number of repeats.
 const SHAPES: &[(&str, Shape, usize)] = &[
     ("One block", block, 5_000),
     ("Many blocks and loops", blocks, 5_000),
     ("Many live values", |count| live_values(count, false), 5_000),
     ("Many live values and blocks", |count| live_values(count, true), 5_000),
-    ("One switch", switch, 1_600),
+    ("One switch", switch, 5_000),
 ];
 
 fn repeat(count: usize, piece: impl Fn(usize, usize) -> String) -> String {

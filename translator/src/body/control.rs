@@ -8,6 +8,8 @@ use matcher_runtime::ir::Block;
 
 /// The most cases that are put in one `G_SWITCH`.
 const MAX_CASES: usize = 32_000;
+/// A switch with more cases reaches each phi by one way only, however it is lowered.
+const MAX_DIRECT_CASES: usize = 1024;
 
 /// The blocks that the entry reaches, each after those that dominate it.
 ///
@@ -93,12 +95,11 @@ impl Translation<'_> {
         if cases.is_empty() {
             return Ok(self.build.jump(default).map(drop)?);
         }
-        if cases.len() > MAX_CASES {
+        if cases.len() > MAX_DIRECT_CASES {
             cases.sort_unstable();
             if let Some(pair) = cases.windows(2).find(|pair| pair[0].0 == pair[1].0) {
                 return invalid(format_args!("the switch has two cases for {}", pair[0].0));
             }
-            // Several switches may lead to one block, whose phis have only one input for them all.
             for to in cases.iter_mut().map(|(_, to)| to).chain([&mut default]) {
                 *to = self.detour(*to)?;
             }

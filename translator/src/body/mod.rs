@@ -11,6 +11,7 @@ mod control;
 mod exceptions;
 mod fields;
 mod frame;
+mod funnels;
 mod intrinsics;
 mod memory;
 mod operations;

@@ -1,6 +1,7 @@
 //! Phis, which get their inputs once every block has been translated.
 
 use super::Translation;
+use super::funnels::{Funnels, MAX_WAYS};
 use crate::error::{Locate, Result, invalid};
 use alloc::{collections::BTreeMap, vec::Vec};
 use llvm_reader::{Inst, Opcode, Value};
@@ -86,18 +87,23 @@ impl Translation<'_> {
         edges.dominators.compute(self.build.function());
         edges.marks.clear();
         edges.marks.resize(self.build.function().blocks().len(), Marks::default());
-        let mut marked = None;
+        let (mut marked, mut funnels) = (None, Funnels::new());
         for index in 0..edges.waiting.len() {
             let edges = &mut self.scratch.edges;
             let (block, place) = edges.waiting[index];
             let predecessors = edges.dominators.predecessors(block);
+            let (inst, count) = (&body.insts[place], predecessors.len());
+            edges.sources.clear();
             if marked.replace(block) != Some(block) {
                 predecessors
                     .iter()
                     .for_each(|from| edges.marks[from.0 as usize].leads_to = Some(block));
+                funnels.clear();
+                if count > MAX_WAYS {
+                    let predecessors = predecessors.to_vec();
+                    funnels = self.add_funnels(block, &predecessors).at(inst.span)?;
+                }
             }
-            let (inst, count) = (&body.insts[place], predecessors.len());
-            edges.sources.clear();
             self.with_list(|this, inputs| {
                 match inst.opcode {
                     Opcode::Phi => this.gather_inputs(block, place, inputs)?,
@@ -107,7 +113,7 @@ impl Translation<'_> {
                         inputs,
                     ),
                 }
-                this.connect(inst, count, inputs)
+                this.connect(inst, count, &funnels, inputs)
             })
             .at(inst.span)?;
         }
@@ -143,9 +149,14 @@ impl Translation<'_> {
         Ok(())
     }
 
-    fn connect(&mut self, inst: &Inst, predecessors: usize, inputs: &[Reg]) -> Result {
-        let Edges { sources, pairs, .. } = &mut self.scratch.edges;
-        if sources.len() != predecessors {
+    fn connect(
+        &mut self,
+        inst: &Inst,
+        predecessors: usize,
+        funnels: &Funnels,
+        inputs: &[Reg],
+    ) -> Result {
+        if self.scratch.edges.sources.len() != predecessors {
             return invalid(match inst.opcode {
                 Opcode::Phi => "this phi lacks an input for a block that leads to it",
                 _ => "only an `invoke` that unwinds may lead to a `landingpad`",
@@ -155,14 +166,21 @@ impl Translation<'_> {
         else {
             return Ok(());
         };
-        let phis = self.scratch.values.regs(result, self.body.types.is_aggregate(inst.ty), leaves);
-        for (leaf, phi) in phis.enumerate() {
-            pairs.clear();
-            pairs.extend(
-                inputs[leaf..].iter().step_by(leaves).copied().zip(sources.iter().copied()),
-            );
-            self.build.incoming(phi, pairs)?;
-        }
-        Ok(())
+        let is_aggregate = self.body.types.is_aggregate(inst.ty);
+        let mut pairs = core::mem::take(&mut self.scratch.edges.pairs);
+        self.with_list(|this, phis| {
+            phis.extend(this.scratch.values.regs(result, is_aggregate, leaves));
+            for (leaf, &phi) in phis.iter().enumerate() {
+                let sources = this.scratch.edges.sources.iter().copied();
+                pairs.clear();
+                pairs.extend(inputs[leaf..].iter().step_by(leaves).copied().zip(sources));
+                if !funnels.is_empty() {
+                    pairs = this.pass_through(funnels, &pairs)?;
+                }
+                this.build.incoming(phi, &pairs)?;
+            }
+            this.scratch.edges.pairs = pairs;
+            Ok(())
+        })
     }
 }

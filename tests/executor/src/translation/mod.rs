@@ -5,7 +5,8 @@ mod refusals;
 use crate::small::TARGET;
 use expect_test::expect_file;
 use llvm_translator::{Error, Translator, Unit};
-use matcher_runtime::ir::{Block, Clause, Function, Label, Landing, opcode::G_SWITCH};
+use matcher_runtime::ir::opcode::{G_PHI, G_SWITCH};
+use matcher_runtime::ir::{Block, Clause, Function, Label, Landing};
 use matcher_runtime::{mir, verify::Verifier};
 use std::fmt::Write;
 
@@ -84,6 +85,23 @@ fn a_switch_may_have_more_cases_than_an_instruction_has_operands() {
     let function = &translate(&text).unwrap()[0].1;
     let switches = function.all_insts().filter(|&inst| function.opcode(inst) == G_SWITCH);
     assert_eq!(switches.map(|inst| function.inputs(inst).len() / 2 - 1).sum::<usize>(), 33_000);
+}
+
+#[test]
+fn more_blocks_may_lead_to_a_phi_than_it_can_have_inputs() {
+    let each = |piece: fn(u32) -> String| (0..33_000).map(piece).collect::<String>();
+    let text = format!(
+        "define i32 @f(i32 %a) {{ switch i32 %a, label %done [{}] {}
+         done: %b = phi i32 [%a, %0] {}  ret i32 %b }}",
+        each(|case| format!("i32 {case}, label %c{case} ")),
+        each(|case| format!("c{case}: br label %done\n")),
+        each(|case| format!(", [{case}, %c{case}]")),
+    );
+    let function = &translate(&text).unwrap()[0].1;
+    let phis = function.all_insts().filter(|&inst| function.opcode(inst) == G_PHI);
+    let inputs: Vec<_> = phis.map(|phi| function.inputs(phi).len() / 2).collect();
+    // Each but the last is one input of the last.
+    assert_eq!(inputs.iter().sum::<usize>() - (inputs.len() - 1), 33_001);
 }
 
 /// The reader lets much of this through, since it knows nothing of dominance or intrinsics.
