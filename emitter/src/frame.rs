@@ -19,7 +19,7 @@ use crate::machine::Machine;
 use crate::program::Program;
 use alloc::vec::Vec;
 use matcher_runtime::ir::{Function, PhysReg};
-use regalloc2::{Edit, Output, PRegSet, SpillSlot};
+use regalloc2::{Allocation, Edit, Output, PReg, SpillSlot};
 
 /// An offset in a frame and one within a slot must add up to 32 bits.
 const MAX_SIZE: u64 = 1 << 30;
@@ -125,18 +125,21 @@ impl Frame {
         mut depth: u32,
     ) -> u32 {
         let stack = machine.stack;
-        let mut used: PRegSet = allocation.allocs.iter().filter_map(|own| own.as_reg()).collect();
-        used.union_from(
-            allocation.edits.iter().filter_map(|(_, Edit::Move { to, .. })| to.as_reg()).collect(),
-        );
-        used.union_from(program.overwritten);
+        let mut is_used = [false; PReg::NUM_INDEX];
+        let mut note = |own: &Allocation| {
+            own.as_reg().into_iter().for_each(|register| is_used[register.index()] = true)
+        };
+        allocation.allocs.iter().for_each(&mut note);
+        allocation.edits.iter().for_each(|(_, Edit::Move { to, .. })| note(to));
+        let is_used = |own: &PReg| is_used[own.index()] || program.overwritten.contains(*own);
         let link = stack.link.filter(|_| program.has_calls || program.has_frame_pointer);
         let pointer = program.has_frame_pointer.then_some(stack.frame_pointer);
         let linkage =
             link.into_iter().chain(pointer).map(|register| (register, 0, 8 * machine.word));
         let kept = (0..).zip(&machine.files).flat_map(|(at, file)| {
-            (used & file.kept)
+            file.kept
                 .into_iter()
+                .filter(is_used)
                 .map(move |own| (machine.physical(own), at, file.kept_bits))
         });
         self.saved.clear();

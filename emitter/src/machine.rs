@@ -52,6 +52,10 @@ pub struct Machine<'t> {
     pub clobbered: PRegSet,
     /// For each physical register, the whole that it is part of, if that is allocated.
     pregs: Vec<Option<PReg>>,
+    /// For each, whether it is part of one that is allocated, or of the link register.
+    tracked: Vec<bool>,
+    /// For each allocated register, the physical one.
+    physical: [PhysReg; PReg::NUM_INDEX],
     /// For functions without a frame pointer, and for those with one.
     environments: [MachineEnv; 2],
 }
@@ -69,13 +73,17 @@ impl<'t> Machine<'t> {
         let list = |run: Span| &table.register_lists[run.range()];
         let storage = |reg: &PhysReg| table.storage[usize::from(reg.0)];
         let mut pregs = alloc::vec![None; table.storage.len()];
+        let mut physical = [PhysReg(0); PReg::NUM_INDEX];
         for (row, class) in table.files.iter().zip(CLASSES) {
             for (at, reg) in list(row.registers).iter().enumerate() {
                 pregs[usize::from(storage(reg).whole.0)] = Some(PReg::new(at, class));
+                physical[PReg::new(at, class).index()] = *reg;
             }
         }
         let pregs: Vec<_> = table.storage.iter().map(|row| pregs[row.whole.0 as usize]).collect();
         let preg = |reg: &PhysReg| pregs[usize::from(reg.0)];
+        let is_tracked = |whole: PhysReg| preg(&whole).is_some() || Some(whole) == stack.link;
+        let tracked = table.storage.iter().map(|row| is_tracked(row.whole)).collect();
 
         let mut files = <[File; FILES]>::default();
         for ((file, row), class) in files.iter_mut().zip(table.files.iter()).zip(CLASSES) {
@@ -128,6 +136,8 @@ impl<'t> Machine<'t> {
             clobbered: volatile.into_iter().fold(PRegSet::empty(), |all, own| all | own),
             files,
             pregs,
+            tracked,
+            physical,
             environments,
         })
     }
@@ -142,9 +152,15 @@ impl<'t> Machine<'t> {
         *self.pregs.get(usize::from(reg.0))?
     }
 
+    /// Whether it matters to the allocator or the frame that an instruction names this register.
+    #[inline]
+    pub fn is_tracked(&self, reg: PhysReg) -> bool {
+        self.tracked.get(usize::from(reg.0)) == Some(&true)
+    }
+
     #[inline]
     pub fn physical(&self, reg: PReg) -> PhysReg {
-        self.files[reg.class() as usize].registers[reg.hw_enc()]
+        self.physical[reg.index()]
     }
 
     /// The file of a class, and the class's width.
@@ -167,6 +183,7 @@ impl<'t> Machine<'t> {
         self.table.traits.get(usize::from(own.0).wrapping_sub(opcode::COUNT))
     }
 
+    #[inline]
     pub fn find(&self, job: Job) -> Option<Span> {
         find(self.table, job)
     }
@@ -190,6 +207,7 @@ impl<'t> Machine<'t> {
     }
 }
 
+#[inline]
 fn find(table: &Table, job: Job) -> Option<Span> {
     table.jobs.iter().find(|own| own.0 == job).map(|own| own.1)
 }

@@ -76,6 +76,9 @@ fn rule(change: Unwind) -> Rule {
 
 /// The table for those of the functions that need an entry.
 pub fn table(target: &Target, functions: &[(GlobalId, Compiled)]) -> Result<UnwindTable> {
+    if functions.iter().all(|(_, code)| code.unwind.is_none()) {
+        return Ok(UnwindTable::default());
+    }
     let (mut frames, mut links, mut entries) = (FrameTable::default(), Vec::new(), BTreeMap::new());
     let mut link = |to| {
         links.push(to);

@@ -143,6 +143,16 @@ macro_rules! define_operations {
                 let cut = |value: u128| {
                     value as $unsigned & <$unsigned>::MAX >> (<$unsigned>::BITS - width)
                 };
+                // Each common operator has a copy of this, from which all that it does not need falls away.
+                macro_rules! compute {
+                    ($operator:expr) => {{
+                        let value = |at: usize| values.get(at).copied().unwrap_or(0);
+                        let is_number = $operator == Operator::Extract;
+                        let second = if is_number { b as $unsigned } else { value(b) };
+                        let source = nodes.get(a).map_or(1, |own| own.width.into());
+                        $name($operator, width, source, [value(a), second, value(c)])
+                    }};
+                }
                 result = match node.operator {
                     Operator::Input => cut(input(node.operands[0])),
                     Operator::Constant => cut(constants[node.constant_index()]),
@@ -151,15 +161,25 @@ macro_rules! define_operations {
                         at = if skips { b } else { at + 1 };
                         continue;
                     }
+                    Operator::And => compute!(Operator::And),
+                    Operator::Or => compute!(Operator::Or),
+                    Operator::Not => compute!(Operator::Not),
+                    Operator::Add => compute!(Operator::Add),
+                    Operator::Sub => compute!(Operator::Sub),
+                    Operator::Equal => compute!(Operator::Equal),
+                    Operator::Ult => compute!(Operator::Ult),
+                    Operator::Slt => compute!(Operator::Slt),
+                    Operator::Zext => compute!(Operator::Zext),
+                    Operator::Sext => compute!(Operator::Sext),
+                    Operator::Extract => compute!(Operator::Extract),
+                    Operator::Select => compute!(Operator::Select),
                     operator => {
-                        let second =
-                            if operator == Operator::Extract { b as $unsigned } else { values[b] };
-                        $name(
-                            operator,
-                            width,
-                            nodes[a].width.into(),
-                            [values[a], second, values[c]],
-                        )
+                        #[inline(never)]
+                        fn rare(own: Operator, bits: [u32; 2], of: [$unsigned; 3]) -> $unsigned {
+                            $name(own, bits[0], bits[1], of)
+                        }
+                        let of = [values[a], values[b], values[c]];
+                        rare(operator, [width, nodes[a].width.into()], of)
                     }
                 };
                 values[at] = result;

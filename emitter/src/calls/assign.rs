@@ -182,11 +182,11 @@ impl<'a> Assigner<'a> {
         };
         for row in machine.table.passes.iter() {
             // A row whose values are all narrower than its vector widens each lane.
-            let widens = row.piece.is_vector() && row.bits.1 < machine.target.bits(row.piece);
+            let widens = || row.piece.is_vector() && row.bits.1 < machine.target.bits(row.piece);
             let suits = row.sorts & sort != 0
-                && (!widens || has_wider_lanes(machine.target, row.piece, ty))
                 && row.roles & role != 0
                 && (row.bits.0..=row.bits.1).contains(&bits)
+                && (!widens() || has_wider_lanes(machine.target, row.piece, ty))
                 && row.without.is_none_or(|feature| !self.features.has(feature));
             if !suits || row.carrier == Carrier::Address && ty == Type::P0 {
                 continue;

@@ -88,6 +88,11 @@ impl<'t> Assembler<'t> {
         Label(self.layout.labels.len() as u32 - 1)
     }
 
+    /// Makes so many labels.
+    pub(crate) fn labels(&mut self, count: usize) {
+        self.layout.labels.resize(self.layout.labels.len() + count, None);
+    }
+
     /// Puts a label before whatever is added next.
     #[inline]
     pub fn bind(&mut self, label: Label) {
@@ -119,6 +124,13 @@ impl<'t> Assembler<'t> {
             self.layout.add_branch(opcode, args, growths, before, &self.code);
         }
         Ok(())
+    }
+
+    /// The short way for an instruction that refers to nothing, whose operands `arg` gives in turn.
+    /// If it says `false`, nothing has been added, and [`Self::inst`] can do the rest or say why not.
+    #[inline(always)]
+    pub(crate) fn plain(&mut self, opcode: Opcode, arg: impl FnMut(usize) -> Option<Arg>) -> bool {
+        self.encoder.encode_plain(opcode, arg, &mut self.code.bytes).is_some()
     }
 
     /// Adds bytes as they are.

@@ -129,6 +129,54 @@ impl<'t> Encoder<'t> {
         self.machine.set(slot::FEATURES, bits);
     }
 
+    /// Puts an operand in its slot if it suits, and gives its bit for [`slot::SORTS`].
+    #[inline(always)]
+    fn take(&mut self, at: usize, operand: &EncodedOperand, arg: Arg) -> Option<u64> {
+        let (value, sort) = match arg {
+            Arg::Reg(reg) => (number(self.numbers, operand, reg.0)?.into(), 0),
+            Arg::Imm(value)
+                if (operand.least..=operand.most).contains(&value)
+                    && operand.remainders >> (value & 63) & 1 != 0 =>
+            {
+                (value as u64, 1 << slot::IS_NUMBER)
+            }
+            Arg::NoReg if operand.noreg => (0, 1 << slot::IS_NONE),
+            Arg::Label(_) | Arg::Local { .. } | Arg::Symbol { .. } if operand.refers => {
+                (0, 1 << slot::IS_REFERENCE)
+            }
+            _ => return None,
+        };
+        self.machine.set(at as u8, value);
+        Some(sort << at)
+    }
+
+    /// The short way for an instruction that refers to nothing. It adds nothing unless it succeeds.
+    #[inline(always)]
+    pub fn encode_plain(
+        &mut self,
+        opcode: Opcode,
+        mut arg: impl FnMut(usize) -> Option<Arg>,
+        out: &mut Vec<u8>,
+    ) -> Option<()> {
+        let (row, mut sorts) = (encoding(self.encodings, opcode)?, 0);
+        for (at, operand) in self.operands[row.operands.range()].iter().enumerate() {
+            sorts |= self.take(at, operand, arg(at).filter(|own| own.as_reference().is_none())?)?;
+        }
+        self.run_plain(row.entry, sorts, out).then_some(())
+    }
+
+    #[inline(never)]
+    fn run_plain(&mut self, entry: u32, sorts: u64, out: &mut Vec<u8>) -> bool {
+        self.machine.set(slot::SORTS, sorts);
+        self.machine.set(slot::ATTEMPT, 0);
+        let start = out.len();
+        let fits = self.machine.run(entry, out);
+        if !fits {
+            out.truncate(start);
+        }
+        fits
+    }
+
     /// Adds an instruction, passing over the `attempt` shortest ways to reach a label, and says how
     /// many attempts it allows after the first. After an error nothing has been added.
     #[inline(always)]
@@ -148,30 +196,15 @@ impl<'t> Encoder<'t> {
             return Err(self.refuse(opcode, args, format_args!("it takes {wanted} operands")));
         }
         let mut sorts = 0u64;
-        for ((operand, arg), at) in operands.iter().zip(args).zip(0..) {
-            let (value, sort, suits) = match *arg {
-                Arg::Reg(reg) => {
-                    let number = number(self.numbers, operand, reg.0);
-                    (number.unwrap_or(0).into(), 0, number.is_some())
-                }
-                Arg::Imm(value) => {
-                    let suits = (operand.least..=operand.most).contains(&value)
-                        && operand.remainders >> (value & 63) & 1 != 0;
-                    (value as u64, 1 << slot::IS_NUMBER, suits)
-                }
-                Arg::NoReg => (0, 1 << slot::IS_NONE, operand.noreg),
-                Arg::Label(_) | Arg::Local { .. } => (0, 1 << slot::IS_REFERENCE, operand.refers),
-                Arg::Symbol { .. } => {
-                    // It may be anywhere.
-                    attempt = u8::MAX;
-                    (0, 1 << slot::IS_REFERENCE, operand.refers)
-                }
-            };
-            if !suits {
+        for (at, (operand, &arg)) in operands.iter().zip(args).enumerate() {
+            let Some(sort) = self.take(at, operand, arg) else {
                 return Err(self.refuse_operand(opcode, args, at));
+            };
+            if let Arg::Symbol { .. } = arg {
+                // It may be anywhere.
+                attempt = u8::MAX;
             }
-            self.machine.set(at, value);
-            sorts |= sort << at;
+            sorts |= sort;
         }
         self.machine.set(slot::SORTS, sorts);
         self.machine.set(slot::ATTEMPT, attempt.into());
@@ -188,11 +221,11 @@ impl<'t> Encoder<'t> {
     }
 
     #[cold]
-    fn refuse_operand(&self, opcode: Opcode, args: &[Arg], at: u8) -> EncodeError {
+    fn refuse_operand(&self, opcode: Opcode, args: &[Arg], at: usize) -> EncodeError {
         let table = self.target.table();
         let declared =
             self.target.own_opcode(opcode).map(|row| &table.operands[row.operands.range()]);
-        let operand = declared.and_then(|all| all.get(usize::from(at)));
+        let operand = declared.and_then(|all| all.get(at));
         let name = operand.map_or("?", |operand| table.str(operand.name));
         self.refuse(opcode, args, format_args!("operand {at} does not suit `{name}`"))
     }

@@ -10,14 +10,18 @@ use matcher_runtime::table::{FixupRow, slot};
 pub struct Fixup(pub u16);
 
 /// The bytes that are still to be patched. Their fields hold zeros.
-struct Patch<'a>(core::slice::IterMut<'a, u8>);
+struct Patch<'a>(&'a mut [u8]);
 
 impl Sink for Patch<'_> {
     #[inline(always)]
     fn bytes(&mut self, word: u64, len: u8) {
-        for (at, byte) in (0..len).zip(&mut self.0) {
-            *byte |= (word >> (8 * at)) as u8;
+        let all = core::mem::take(&mut self.0);
+        let (own, rest) = all.split_at_mut(all.len().min(len.into()));
+        match <&mut [u8; 4]>::try_from(&mut *own) {
+            Ok(own) => *own = (u32::from_le_bytes(*own) | word as u32).to_le_bytes(),
+            Err(_) => own.iter_mut().zip(word.to_le_bytes()).for_each(|(byte, new)| *byte |= new),
         }
+        self.0 = rest;
     }
 }
 
@@ -67,7 +71,7 @@ impl Fixup {
         machine.set(slot::TO, to);
         machine.set(slot::HERE, here);
         machine.set(slot::DISTANCE, distance);
-        if machine.run(row.entry, &mut Patch(place.iter_mut())) {
+        if machine.run(row.entry, &mut Patch(place)) {
             return Ok(());
         }
         let name = name();

@@ -10,8 +10,9 @@ pub trait Sink {
     fn bytes(&mut self, word: u64, len: u8);
 
     /// Is told where an operand's fixup would go, and says whether the operand suits it.
+    #[inline(always)]
     fn refer(&mut self, _operand: u8, _fixups: Span) -> bool {
-        false
+        true
     }
 }
 
@@ -47,10 +48,17 @@ impl<'t> Machine<'t> {
 
     #[inline(always)]
     fn gather(&self, bits: u64, fields: Span) -> u64 {
-        self.fields[fields.range()].iter().fold(bits, |word, field| {
-            let value = self.slots[usize::from(field.slot) % slot::COUNT];
-            word ^ value.rotate_left(field.rotate.into()) & field.mask
-        })
+        let (mut word, mut rest) = (bits, &self.fields[fields.range()]);
+        let value = |field: &BitField| {
+            self.slots[usize::from(field.slot) % slot::COUNT].rotate_left(field.rotate.into())
+                & field.mask
+        };
+        // Most pieces have few fields, for which it does not pay to start a loop.
+        for _ in 0..4 {
+            let [field, others @ ..] = rest else { return word };
+            (word, rest) = (word ^ value(field), others);
+        }
+        rest.iter().fold(word, |word, field| word ^ value(field))
     }
 
     /// Whether the values fit. If not, the sink may have had some bytes all the same.

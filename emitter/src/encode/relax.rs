@@ -81,7 +81,7 @@ impl Layout {
         code: &Stream,
     ) {
         let first = self.args.len() as u32;
-        self.args.extend(args.iter().take(slot::OPERANDS.into()));
+        args.iter().take(slot::OPERANDS.into()).for_each(|&arg| self.args.push(arg));
         let args = first..self.args.len() as u32;
         self.sites.push(Site {
             written: start.0 as u32..code.bytes.len() as u32,

@@ -18,6 +18,9 @@ unsafe extern "C" {
     fn __deregister_frame(table: *const c_void);
 }
 
+/// After the first link, small ones take so many bytes ahead: one call costs less than a fault for each page.
+const AHEAD: usize = 128 << 10;
+
 fn failure(what: &str) -> Error {
     Error::unsupported(format_args!("cannot {what}: {}", std::io::Error::last_os_error()))
 }
@@ -42,6 +45,8 @@ pub struct Arena {
     start: *mut u8,
     size: usize,
     used: usize,
+    /// How far memory has been asked for.
+    backed: usize,
     pub page: usize,
     /// The unwind tables that the C library has been told of.
     registered: Vec<usize>,
@@ -67,6 +72,7 @@ impl Arena {
             start: start.cast(),
             size,
             used: 0,
+            backed: 0,
             page: page.max(1) as usize,
             registered: Vec::new(),
         })
@@ -84,6 +90,14 @@ impl Arena {
                 "the JIT's {} bytes are used up",
                 self.size
             )));
+        }
+        if self.used != 0 && bytes < AHEAD && self.used + bytes > self.backed {
+            self.backed = (self.used + bytes + AHEAD).next_multiple_of(self.page).min(self.size);
+            // SAFETY: the range lies in the mapping, and its contents stay. An old kernel refuses, harmlessly.
+            unsafe {
+                let next = self.start.add(self.used).cast();
+                libc::madvise(next, self.backed - self.used, libc::MADV_POPULATE_WRITE);
+            }
         }
         // SAFETY: they lie in the mapping, are writable, and are not given out.
         Ok(unsafe { core::slice::from_raw_parts_mut(self.start.add(self.used), bytes) })

@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 use alloc::vec::Vec;
 use matcher_runtime::edit::split_after;
 use matcher_runtime::ir::{Block, Effects, Inst, Operand, SymbolKind, opcode};
+use matcher_runtime::table::Span;
 use regalloc2::{Function as _, VReg};
 
 fn lacks_input() -> Error {
@@ -54,7 +55,7 @@ impl Builder<'_> {
         }
         let (steps, parameters) =
             (self.program.steps.len() as u32, self.program.parameters.len() as u32);
-        self.program.extents.push(Extent { steps, parameters, arguments: 0 });
+        self.program.extents.push(Extent { steps, parameters, arguments: Span::default() });
         Ok(())
     }
 
@@ -69,9 +70,11 @@ impl Builder<'_> {
         let mut inst = self.function.after(end);
         while inst != end {
             let own = self.function.opcode(inst);
-            let effects = self.machine.target.effects(own);
-            if effects.contains(Effects::BRANCH) {
+            let shape = self.shape(own);
+            if shape.effects.contains(Effects::BRANCH) {
                 break;
+            } else if shape.is_own {
+                self.inst(inst, shape)?;
             } else if own.is_unplaced() {
                 if self.unplaced(node, inst)? {
                     return Ok(());
@@ -79,7 +82,7 @@ impl Builder<'_> {
             } else if own == opcode::PHI {
                 self.phi(node, inst)?;
             } else {
-                self.inst(inst, effects)?;
+                self.pseudo(inst)?;
             }
             inst = self.function.after(inst);
         }
@@ -118,7 +121,7 @@ impl Builder<'_> {
             let predecessors = program.graph.predecessors.of(node);
             for (at, from) in predecessors.iter().enumerate() {
                 let start = (first + at * count) as u32;
-                program.extents[from.index() + 1].arguments = start;
+                program.extents[from.index() + 1].arguments = Span(start, count as u32);
                 program.columns[program.graph.nodes[from.index()].block.0 as usize] = start;
             }
             program.arguments.resize(first + predecessors.len() * count, VReg::invalid());
@@ -150,9 +153,9 @@ impl Builder<'_> {
     fn branches(&mut self, node: usize, first: Inst, end: Inst) -> Result<()> {
         let (mut inst, mut is_computed) = (first, false);
         while inst != end {
-            let own = self.function.opcode(inst);
+            let shape = self.shape(self.function.opcode(inst));
             let operands = self.function.operands(inst);
-            if !self.machine.target.effects(own).contains(Effects::BRANCH)
+            if !shape.effects.contains(Effects::BRANCH)
                 || operands.iter().any(|operand| operand.is_def() && operand.as_reg().is_some())
             {
                 return Err(Error::unsupported(
@@ -160,7 +163,7 @@ impl Builder<'_> {
                 ));
             }
             is_computed |= operands.iter().all(|operand| operand.as_block().is_none());
-            self.operands(inst)?;
+            self.operands(inst, shape)?;
             inst = self.function.after(inst);
         }
         self.step(Action::Branches(first), 0);

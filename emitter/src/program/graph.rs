@@ -33,7 +33,7 @@ impl Lists {
         self.ends.len() - 1
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of(&self, node: usize) -> &[NodeId] {
         &self.items[self.ends[node] as usize..self.ends[node + 1] as usize]
     }
@@ -43,13 +43,18 @@ impl Lists {
         self.ends.clear();
         self.ends.resize(forward.len() + 2, 0);
         forward.items.iter().for_each(|to| self.ends[to.index() + 2] += 1);
-        (2..self.ends.len()).for_each(|at| self.ends[at] += self.ends[at - 1]);
+        let mut total = 0;
+        for end in &mut self.ends {
+            total += *end;
+            *end = total;
+        }
         self.items.clear();
         self.items.resize(forward.items.len(), NodeId::new(0));
-        for from in 0..forward.len() {
-            for to in forward.of(from) {
-                let next = &mut self.ends[to.index() + 1];
-                self.items[*next as usize] = NodeId::new(from);
+        let (ends, items) = (&mut self.ends[1..], &mut self.items[..]);
+        for (from, run) in forward.ends.windows(2).enumerate() {
+            for to in &forward.items[run[0] as usize..run[1] as usize] {
+                let next = &mut ends[to.index()];
+                items[*next as usize] = NodeId::new(from);
                 *next += 1;
             }
         }
@@ -93,10 +98,11 @@ impl Graph {
         let Order { placed, position, .. } = &self.order;
         self.nodes.clear();
         self.successors.clear();
+        self.nodes.extend(placed.iter().map(|&own| self.found[own as usize]));
         for &own in placed {
-            self.nodes.push(self.found[own as usize]);
-            let successors = self.found_successors.of(own as usize).iter();
-            self.successors.items.extend(successors.map(|to| NodeId(position[to.index()])));
+            for to in self.found_successors.of(own as usize) {
+                self.successors.items.push(NodeId(position[to.index()]));
+            }
             self.successors.end_list();
         }
         self.predecessors.reverse(&self.successors);
@@ -155,6 +161,7 @@ impl Graph {
     }
 
     /// The successor of a node through which it reaches a block.
+    #[inline]
     pub fn way_to(&self, from: usize, goal: Block) -> Option<NodeId> {
         self.successors.of(from).iter().copied().find(|to| self.nodes[to.index()].goal == goal)
     }

@@ -1,5 +1,6 @@
 //! The target's instructions, and the pseudos that selection leaves.
 
+use super::plain::Shape;
 use super::{Action, Builder, Step};
 use crate::error::{Error, Result};
 use crate::machine::CLASSES;
@@ -8,34 +9,29 @@ use matcher_runtime::table::{Job, OperandRow};
 use regalloc2::{Operand, OperandConstraint, OperandKind, OperandPos, PReg, PRegSet, VReg};
 
 impl Builder<'_> {
-    pub(super) fn inst(&mut self, inst: Inst, effects: Effects) -> Result<()> {
+    /// One of the target's.
+    #[inline(always)]
+    pub(super) fn inst(&mut self, inst: Inst, shape: Shape) -> Result<()> {
+        self.program.has_calls |= shape.effects.contains(Effects::CALL);
+        let (first, clobbers) = (self.program.operands.len(), self.operands(inst, shape)?);
+        let (is_constant, commutes) = match self.program.operands[first..] {
+            [only] if only == Operand::reg_def(only.vreg()) => {
+                (self.is_constant(inst, shape.effects), false)
+            }
+            [result, _, _] if shape.commutes => {
+                (false, result == Operand::reg_reuse_def(result.vreg(), 1))
+            }
+            _ => (false, false),
+        };
+        let (action, operands) = (Action::Inst(inst), self.program.operands.len() as u32);
+        self.program.steps.push(Step { action, is_constant, commutes, operands, clobbers });
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub(super) fn pseudo(&mut self, inst: Inst) -> Result<()> {
         use opcode::*;
         let own = self.function.opcode(inst);
-        if let Some(traits) =
-            self.machine.traits(own).filter(|_| !effects.contains(Effects::RETURN))
-        {
-            self.program.has_calls |= effects.contains(Effects::CALL);
-            let (first, clobbers) = (self.program.operands.len(), self.operands(inst)?);
-            let (is_constant, commutes) = match self.program.operands[first..] {
-                [only] => (
-                    only == Operand::reg_def(only.vreg()) && self.is_constant(inst, effects),
-                    false,
-                ),
-                [result, _, _] => {
-                    (false, traits.commutes && result.constraint() == OperandConstraint::Reuse(1))
-                }
-                _ => (false, false),
-            };
-            let operands = self.program.operands.len() as u32;
-            self.program.steps.push(Step {
-                action: Action::Inst(inst),
-                is_constant,
-                commutes,
-                operands,
-                clobbers,
-            });
-            return Ok(());
-        }
         match (own, self.function.operands(inst)) {
             (COPY | COPY_TO_REGCLASS | KILL | ARITH_FENCE, &[to, from, ..]) => self.copy(to, from),
             (EXTRACT_SUBREG, &[to, from, part]) | (SUBREG_TO_REG, &[to, _, from, part]) => {
@@ -43,7 +39,7 @@ impl Builder<'_> {
                 self.copy(to, from)
             }
             (INSERT_SUBREG, &[to, whole, from, part])
-                if self.program.is_undefined[self.value(whole)?.vreg()] =>
+                if self.program.undefined.binary_search(&self.value(whole)?).is_ok() =>
             {
                 self.check_part(part)?;
                 self.forget_undefined(whole);
@@ -51,7 +47,7 @@ impl Builder<'_> {
             }
             (IMPLICIT_DEF | INIT_UNDEF, &[def, ..]) if def.as_reg().is_some() => {
                 let value = self.define(def.as_reg().unwrap_or(ir::Reg(0)))?;
-                self.program.is_undefined[value.vreg()] = true;
+                self.program.undefined.push(value);
                 self.program.operands.push(Operand::reg_def(value));
                 self.step(Action::Undefined, 0);
                 self.program
@@ -114,7 +110,8 @@ impl Builder<'_> {
         {
             program.steps.pop();
             program.operands.pop();
-            program.is_undefined.pop();
+            program.undefined.pop();
+            program.value_count -= 1;
         }
     }
 
@@ -183,7 +180,21 @@ impl Builder<'_> {
     }
 
     /// Adds the operands of a target instruction, and gives the entry of what else it overwrites.
-    pub(super) fn operands(&mut self, inst: Inst) -> Result<u32> {
+    #[inline(always)]
+    pub(super) fn operands(&mut self, inst: Inst, shape: Shape) -> Result<u32> {
+        let first = self.program.operands.len();
+        match self.plain_operands(inst, shape) {
+            Some(false) => Ok(0),
+            Some(true) => self.physical_operands(inst),
+            None => {
+                self.program.operands.truncate(first);
+                self.any_operands(inst)
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn any_operands(&mut self, inst: Inst) -> Result<u32> {
         let (machine, own) = (self.machine, self.function.opcode(inst));
         let Some((row, traits)) = machine.target.own_opcode(own).zip(machine.traits(own)) else {
             return Err(Error::unsupported("a generic branch is left after selection"));
@@ -271,6 +282,7 @@ impl Builder<'_> {
         Ok(OperandConstraint::FixedReg(free))
     }
 
+    #[inline(never)]
     fn physical_operands(&mut self, inst: Inst) -> Result<u32> {
         let (mut read, mut written, mut kept) =
             (PRegSet::empty(), PRegSet::empty(), PRegSet::empty());

@@ -8,6 +8,7 @@ mod exits;
 mod graph;
 mod insts;
 mod order;
+mod plain;
 mod sites;
 
 pub use graph::{Graph, NONE};
@@ -46,11 +47,11 @@ pub enum Action {
 pub struct Step {
     pub action: Action,
     /// Whether it has one operand, a result that it could make anywhere.
-    is_constant: bool,
+    pub is_constant: bool,
     /// Whether its two inputs, of which the first is tied, may swap places.
     commutes: bool,
     /// Where its operands end.
-    operands: u32,
+    pub operands: u32,
     /// Its entry in the sets of registers that are overwritten.
     clobbers: u32,
 }
@@ -60,8 +61,8 @@ struct Extent {
     /// Where its steps and parameters end.
     steps: u32,
     parameters: u32,
-    /// Where the values for its successor's parameters start.
-    arguments: u32,
+    /// The values for its successor's parameters. If there are any, it has no other successor.
+    arguments: Span,
 }
 
 /// The jobs for one file.
@@ -114,12 +115,17 @@ pub struct Program {
     arguments: Vec<VReg>,
     /// For each virtual register of the function, the value that it holds.
     values: Vec<VReg>,
-    /// For each value, whether it may be anything.
-    is_undefined: Vec<bool>,
+    value_count: usize,
+    /// The values that may be anything, in order.
+    undefined: Vec<VReg>,
     /// For each allocated register, the value that rules last put there.
     held: Vec<VReg>,
     /// For each block, which predecessor of the current phis' block it is.
     columns: Vec<u32>,
+    /// By opcode, for those that have been met.
+    shapes: Vec<Option<plain::Shape>>,
+    /// For each file, the last width that it had, with its jobs.
+    last_moves: [(u32, Moves); FILES],
 }
 
 /// A [`Program`] while it is built.
@@ -156,8 +162,10 @@ impl Program {
         builder.pass_arguments()?;
         self.widths[0] = self.widths[0].max(8 * machine.word);
         for (at, (file, &width)) in machine.files.iter().zip(&self.widths).enumerate() {
-            self.moves[at] =
-                if width == 0 { Moves::default() } else { Moves::of(machine, at as u8, width)? };
+            if width != 0 && width != self.last_moves[at].0 {
+                self.last_moves[at] = (width, Moves::of(machine, at as u8, width)?);
+            }
+            self.moves[at] = if width == 0 { Moves::default() } else { self.last_moves[at].1 };
             // A call keeps only the low bits of some registers.
             if width > file.kept_bits {
                 self.call_clobbers
@@ -173,11 +181,12 @@ impl Program {
             ($($list:ident)*) => { $(self.$list.clear();)* };
         }
         clear!(steps table_users computed_jumps extents operands clobbers call_clobbers);
-        clear!(parameters arguments values is_undefined held);
+        clear!(parameters arguments values undefined held);
         self.table_users.resize(function.jump_tables().len(), NONE);
         self.values.resize(function.regs().len(), VReg::invalid());
         self.held.resize(PReg::NUM_INDEX, VReg::invalid());
         self.clobbers.push(PRegSet::empty());
+        self.value_count = 0;
         self.extents.push(Extent::default());
         (self.widths, self.overwritten, self.has_calls) = ([0; FILES], PRegSet::empty(), false);
     }
@@ -187,6 +196,11 @@ impl Program {
     pub fn steps_of(&self, node: usize) -> core::ops::Range<usize> {
         self.extents[node].steps as usize..self.extents[node + 1].steps as usize
     }
+}
+
+#[cold]
+fn homeless(ty: ir::Type) -> Error {
+    Error::unsupported(format_args!("no register can hold a {ty}"))
 }
 
 impl Builder<'_> {
@@ -210,23 +224,22 @@ impl Builder<'_> {
 
     #[inline]
     fn new_value(&mut self, class: RegClass) -> VReg {
-        self.program.is_undefined.push(false);
-        VReg::new(self.program.is_undefined.len() - 1, class)
+        self.program.value_count += 1;
+        VReg::new(self.program.value_count - 1, class)
     }
 
     /// The file and the width of a virtual register, which the function is thereby known to need.
-    #[inline]
+    #[inline(always)]
     fn home(&mut self, reg: Reg) -> Result<(RegClass, u32)> {
         let data = self.function.reg(reg);
         let class = data.class().or_else(|| Some(self.machine.target.kind(data.kind())?.class));
-        let Some((file, bits)) = class.and_then(|class| self.machine.home(class)) else {
-            return Err(Error::unsupported(format_args!("no register can hold a {}", data.ty())));
-        };
+        let home = class.and_then(|class| self.machine.home(class));
+        let (file, bits) = home.ok_or_else(|| homeless(data.ty()))?;
         self.program.widths[file] = self.program.widths[file].max(bits);
         Ok((CLASSES[file], bits))
     }
 
-    #[inline]
+    #[inline(always)]
     fn define(&mut self, reg: Reg) -> Result<VReg> {
         let (class, _) = self.home(reg)?;
         let value = self.new_value(class);
@@ -235,7 +248,7 @@ impl Builder<'_> {
     }
 
     /// The value that an operand reads.
-    #[inline]
+    #[inline(always)]
     fn value(&self, operand: ir::Operand) -> Result<VReg> {
         let value = match (operand.as_reg(), operand.as_phys()) {
             (Some(reg), _) => self.program.values[reg.0 as usize],
@@ -247,10 +260,12 @@ impl Builder<'_> {
         if value == VReg::invalid() {
             return Err(Error::invalid("a register is read where it has no value"));
         }
-        self.check_low(operand.subreg()).map(|()| value)
+        if operand.subreg() != 0 {
+            self.check_low(operand.subreg())?;
+        }
+        Ok(value)
     }
 
-    #[inline]
     fn check_low(&self, subreg: u8) -> Result<()> {
         match self.machine.table.subregs.get(usize::from(subreg).wrapping_sub(1)) {
             Some(row) if row.offset != 0 => Err(Error::unsupported(format_args!(
@@ -298,8 +313,9 @@ impl regalloc2::Function for Program {
 
     #[inline]
     fn block_params(&self, block: Block) -> &[VReg] {
-        let [start, end] = [block.index(), block.index() + 1].map(|at| self.extents[at].parameters);
-        &self.parameters[start as usize..end as usize]
+        let extents = &self.extents[..block.index() + 2];
+        let (above, own) = (extents[block.index()], extents[block.index() + 1]);
+        &self.parameters[above.parameters as usize..own.parameters as usize]
     }
 
     fn is_ret(&self, inst: Inst) -> bool {
@@ -316,13 +332,12 @@ impl regalloc2::Function for Program {
         }
     }
 
-    #[inline]
-    fn branch_blockparams(&self, block: Block, _: Inst, successor: usize) -> &[VReg] {
-        let count = self.block_params(self.block_succs(block)[successor]).len();
-        &self.arguments[self.extents[block.index() + 1].arguments as usize..][..count]
+    #[inline(always)]
+    fn branch_blockparams(&self, block: Block, _: Inst, _: usize) -> &[VReg] {
+        &self.arguments[self.extents[block.index() + 1].arguments.range()]
     }
 
-    #[inline]
+    #[inline(always)]
     fn inst_operands(&self, inst: Inst) -> &[Operand] {
         let start = self.steps.get(inst.index().wrapping_sub(1)).map_or(0, |above| above.operands);
         &self.operands[start as usize..self.steps[inst.index()].operands as usize]
@@ -334,7 +349,7 @@ impl regalloc2::Function for Program {
     }
 
     fn num_vregs(&self) -> usize {
-        self.is_undefined.len()
+        self.value_count
     }
 
     /// Slots are counted in words.
@@ -342,6 +357,7 @@ impl regalloc2::Function for Program {
         self.moves[class as usize].words.max(1)
     }
 
+    #[inline]
     fn is_block_cold(&self, block: Block) -> bool {
         self.graph.nodes[block.index()].is_cold
     }
@@ -351,6 +367,11 @@ impl Freedoms for Program {
     #[inline]
     fn is_constant(&self, inst: Inst) -> bool {
         self.steps[inst.index()].is_constant
+    }
+
+    #[inline]
+    fn may_clobber(&self, inst: Inst) -> bool {
+        self.steps[inst.index()].clobbers != 0
     }
 
     #[inline]

@@ -55,6 +55,8 @@ pub struct Order {
     predecessors: Lists,
     path: Vec<(u32, u32)>,
     work: Vec<u32>,
+    /// The nodes that have just become ready, each with its rank in the upper half.
+    freed: Vec<u64>,
     cold: Vec<u32>,
 }
 
@@ -65,37 +67,51 @@ impl Order {
         for (rank, block) in (0..).zip(function.layout()) {
             self.facts[block.0 as usize].rank = rank;
         }
-        if self.search(successors) {
+        if self.search(function, nodes, successors) {
             self.find_loops(successors);
         }
-        self.find_cold(function, nodes, successors);
+        if !function.landings().is_empty() {
+            self.spread_cold(nodes, successors);
+        }
         self.place(nodes, successors);
     }
 
-    /// Searches depth first, and says whether there is a loop.
-    fn search(&mut self, successors: &Lists) -> bool {
-        let (mut entered, mut has_loop) = (0, false);
+    /// Searches depth first, and says whether there is a loop. A node is cold if it leads only to
+    /// what cannot be reached, or to cold nodes.
+    fn search(&mut self, function: &Function, nodes: &mut [Node], successors: &Lists) -> bool {
+        let (facts, mut entered, mut has_loop) = (&mut self.facts[..], 0, false);
         self.postorder.clear();
-        self.facts[0].entered = 0;
-        self.path.push((0, 0));
-        while let Some((node, next)) = self.path.last_mut() {
-            let Some(to) = successors.of(*node as usize).get(*next as usize) else {
-                self.facts[*node as usize].left = self.postorder.len() as u32;
-                self.postorder.push(*node);
-                self.path.pop();
+        facts[0].entered = 0;
+        let (mut node, mut next, mut all) = (0, 0, successors.of(0));
+        loop {
+            if let Some(to) = all.get(next) {
+                next += 1;
+                let own = &mut facts[to.index()];
+                if own.entered == NONE {
+                    entered += 1;
+                    (own.entered, own.waiting) = (entered, 1);
+                    self.path.push((node as u32, next as u32));
+                    (node, next, all) = (to.index(), 0, successors.of(to.index()));
+                } else if own.left == NONE {
+                    (own.is_head, has_loop) = (true, true);
+                } else {
+                    own.waiting += 1;
+                }
                 continue;
-            };
-            *next += 1;
-            let facts = &mut self.facts[to.index()];
-            if facts.entered == NONE {
-                entered += 1;
-                facts.entered = entered;
-                self.path.push((to.0, 0));
-            } else if facts.left == NONE {
-                (facts.is_head, has_loop) = (true, true);
             }
+            let is_cold = if all.is_empty() {
+                let last = function.prev(function.end(nodes[node].block));
+                last.is_none_or(|last| function.opcode(last) == opcode::G_UNREACHABLE)
+            } else {
+                all.iter().all(|to| nodes[to.index()].is_cold && facts[to.index()].left != NONE)
+            };
+            facts[node].left = self.postorder.len() as u32;
+            self.postorder.push(node as u32);
+            let Some(above) = self.path.pop() else { return has_loop };
+            nodes[node].is_cold |= is_cold;
+            (node, next) = (above.0 as usize, above.1 as usize);
+            all = successors.of(node);
         }
-        has_loop
     }
 
     fn is_forward(&self, from: usize, to: usize) -> bool {
@@ -128,18 +144,10 @@ impl Order {
         }
     }
 
-    /// A node is cold if it is a landing pad, if it leads only to what cannot be reached, or if only
-    /// cold nodes lead to it. An edge from a cold node does not hold back one that is not.
-    fn find_cold(&mut self, function: &Function, nodes: &mut [Node], successors: &Lists) {
-        for node in self.postorder.iter().map(|&node| node as usize).filter(|&node| node != 0) {
-            let last = function.prev(function.end(nodes[node].block));
-            nodes[node].is_cold |= match successors.of(node) {
-                [] => last.is_none_or(|last| function.opcode(last) == opcode::G_UNREACHABLE),
-                all => all
-                    .iter()
-                    .all(|to| nodes[to.index()].is_cold && self.is_forward(node, to.index())),
-            };
-        }
+    /// A landing pad is cold, and so is a node that only cold ones lead to. An edge from a cold node
+    /// does not hold back one that is not.
+    fn spread_cold(&mut self, nodes: &mut [Node], successors: &Lists) {
+        self.facts.iter_mut().for_each(|facts| facts.waiting = 0);
         for is_second_pass in [false, true] {
             for at in (0..self.postorder.len()).rev() {
                 let node = self.postorder[at] as usize;
@@ -159,6 +167,7 @@ impl Order {
         self.is_forward(from, to) && (nodes[to].is_cold || !nodes[from].is_cold)
     }
 
+    #[inline(always)]
     fn make_ready(&mut self, node: u32) {
         let mut head = self.facts[node as usize].within;
         while !self.facts[head as usize].is_open {
@@ -201,14 +210,21 @@ impl Order {
             self.placed.push(node as u32);
             for to in successors.of(node) {
                 if self.holds_back(nodes, node, to.index()) {
-                    self.facts[to.index()].waiting -= 1;
-                    self.work.extend((self.facts[to.index()].waiting == 0).then_some(to.0));
+                    let facts = &mut self.facts[to.index()];
+                    facts.waiting -= 1;
+                    if facts.waiting == 0 {
+                        self.freed.push(u64::from(facts.rank) << 32 | u64::from(to.0));
+                    }
                 }
             }
-            if self.work.len() > 1 {
-                self.work.sort_unstable_by_key(|&to| (self.facts[to as usize].rank, to));
+            match &mut self.freed[..] {
+                [] | [_] => {}
+                [first, second] => {
+                    (*first, *second) = (u64::min(*first, *second), u64::max(*first, *second))
+                }
+                all => all.sort_unstable(),
             }
-            while let Some(to) = self.work.pop() {
+            while let Some(to) = self.freed.pop().map(|ranked| ranked as u32) {
                 if nodes[to as usize].is_cold && !takes_cold {
                     self.cold.push(to);
                 } else {

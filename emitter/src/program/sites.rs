@@ -15,6 +15,7 @@ fn suits(value: VReg, register: PReg) -> Result<VReg> {
 
 impl Builder<'_> {
     /// Says whether the instruction ends its node.
+    #[inline(never)]
     pub(super) fn unplaced(&mut self, node: usize, inst: Inst) -> Result<bool> {
         let site = match self.function.opcode(inst) {
             // Its values are results of the call that unwinds.

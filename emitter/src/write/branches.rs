@@ -3,7 +3,7 @@
 use super::Pen;
 use crate::encode::{Arg, Label};
 use crate::error::{Error, Result};
-use crate::program::{Action, NONE};
+use crate::program::{Action, NONE, Step};
 use core::mem::take;
 use core::slice::Iter;
 use matcher_runtime::ir::{Block, Effects, Inst};
@@ -12,19 +12,18 @@ use regalloc2::Allocation;
 impl Pen<'_, '_> {
     pub(super) fn find_empty_nodes(&mut self) {
         let (program, through) = (self.input.program, &mut self.notes.through);
-        let mut edits =
-            self.input.allocation.edits.iter().map(|(at, _)| at.inst().index()).peekable();
         through.clear();
-        for node in 0..program.graph.nodes.len() {
-            let steps = program.steps_of(node);
-            let mut is_empty = node != 0
-                && program.steps[steps.clone()]
-                    .iter()
-                    .all(|step| matches!(step.action, Action::Jump | Action::Undefined));
-            while edits.next_if(|&step| step < steps.end).is_some() {
-                is_empty = false;
+        through.extend((0..program.graph.nodes.len()).map(|node| {
+            let has_code = |step: &Step| !matches!(step.action, Action::Jump | Action::Undefined);
+            let steps = &program.steps[program.steps_of(node)];
+            if node == 0 || steps.iter().any(has_code) { node as u32 } else { NONE }
+        }));
+        let mut node = 0;
+        for (at, _) in &self.input.allocation.edits {
+            while program.steps_of(node).end <= at.inst().index() {
+                node += 1;
             }
-            through.push(if is_empty { NONE } else { node as u32 });
+            through[node] = node as u32;
         }
         // An empty node that leads back to another stays, so that an empty loop has some code.
         for node in (0..through.len()).rev().filter(|&node| node != 0) {
@@ -51,6 +50,7 @@ impl Pen<'_, '_> {
     }
 
     /// Where a node's code starts. One that nothing reaches may be anywhere.
+    #[inline]
     pub(super) fn label(&self, node: u32) -> Label {
         Label(self.notes.through.get(node as usize).copied().unwrap_or(0))
     }
@@ -60,19 +60,22 @@ impl Pen<'_, '_> {
         self.label(self.notes.entries.get(block.0 as usize).copied().unwrap_or(NONE))
     }
 
+    #[inline]
     fn jump(&mut self, to: Label, next: Label) -> Result<()> {
         if to == next {
             Ok(())
         } else {
-            self.lines(self.input.machine.jobs.jump, &[Arg::Label(to)], None)
+            self.any_lines(self.input.machine.jobs.jump, &[Arg::Label(to)], None)
         }
     }
 
     /// Goes to a node's first successor.
+    #[inline]
     pub(super) fn go_on(&mut self, node: usize, next: Label) -> Result<()> {
         self.jump(self.label(self.input.program.graph.successors.of(node)[0].0), next)
     }
 
+    #[inline(always)]
     fn way_to(&self, node: usize, block: Block) -> Result<Label> {
         let way = self.input.program.graph.way_to(node, block);
         way.map(|to| self.label(to.0))

@@ -13,11 +13,16 @@ use matcher_runtime::table::{Given, Line, Span, slot};
 pub type Displaced = Option<(usize, i64)>;
 
 impl Pen<'_, '_> {
-    #[inline]
+    #[inline(always)]
     fn encode(&mut self, own: Opcode, args: &[Arg]) -> Result<()> {
-        if self.input.origins.is_none() {
-            return Ok(self.assembler.inst(own, args)?);
+        match self.input.origins {
+            None => Ok(self.assembler.inst(own, args)?),
+            Some(_) => self.encode_and_list(own, args),
         }
+    }
+
+    #[cold]
+    fn encode_and_list(&mut self, own: Opcode, args: &[Arg]) -> Result<()> {
         let label = self.assembler.here();
         self.assembler.inst(own, args)?;
         let name_of = |id: u32| match self.notes.referees.get(id as usize) {
@@ -34,7 +39,7 @@ impl Pen<'_, '_> {
     }
 
     /// Writes an instruction, with the offset of its place in the frame added in.
-    #[inline]
+    #[inline(always)]
     pub(super) fn put(
         &mut self,
         own: Opcode,
@@ -78,6 +83,55 @@ impl Pen<'_, '_> {
     }
 
     pub(super) fn lines(
+        &mut self,
+        lines: Span,
+        params: &[Arg],
+        displaced: Displaced,
+    ) -> Result<()> {
+        let (table, mut lines) = (self.input.machine.table, lines);
+        while let [Line::Build(own, givens), ..] = table.lines[lines.range()]
+            && self.input.origins.is_none()
+            && self.plain_line(own, &table.givens[givens.range()], params, displaced).is_some()
+        {
+            lines = Span(lines.0 + 1, lines.1 - 1);
+        }
+        if lines.1 == 0 { Ok(()) } else { self.any_lines(lines, params, displaced) }
+    }
+
+    /// The short way for a line of registers and numbers.
+    #[inline(always)]
+    fn plain_line(
+        &mut self,
+        own: Opcode,
+        givens: &[Given],
+        params: &[Arg],
+        displaced: Displaced,
+    ) -> Option<()> {
+        let (mut place, mut added) = (usize::MAX, 0);
+        if let Some((base, offset)) = displaced
+            && givens.contains(&Given::Parameter(base as u8))
+        {
+            let (at, shift) = self.input.machine.traits(own)?.slot_offset?;
+            if offset.trailing_zeros() < shift.into()
+                || !matches!(givens.get(usize::from(at)), Some(Given::Number(_)))
+            {
+                return None;
+            }
+            (place, added) = (at.into(), offset >> shift);
+        }
+        let arg = |at: usize| match *givens.get(at)? {
+            Given::Parameter(own) => params.get(usize::from(own)).copied(),
+            Given::Register(register) => Some(Arg::Reg(register)),
+            Given::Nothing => Some(Arg::NoReg),
+            Given::Number(number) if at == place => Some(Arg::Imm(number.wrapping_add(added))),
+            Given::Number(number) => Some(Arg::Imm(number)),
+            _ => None,
+        };
+        self.assembler.plain(own, arg).then_some(())
+    }
+
+    #[inline(never)]
+    pub(super) fn any_lines(
         &mut self,
         lines: Span,
         params: &[Arg],

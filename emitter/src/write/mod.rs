@@ -20,7 +20,7 @@ use core::fmt::Write;
 use exceptions::CallSite;
 use matcher_runtime::ir::{Attributes, Function, Module};
 use matcher_runtime::{Features, Rule, Target};
-use regalloc2::Output;
+use regalloc2::{Edit, Output, ProgPoint};
 
 /// The most bytes that are spent on aligning a loop.
 const MOST_PADDING: u32 = 10;
@@ -69,8 +69,8 @@ struct Pen<'a, 't> {
     assembler: &'a mut Assembler<'t>,
     frame: &'a Frame,
     notes: &'a mut Notes,
-    /// The next of the allocator's edits.
-    edit: usize,
+    /// The allocator's edits that are still to be written.
+    edits: &'a [(ProgPoint, Edit)],
     /// The rule of what is being written, for the listing.
     rule: Option<Rule<'a>>,
     has_unwind_table: bool,
@@ -114,7 +114,8 @@ impl<'t> Writer<'t> {
         notes.listing.clear();
         let has_unwind_table =
             input.attributes.unwind_table || input.attributes.personality.is_some();
-        Pen { input, assembler, frame, notes, edit: 0, rule: None, has_unwind_table }
+        let edits = &input.allocation.edits[..];
+        Pen { input, assembler, frame, notes, edits, rule: None, has_unwind_table }
     }
 
     pub fn write(&mut self, input: Input, features: Features) -> Result<Compiled> {
@@ -124,7 +125,7 @@ impl<'t> Writer<'t> {
         let labels = program.graph.nodes.len()
             + function.jump_tables().len()
             + function.pool_entries().count();
-        (0..labels).for_each(|_| _ = pen.assembler.label());
+        pen.assembler.labels(labels);
         pen.find_empty_nodes();
         pen.find_entries();
         pen.prologue()?;
@@ -149,14 +150,13 @@ impl Pen<'_, '_> {
                 self.assembler.align(machine.stack.loop_align, MOST_PADDING);
             }
             self.bind(Label(node as u32));
-            program
-                .steps_of(node)
-                .try_for_each(|step| self.step(step, node, Label(next as u32)))?;
+            self.steps(node, Label(next as u32))?;
             node = next;
         }
         Ok(())
     }
 
+    #[inline]
     fn bind(&mut self, label: Label) {
         self.assembler.bind(label);
         if self.input.origins.is_some() {

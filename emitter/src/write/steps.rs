@@ -7,25 +7,52 @@ use crate::calls::{Purpose, Site};
 use crate::compiled::Referee;
 use crate::encode::{Arg, Label};
 use crate::error::{Error, Result};
+use crate::machine::Machine;
 use crate::program::Action;
 use alloc::vec::Vec;
 use core::mem::take;
 use core::slice::Iter;
-use matcher_runtime::ir::{Inst, Operand, OperandValue, PhysReg, Symbol, SymbolKind};
+use matcher_runtime::ir::{
+    Block, Function, Inst, Operand, OperandValue, PhysReg, RegFlags, Symbol, SymbolKind,
+};
 use matcher_runtime::table::Job;
 use regalloc2::{Allocation, Edit, ProgPoint};
 
 impl Pen<'_, '_> {
-    pub(super) fn step(&mut self, step: usize, node: usize, next: Label) -> Result<()> {
-        let (machine, own) = (self.input.machine, regalloc2::Inst::new(step));
-        self.moves_up_to(ProgPoint::before(own))?;
-        let mut given = self.input.allocation.inst_allocs(own).iter();
+    /// Writes a node. `next` is the one that follows it in the code.
+    #[inline(always)]
+    pub(super) fn steps(&mut self, node: usize, next: Label) -> Result<()> {
+        let (program, allocation) = (self.input.program, self.input.allocation);
+        let all = program.steps_of(node);
+        let mut first = allocation.inst_alloc_offsets[all.start] as usize;
+        for (step, own) in all.clone().zip(&program.steps[all.clone()]) {
+            // What comes after one step comes before the next, too.
+            self.moves_up_to(ProgPoint::before(regalloc2::Inst::new(step)))?;
+            let given = &allocation.allocs[first..own.operands as usize];
+            first = own.operands as usize;
+            match own.action {
+                // A constant is made where it is needed.
+                Action::Inst(_) if own.is_constant && given[0].is_stack() => {}
+                Action::Inst(inst) => self.inst(inst, given)?,
+                Action::Jump => self.go_on(node, next)?,
+                _ => self.other_step(step, given, node, next)?,
+            }
+        }
+        self.moves_up_to(ProgPoint::after(regalloc2::Inst::new(all.end - 1)))
+    }
+
+    #[inline(never)]
+    fn other_step(
+        &mut self,
+        step: usize,
+        given: &[Allocation],
+        node: usize,
+        next: Label,
+    ) -> Result<()> {
+        let (machine, mut given) = (self.input.machine, given.iter());
         match self.input.program.steps[step].action {
-            // A constant is made where it is needed.
-            Action::Inst(_) if given.as_slice().first().is_some_and(|own| own.is_stack()) => Ok(()),
-            Action::Inst(inst) => self.inst(inst, &mut given),
             Action::Site(inst, site) => self.site(inst, site, given.as_slice(), node, next),
-            Action::Undefined => Ok(()),
+            Action::Inst(_) | Action::Jump | Action::Undefined => Ok(()),
             Action::Read(from) => {
                 let (to, file) = self.next_register(&mut given)?;
                 self.copy(to, from, file)
@@ -39,15 +66,12 @@ impl Pen<'_, '_> {
                     (self.next_register(&mut given)?.0, self.next_register(&mut given)?.0);
                 self.lines(lines, &[Arg::Reg(to), Arg::Reg(from)], None)
             }
-            Action::Jump => self.go_on(node, next),
             Action::Branches(first) => self.branches(first, &mut given, node, next),
             Action::Unreachable if self.follows_call(step, node) => Ok(()),
             Action::Unreachable => {
                 machine.find(Job::Trap).map_or(Ok(()), |lines| self.lines(lines, &[], None))
             }
-        }?;
-        self.rule = None;
-        self.moves_up_to(ProgPoint::after(own))
+        }
     }
 
     /// A call that does not return needs no trap after it.
@@ -60,23 +84,23 @@ impl Pen<'_, '_> {
         )
     }
 
-    #[inline]
+    #[inline(always)]
     fn moves_up_to(&mut self, point: ProgPoint) -> Result<()> {
-        while let Some((at, Edit::Move { from, to })) = self.input.allocation.edits.get(self.edit)
+        while let [(at, Edit::Move { from, to }), rest @ ..] = self.edits
             && *at <= point
         {
-            self.edit += 1;
+            self.edits = rest;
             self.one_move(*from, *to)?;
         }
         Ok(())
     }
 
+    #[inline(never)]
     fn one_move(&mut self, from: Allocation, to: Allocation) -> Result<()> {
         let (machine, jobs) = (self.input.machine, &self.input.program.moves);
         if let Some(constant) = constant_in(self.input.allocation, from) {
             if let Action::Inst(inst) = self.input.program.steps[constant.index()].action {
-                self.inst(inst, &mut [to].iter())?;
-                self.rule = None;
+                self.inst(inst, &[to])?;
             }
             return Ok(());
         }
@@ -96,15 +120,33 @@ impl Pen<'_, '_> {
         )
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_register(&self, given: &mut Iter<Allocation>) -> Result<(PhysReg, usize)> {
         let own = given.next().and_then(|own| own.as_reg()).ok_or_else(misallocated)?;
         Ok((self.input.machine.physical(own), own.class() as usize))
     }
 
-    fn inst(&mut self, inst: Inst, given: &mut Iter<Allocation>) -> Result<()> {
+    #[inline(always)]
+    fn inst(&mut self, inst: Inst, given: &[Allocation]) -> Result<()> {
+        let (machine, function) = (self.input.machine, self.input.function);
+        let (own, operands) = (function.opcode(inst), function.operands(inst));
+        let stands_as_it_is = machine.traits(own).is_some_and(|traits| {
+            let may_change =
+                traits.commutes && given.first() == given.last() || traits.untied.is_some();
+            traits.expansion.is_none() && !(may_change && (given.len() < 2 || given[0] != given[1]))
+        });
+        let mut rest = given.iter();
+        let arg = |at: usize| plain_arg(machine, function, *operands.get(at)?, &mut rest);
+        if stands_as_it_is && self.input.origins.is_none() && self.assembler.plain(own, arg) {
+            return Ok(());
+        }
+        self.any_inst(inst, given)
+    }
+
+    #[inline(never)]
+    fn any_inst(&mut self, inst: Inst, given: &[Allocation]) -> Result<()> {
         let (own, mut args) = (self.input.function.opcode(inst), take(&mut self.notes.args));
-        let displaced = self.operands(inst, given, &mut args)?;
+        let displaced = self.operands(inst, &mut given.iter(), &mut args)?;
         let lines = self.input.machine.traits(own).and_then(|traits| {
             if traits.commutes && args.first() == args.get(2) {
                 args.swap(1, 2);
@@ -115,13 +157,13 @@ impl Pen<'_, '_> {
             Some(lines) => self.lines(lines, &args, displaced)?,
             None => self.put(own, &mut args, displaced)?,
         }
-        self.notes.args = args;
+        (self.notes.args, self.rule) = (args, None);
         Ok(())
     }
 
     /// Replaces the contents of `args` with an instruction's explicit operands. A block is left as
     /// the label of its number.
-    #[inline]
+    #[inline(always)]
     pub(super) fn operands(
         &mut self,
         inst: Inst,
@@ -133,18 +175,17 @@ impl Pen<'_, '_> {
         args.clear();
         let mut displaced = None;
         for &operand in function.operands(inst) {
-            if operand.as_reg().is_some() {
-                args.push(Arg::Reg(self.next_register(given)?.0));
-                continue;
-            } else if operand.flags().contains(matcher_runtime::ir::RegFlags::IMPLICIT) {
+            if operand.flags().contains(RegFlags::IMPLICIT) {
                 break;
+            } else if let Some(Block(number)) = operand.as_block() {
+                args.push(Arg::Label(Label(number)));
+                continue;
+            } else if let Some(arg) = plain_arg(machine, function, operand, given) {
+                args.push(arg);
+                continue;
             }
             let arg = match function.value(operand) {
-                OperandValue::Imm(number) => Arg::Imm(number as i64),
-                OperandValue::NoReg => Arg::NoReg,
-                OperandValue::Phys(register) => Arg::Reg(register),
-                OperandValue::Constant(constant) => Arg::Imm(constant.bits as i64),
-                OperandValue::Block(block) => Arg::Label(Label(block.0)),
+                OperandValue::Reg(_) => return Err(misallocated()),
                 OperandValue::Symbol(symbol, flag) => self.reference(symbol, flag)?,
                 OperandValue::Frame(slot) if displaced.is_none() => {
                     let place = self.frame.slot(machine, slot);
@@ -259,6 +300,25 @@ impl Pen<'_, '_> {
         }
         Ok(())
     }
+}
+
+/// An operand that is a register or a number. `given` has the places of the virtual registers.
+#[inline(always)]
+fn plain_arg(
+    machine: &Machine,
+    function: &Function,
+    operand: Operand,
+    given: &mut Iter<Allocation>,
+) -> Option<Arg> {
+    Some(if operand.as_reg().is_some() {
+        Arg::Reg(machine.physical(given.next()?.as_reg()?))
+    } else if let Some(register) = operand.as_phys() {
+        Arg::Reg(register)
+    } else if operand.with_flags(RegFlags::empty()) == Operand::NO_REG {
+        Arg::NoReg
+    } else {
+        Arg::Imm(function.number(operand)? as i64)
+    })
 }
 
 fn misallocated() -> Error {

@@ -75,8 +75,7 @@ impl Builder<'_> {
     ) -> Result<Reg> {
         self.check_open()?;
         let result = self.function.push_reg(result);
-        let operands = [Operand::def(result)].into_iter().chain(inputs.iter().copied());
-        self.function.insert_from(self.position, opcode, 1, 1 + inputs.len(), operands);
+        self.function.insert_parts(self.position, opcode, &[result], inputs);
         Ok(result)
     }
 
@@ -84,12 +83,6 @@ impl Builder<'_> {
     #[inline(always)]
     pub(super) fn effect_unchecked(&mut self, opcode: Opcode, inputs: &[Operand]) -> Result<Inst> {
         self.check_open()?;
-        Ok(self.function.insert_from(
-            self.position,
-            opcode,
-            0,
-            inputs.len(),
-            inputs.iter().copied(),
-        ))
+        Ok(self.function.insert_parts(self.position, opcode, &[], inputs))
     }
 }

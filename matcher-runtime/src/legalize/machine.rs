@@ -28,6 +28,8 @@ pub(super) struct Machine {
     pub features: Features,
     /// The commonest first.
     homes: Vec<Home>,
+    /// By [`bucket`], where the commonest home with a type there is.
+    guesses: [u8; BUCKETS],
     /// The integer types that the target adds, narrowest first.
     pub natives: Vec<Type>,
     /// The width of the widest of them.
@@ -37,11 +39,25 @@ pub(super) struct Machine {
     query: Query,
 }
 
+const BUCKETS: usize = 256;
+
+#[inline(always)]
+fn bucket(ty: Type) -> usize {
+    (ty.0.wrapping_mul(0x9e37_79b9) >> (32 - BUCKETS.ilog2())) as usize
+}
+
 impl Machine {
     pub fn new(target: &Target, features: Features) -> Machine {
         let (homes, natives) = (homes(target), Vec::new());
-        let mut machine =
-            Machine { features, homes, natives, word_bits: 8, vector_bits: 0, query: Query::new() };
+        let mut machine = Machine {
+            features,
+            homes,
+            guesses: [0; BUCKETS],
+            natives,
+            word_bits: 8,
+            vector_bits: 0,
+            query: Query::new(),
+        };
         for index in 0..machine.homes.len() {
             let ty = machine.homes[index].ty;
             let form = if is_integer(ty) {
@@ -70,11 +86,20 @@ impl Machine {
         machine.word_bits = machine.natives.last().map_or(8, |&ty| target.bits(ty));
         let word_bits = machine.word_bits;
         machine.homes.retain(|home| !is_integer(home.ty) || home.ty.0 <= word_bits);
+        for (at, home) in machine.homes.iter().enumerate().rev() {
+            machine.guesses[bucket(home.ty)] = at as u8;
+        }
         machine
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn home(&self, ty: Type) -> Option<&Home> {
+        let guess = self.homes.get(usize::from(self.guesses[bucket(ty)]));
+        guess.filter(|home| home.ty == ty).or_else(|| self.search(ty))
+    }
+
+    #[inline(never)]
+    fn search(&self, ty: Type) -> Option<&Home> {
         self.homes.iter().find(|home| home.ty == ty)
     }
 

@@ -16,6 +16,8 @@ pub(super) struct Plan {
     pub is_legal: bool,
     /// A run of the planner's candidates. The first whose guard holds applies.
     pub rules: Run,
+    /// Whether the first has no guard, and a refit does its work.
+    pub is_refitted: bool,
 }
 
 /// A member of a rule that suits a form.
@@ -89,13 +91,18 @@ impl Planner {
     #[cold]
     fn plan_anew(&mut self, target: &Target, form: Form, place: usize) -> Plan {
         let plan = self.plans.get(&form).copied().unwrap_or_else(|| {
-            let plan = self.plan_without_refits(target, form);
+            let mut plan = self.plan_without_refits(target, form);
             for index in plan.rules.start as usize..self.candidates.len() {
                 if let Some(refit) = self.refit(target, form, self.candidates[index]) {
                     self.candidates[index].refit = Some(self.refits.len() as u32);
                     self.refits.push(refit);
                 }
             }
+            plan.is_refitted = plan.rules.of(&self.candidates).first().is_some_and(|first| {
+                first.refit.is_some()
+                    && target.table().lowerings[first.member as usize].is_unconditional()
+                    && !form.has_vector()
+            });
             *self.plans.entry(form).or_insert(plan)
         });
         self.recent[place] = (form, plan);
@@ -116,7 +123,8 @@ impl Planner {
                 }
             }
         }
-        Plan { is_valid, is_legal, rules: Run { start, len: self.candidates.len() as u32 - start } }
+        let rules = Run { start, len: self.candidates.len() as u32 - start };
+        Plan { is_valid, is_legal, rules, is_refitted: false }
     }
 
     fn selects(&mut self, target: &Target, form: Form) -> bool {

@@ -25,6 +25,8 @@ pub(super) struct Refit {
     inputs: [Option<(Type, Extension)>; MAX_INPUTS],
     /// The type of the result, if it is wider now, and what its spare bits hold.
     result: Option<(Type, Above)>,
+    /// So many low bits of the result are extended by a `G_SEXT_INREG` just after it.
+    signed_bits: Option<u8>,
     /// The rule for the new form, if there had to be one, with that form.
     inner: Option<(u32, Form)>,
 }
@@ -34,12 +36,15 @@ pub(super) struct Refit {
 enum Held {
     Input(usize, Type, Option<Extension>),
     Result(Type, Option<Above>),
+    Number(u32),
 }
 
 impl Held {
     fn ty(self) -> Type {
-        let (Held::Input(_, ty, _) | Held::Result(ty, _)) = self;
-        ty
+        match self {
+            Held::Input(_, ty, _) | Held::Result(ty, _) => ty,
+            Held::Number(_) => Type::NONE,
+        }
     }
 }
 
@@ -92,6 +97,32 @@ impl Planner {
                     }
                     slots.extend(result.map(|ty| Held::Result(ty, None)));
                 }
+                (LoweringStep::Number { value }, _) => {
+                    slots.push(Held::Number(self.fixed_value(target, &form, own.chosen, value)?));
+                }
+                (
+                    LoweringStep::Build { opcode: opcode::G_SEXT_INREG, inputs, .. },
+                    Some((refit @ Refit { signed_bits: None, .. }, new)),
+                ) => {
+                    let &[of, bits] = &table.lowering_slots[inputs.range()] else { return None };
+                    let (Held::Result(ty, None), Held::Number(bits)) =
+                        (*slots.get(usize::from(of))?, *slots.get(usize::from(bits))?)
+                    else {
+                        return None;
+                    };
+                    // Only the extended result is kept.
+                    let is_result = |own: &&mut Held| matches!(own, Held::Result(..));
+                    slots
+                        .iter_mut()
+                        .filter(is_result)
+                        .for_each(|own| *own = Held::Number(u32::MAX));
+                    slots.push(Held::Result(ty, None));
+                    let extension = Form::new(opcode::G_SEXT_INREG, &[ty]).with_number(bits);
+                    let signed_bits = Some(bits.try_into().ok()?);
+                    built = Some((Refit { signed_bits, ..refit }, new))
+                        .filter(|_| self.is_kept(target, new) && self.is_kept(target, extension));
+                    built?;
+                }
                 _ => return None,
             }
         }
@@ -100,6 +131,9 @@ impl Planner {
             let Held::Result(ty, above) = *slots.get(usize::from(slot))? else { return None };
             refit.result = (ty == type_of(shape.defs.first()?))
                 .then_some(above.map(|above| (new.types[0], above)))?;
+        }
+        if refit.signed_bits.is_some() && refit.result.is_none() {
+            return None;
         }
         self.made_legal(target, refit, new)
     }
@@ -124,7 +158,13 @@ impl Planner {
         {
             return None;
         }
-        let mut refit = Refit { opcode, inputs: [None; MAX_INPUTS], result: None, inner: None };
+        let mut refit = Refit {
+            opcode,
+            inputs: [None; MAX_INPUTS],
+            result: None,
+            signed_bits: None,
+            inner: None,
+        };
         let types: Vec<_> = result.into_iter().chain(inputs.iter().map(|own| own.ty())).collect();
         let form = Form {
             opcode,
@@ -165,6 +205,12 @@ impl Planner {
             && bits == Some(memory.bits)
     }
 
+    /// Whether a form is legal, and no rule may take it.
+    fn is_kept(&mut self, target: &Target, form: Form) -> bool {
+        let plan = self.plan_without_refits(target, form);
+        plan.is_legal && plan.rules.len == 0
+    }
+
     /// The refit, once the one rule that its form may need has been applied too.
     fn made_legal(&mut self, target: &Target, mut refit: Refit, form: Form) -> Option<Refit> {
         let plan = self.plan_without_refits(target, form);
@@ -179,7 +225,7 @@ impl Planner {
         self.is_refitting = true;
         let inner = self.refit(target, form, candidate);
         self.is_refitting = false;
-        let inner = inner?;
+        let inner = inner.filter(|own| own.signed_bits.is_none())?;
         fn either<T>(first: Option<T>, second: Option<T>) -> Option<Option<T>> {
             (first.is_none() || second.is_none()).then(|| first.or(second))
         }
@@ -208,15 +254,16 @@ impl Planner {
 }
 
 impl Lowering<'_> {
-    #[inline]
+    #[inline(never)]
     pub(super) fn refit(
         &mut self,
         inst: Inst,
         data: &InstData,
         member: u32,
         form: Form,
-        refit: &Refit,
+        refit: u32,
     ) -> Result<()> {
+        let refit = self.planner.refits[refit as usize];
         if let Some(trace) = &mut self.work.trace {
             let rules = [(member, form)].into_iter().chain(refit.inner).enumerate();
             trace.extend(rules.map(|(depth, (member, form))| Applied {
@@ -243,13 +290,19 @@ impl Lowering<'_> {
         let def = self.function.operands.with_room()[first].as_reg().filter(|_| defs != 0);
         match (def, refit.result) {
             (Some(def), Some((ty, above))) => {
-                let wide = self.fresh(ty)?;
+                let mut wide = self.fresh(ty)?;
                 self.function.set_operand(inst, 0, Operand::def(wide));
+                if let Some(bits) = refit.signed_bits {
+                    self.position = self.function.after(inst);
+                    let inputs = [wide.into(), Operand::int(bits.into())];
+                    wide = self.raw_value(opcode::G_SEXT_INREG, ty, &inputs)?;
+                }
                 let own = &mut self.work.values.all[def.0 as usize];
                 *own = Value::new(own.ty, What::Low(wide, above));
                 Ok(())
             }
             (Some(def), None) => self.make_real(def),
+            (None, _) if defs != 0 => Err(super::walk::defines_physical()),
             (None, _) => Ok(()),
         }
     }

@@ -80,10 +80,10 @@ impl Values {
     /// A constant of a type whose lanes have so many bits.
     #[inline]
     pub fn constant(&mut self, ty: Type, bits: u32, number: i128) -> Value {
-        self.constants.push(if (1..128).contains(&bits) {
-            signed(number as u128, bits)
-        } else {
-            number
+        self.constants.push(match bits {
+            1..=64 => ((number as i64) << (64 - bits) >> (64 - bits)).into(),
+            65..128 => signed(number as u128, bits),
+            _ => number,
         });
         Value::new(ty, What::Constant(self.constants.len() as u32 - 1))
     }
@@ -95,7 +95,7 @@ impl Lowering<'_> {
         self.function
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn value(&self, reg: Reg) -> Value {
         match self.work.values.all.get(reg.0 as usize) {
             Some(&value) => value,
@@ -108,7 +108,7 @@ impl Lowering<'_> {
     }
 
     /// The type of a value, as its author gave it.
-    #[inline]
+    #[inline(always)]
     pub fn type_of(&self, value: Reg) -> Type {
         self.value(value).ty
     }
@@ -281,17 +281,7 @@ impl Lowering<'_> {
     /// Adds an instruction as it is. Its registers must be real ones.
     #[inline]
     pub fn raw(&mut self, opcode: Opcode, defs: &[Reg], inputs: &[Operand]) -> Inst {
-        let len = defs.len() + inputs.len();
-        let operand = |at: usize| {
-            defs.get(at).map_or_else(|| inputs[at - defs.len()], |&def| Operand::def(def))
-        };
-        let inst = self.function.insert_from(
-            self.position,
-            opcode,
-            defs.len(),
-            len,
-            (0..len).map(operand),
-        );
+        let inst = self.function.insert_parts(self.position, opcode, defs, inputs);
         self.function.insts[inst.0 as usize].note = self.note;
         inst
     }

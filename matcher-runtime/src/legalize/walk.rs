@@ -116,6 +116,13 @@ impl Lowering<'_> {
         if plan.is_legal && plan.rules.len == 0 && !form.has_vector() {
             return self.keep(data);
         }
+        if plan.is_refitted
+            && let Candidate { member, refit: Some(refit), .. } =
+                self.planner.candidates[plan.rules.start as usize]
+            && data.defs() == self.planner.layouts[usize::from(data.opcode.0)].defs.into()
+        {
+            return self.refit(inst, data, member, form, refit);
+        }
         self.visit_by_rule(inst, data, form, plan)
     }
 
@@ -142,8 +149,7 @@ impl Lowering<'_> {
         {
             match self.first_rule(plan, op, &form) {
                 Some(Candidate { member, refit: Some(refit), .. }) => {
-                    let refit = self.planner.refits[refit as usize];
-                    return self.refit(inst, data, member, form, &refit);
+                    return self.refit(inst, data, member, form, refit);
                 }
                 None if plan.is_legal => return self.keep(data),
                 _ => {}
@@ -346,6 +352,6 @@ impl Lowering<'_> {
     }
 }
 
-fn defines_physical() -> Error {
+pub(super) fn defines_physical() -> Error {
     Error::invalid("a generic instruction defines a physical register")
 }

@@ -2,7 +2,7 @@
 
 use super::liveness::Range;
 use super::registers::{NO_REGISTER, Register};
-use super::survey::Origin;
+use super::values::Origin;
 use super::{NONE, Scan};
 use alloc::vec::Vec;
 
@@ -24,6 +24,8 @@ pub struct Bundle {
     pub ranges: Range,
     /// How far those may grow in place. Zero while they are still a value's own.
     room: u32,
+    /// Where it ends if it lies in one block, and otherwise zero.
+    pub end: u32,
     pub weight: f32,
     pub home: Register,
     /// The register that it was last in, or else one that an operand is fixed to.
@@ -40,9 +42,12 @@ pub struct Bundles {
     /// Results, and the inputs that they reuse.
     pub ties: Vec<(u32, u32)>,
     pub copies: Vec<Link>,
+    /// The values that have joined the bundle of another.
+    joined: Vec<u32>,
 }
 
 impl Scan {
+    #[inline(never)]
     pub(super) fn form_bundles(&mut self) {
         self.bundles.all.clear();
         self.bundles.all.extend((0..).zip(&mut self.values).map(|(id, value)| {
@@ -50,6 +55,7 @@ impl Scan {
             Bundle {
                 ranges: value.ranges,
                 room: 0,
+                end: 0,
                 weight: value.weight,
                 home: NO_REGISTER,
                 hint: value.hint,
@@ -73,16 +79,17 @@ impl Scan {
                 last_tied = result;
             }
         }
-        self.bundles.copies.sort_by_key(|copy| !copy.frequency.to_bits());
-        for index in 0..self.bundles.copies.len() {
-            let Link { to, from, .. } = self.bundles.copies[index];
+        self.order.sort(self.bundles.copies.iter().map(|copy| !copy.frequency.to_bits()));
+        for at in 0..self.bundles.copies.len() {
+            let Link { to, from, .. } = self.bundles.copies[self.order.get(at)];
             self.unite(to, from);
         }
-        for value in 0..self.values.len() {
-            self.values[value].bundle = self.root(value as u32);
+        while let Some(value) = self.bundles.joined.pop() {
+            self.values[value as usize].bundle = self.root(value);
         }
     }
 
+    #[inline(always)]
     pub(super) fn bundle_of(&self, value: u32) -> &Bundle {
         &self.bundles.all[self.values[value as usize].bundle as usize]
     }
@@ -101,17 +108,16 @@ impl Scan {
 
     /// Says whether the two values were joined.
     fn unite(&mut self, first: u32, second: u32) -> bool {
-        let mut ids = [self.root(first), self.root(second)].map(|id| id as usize);
+        let mut ids = [self.root(first) as usize, self.root(second) as usize];
         let all = &mut self.bundles.all;
+        if ids[0] == ids[1] || all[ids[0]].is_constant || all[ids[1]].is_constant {
+            return false;
+        }
         if all[ids[0]].ranges.indices().len() < all[ids[1]].ranges.indices().len() {
             ids.reverse();
         }
-        let ([mut large, small], ranges) = (ids.map(|id| all[id]), &mut self.liveness.ranges);
-        if ids[0] == ids[1]
-            || large.is_constant
-            || small.is_constant
-            || !fits(ranges, &large, &small)
-        {
+        let (mut large, small, ranges) = (all[ids[0]], all[ids[1]], &mut self.liveness.ranges);
+        if !fits(ranges, &large, &small) {
             return false;
         }
         for index in small.ranges.indices() {
@@ -126,6 +132,7 @@ impl Scan {
         all[ids[0]] = large;
         all[ids[1]].ranges = Range::EMPTY;
         self.values[ids[1]].bundle = ids[0] as u32;
+        self.bundles.joined.push(ids[1] as u32);
         true
     }
 }

@@ -12,7 +12,8 @@ const WORTH_SAVING: f32 = 1.5;
 
 #[derive(Default)]
 pub struct Homes {
-    pub reserved: Occupancy,
+    /// The registers that are reserved, or that an instruction other than a call demands.
+    pub claims: Occupancy,
     /// The registers that cost nothing more to use: the volatile ones, and those already saved.
     pub paid: Set,
     /// Bundles, with their weights in the upper half so that the heaviest sorts first.
@@ -20,16 +21,20 @@ pub struct Homes {
 }
 
 impl Scan {
+    #[inline(never)]
     pub(super) fn give_homes(&mut self) {
-        self.homes.reserved.reset(self.flow.gaps());
         self.homes.paid = self.registers.volatile;
         self.homes.queue.clear();
-        for (id, bundle) in (0..).zip(&self.bundles.all) {
-            let Some(&first) = self.liveness.ranges[bundle.ranges.indices()].first() else {
-                continue;
+        for (id, bundle) in (0..).zip(&mut self.bundles.all) {
+            let lives_long = match self.liveness.ranges[bundle.ranges.indices()] {
+                [] => false,
+                [whole] if !bundle.spans_blocks => {
+                    bundle.end = whole.to;
+                    self.survey.calls_across(whole) > 0.0
+                }
+                _ => true,
             };
-            if !bundle.is_constant && (bundle.spans_blocks || self.survey.calls_across(first) > 0.0)
-            {
+            if lives_long && !bundle.is_constant {
                 self.homes.queue.push(u64::from(!bundle.weight.to_bits()) << 32 | id);
             }
         }
@@ -42,15 +47,20 @@ impl Scan {
             self.bundles.all[id].home = home;
             self.homes.paid |= only(home);
             for &range in &self.liveness.ranges[bundle.ranges.indices()] {
-                self.homes.reserved.add(range, only(home));
+                self.homes.claims.add(range, only(home));
             }
         }
     }
 
     /// The registers that the plan or an instruction other than a call needs within a range.
-    #[inline]
+    #[inline(always)]
     pub(super) fn claimed(&self, range: Range) -> Set {
-        self.homes.reserved.within(range) | self.survey.fixed.within(range.across())
+        if range.from >= range.to {
+            return 0;
+        }
+        // The last instruction only reads the value, so what that demands is not in its way.
+        let (claims, last) = (&self.homes.claims, range.to - 1);
+        claims.within(range.across()) | claims.at(last) & !self.survey.fixed[last as usize]
     }
 
     fn find_home(&self, bundle: &Bundle, mut open: Set) -> Option<Register> {

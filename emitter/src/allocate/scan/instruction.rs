@@ -2,10 +2,11 @@
 
 use super::moves::{Phase, Place};
 use super::registers::{NO_REGISTER, Register, Set, members, only};
-use super::survey::{Origin, constraint_of};
+use super::survey::{Demands, Sort, constraint_of, has_value};
+use super::values::Origin;
 use super::{Freedoms, Scan};
 use regalloc2::OperandConstraint::{FixedReg, Reuse};
-use regalloc2::{Allocation, Inst, Operand, OperandKind, OperandPos, Output, RegAllocError};
+use regalloc2::{Allocation, Inst, Operand, OperandKind, OperandPos, RegAllocError};
 
 /// What an instruction does with registers, as far as that is settled.
 #[derive(Default)]
@@ -42,48 +43,43 @@ impl Claims {
     }
 }
 
-pub fn id(operand: Operand) -> u32 {
+#[inline(always)]
+fn id(operand: Operand) -> u32 {
     operand.vreg().vreg() as u32
 }
 
 /// The operands of one kind that have a value, with their positions.
+#[inline(always)]
 fn of_kind(operands: &[Operand], kind: OperandKind) -> impl Iterator<Item = (usize, Operand)> {
-    let has_value = |own: &Operand| own.as_fixed_nonallocatable().is_none();
-    operands
-        .iter()
-        .copied()
-        .enumerate()
-        .filter(move |(_, own)| own.kind() == kind && has_value(own))
+    let all = operands.iter().copied().enumerate();
+    all.filter(move |&(_, own)| own.kind() == kind && has_value(own))
 }
 
 impl Scan {
+    #[inline(never)]
     pub(super) fn instruction(
         &mut self,
         function: &impl Freedoms,
-        inst: Inst,
-        output: &mut Output,
+        sort: Sort,
+        places: &mut [Allocation],
     ) -> Result<(), RegAllocError> {
-        let operands = function.inst_operands(inst);
-        let places = &mut output.allocs[output.inst_alloc_offsets[inst.index()] as usize..]
-            [..operands.len()];
-        let demands = self.survey.demands[inst.index()];
-        if demands == 0 && self.is_quickly_done(function, inst, places)? {
-            self.state.gap += 1;
-            return Ok(());
-        }
-        let mut claims = Claims::default();
+        let inst = self.state.inst();
+        let (operands, mut claims) = (function.inst_operands(inst), Claims::default());
         self.pass_operands(function, inst, places, &mut claims);
-        if demands != 0 {
-            claims.written = self.registers.set(function.inst_clobbers(inst));
+        let mut demands = Demands::default();
+        if sort == Sort::Demanding {
+            demands = self.survey.demands[self.state.demands];
+            self.state.demands += 1;
+            claims.written = demands.clobbers;
             self.place_fixed(operands, places, &mut claims);
         }
         self.place_inputs(operands, places, &mut claims)?;
         self.place_early_results(operands, places, &mut claims)?;
-        for register in members(self.state.occupied & (claims.replaced | claims.written)) {
+        for register in members(self.state.now.occupied & (claims.replaced | claims.written)) {
             let value = self.state.holder(register);
             if !self.dies(value) {
                 let allowed = claims.untouched() & !self.state.arriving;
-                self.displace(value, allowed, self.is_call(demands));
+                self.displace(value, allowed, demands.is_call);
             }
         }
         for (_, input) in of_kind(operands, OperandKind::Use) {
@@ -93,24 +89,18 @@ impl Scan {
         }
         self.place_late_results(operands, places, &mut claims)?;
         if !self.moves.is_empty() {
-            let spare = self.homes.paid & !(self.state.occupied | claims.read);
+            let spare = self.homes.paid & !(self.state.now.occupied | claims.read);
             self.moves.flush((inst, Phase::Moves), spare, &self.registers);
             self.state.arriving = 0;
         }
-        self.define_results(operands, places, demands != 0);
-        self.state.gap += 1;
+        self.define_results(operands, places, demands.all != 0);
         Ok(())
     }
 
     /// Whether a value that is live before the present instruction is dead after it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn dies(&self, value: u32) -> bool {
         self.values[value as usize].current.to <= self.state.gap + 1
-    }
-
-    #[inline]
-    pub(super) fn allocation(&self, register: Register) -> Allocation {
-        Allocation::reg(self.registers.name(register))
     }
 
     #[inline]
@@ -123,21 +113,21 @@ impl Scan {
     ) {
         let (operands, mut tie) = (function.inst_operands(inst), None);
         for (&operand, place) in operands.iter().zip(places) {
-            if let Some(name) = operand.as_fixed_nonallocatable() {
-                *place = Allocation::reg(name);
+            if !has_value(operand) {
+                *place = operand.as_fixed_nonallocatable().map_or(*place, Allocation::reg);
                 continue;
             }
-            self.pass(id(operand));
+            self.pass();
             if operand.kind() == OperandKind::Use {
                 self.is_live(id(operand));
                 self.values[id(operand) as usize].touched = self.state.gap + 1;
             } else if let Reuse(input) = constraint_of(operand, operands) {
                 claims.tied |= 1 << input;
-                tie = Some((id(operand), input));
+                tie = Some((id(operand), id(operands[input])));
             }
         }
-        if let Some(other) =
-            tie.and_then(|(result, input)| self.swapped(function, inst, result, input))
+        if let Some(((result, tied), other)) = tie.zip(function.commutes_with(inst))
+            && self.is_better(result, id(operands[other]), tied)
         {
             (claims.tied, claims.swapped) = (1 << other, Some(other));
         }
@@ -201,7 +191,7 @@ impl Scan {
                     self.bring(id(input), register);
                 }
                 claims.note_read(input, register);
-                places[index] = self.allocation(register);
+                places[index] = self.registers.allocation(register);
             }
             if is_done {
                 break;
@@ -230,7 +220,7 @@ impl Scan {
                         register = self.take(id(result), claims.untouched(), after, 0)?;
                         self.copy(value, register);
                     }
-                    places[input] = self.allocation(register);
+                    places[input] = self.registers.allocation(register);
                     register
                 }
                 _ if places[index].is_some() || result.pos() == OperandPos::Late => continue,
@@ -238,7 +228,7 @@ impl Scan {
             };
             claims.read |= only(register);
             claims.written |= only(register);
-            places[index] = self.allocation(register);
+            places[index] = self.registers.allocation(register);
         }
         Ok(())
     }
@@ -258,7 +248,7 @@ impl Scan {
                 let allowed = !(claims.written | claims.read_late);
                 let register = self.take(id(result), allowed, self.state.gap + 1, claims.read)?;
                 claims.written |= only(register);
-                places[index] = self.allocation(register);
+                places[index] = self.registers.allocation(register);
             }
         }
         Ok(())
@@ -277,11 +267,12 @@ impl Scan {
     }
 
     /// Nothing can be added after the last instruction of a block.
+    #[inline(always)]
     fn is_at_branch(&self) -> bool {
-        self.state.gap + 2 == self.flow.blocks[self.state.block as usize].end
+        self.state.gap + 2 == self.state.end
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn define(&mut self, result: u32, register: Register) {
         if !self.dies(result) {
             self.values[result as usize].born_in =
@@ -293,7 +284,7 @@ impl Scan {
     /// One move now spares one on each path later.
     fn send_home(&mut self, id: u32) {
         let (home, value) = (self.bundle_of(id).home, &self.values[id as usize]);
-        if value.register != NO_REGISTER && only(home) & !self.state.occupied != 0 {
+        if value.register != NO_REGISTER && only(home) & !self.state.now.occupied != 0 {
             let at = (self.state.inst(), Phase::MovesAfter);
             self.moves.emit(at, Place::Register(value.register), Place::Register(home));
             self.release(id);

@@ -1,8 +1,8 @@
 //! Decides what the registers hold where paths meet. The edges are made to agree afterwards.
 
 use super::liveness::Range;
-use super::registers::{NO_REGISTER, Register, Set, favour, lowest, only};
-use super::survey::Origin;
+use super::registers::{NO_REGISTER, Register, Set, bit, favour, lowest, members, only};
+use super::values::Origin;
 use super::{NONE, Scan};
 use alloc::vec::Vec;
 use regalloc2::{Block, Function};
@@ -41,6 +41,11 @@ pub struct Join {
 }
 
 impl Join {
+    pub fn reset(&mut self, values: usize) {
+        self.offer_index.resize(values.max(self.offer_index.len()), NONE);
+    }
+
+    #[inline(always)]
     fn offer(&mut self, value: u32) -> Option<&mut Offer> {
         self.offers
             .get_mut(self.offer_index[value as usize] as usize)
@@ -58,15 +63,15 @@ struct Headed {
 }
 
 impl Scan {
+    #[inline(never)]
     pub(super) fn join(&mut self, function: &impl Function, block: Block) {
-        self.release_all();
         let node = self.flow.blocks[block.index()];
         let headed = self.flow.loop_of(block.raw_u32()).filter(|own| own.header == block.raw_u32());
         let headed = headed.map(|own| {
             let range = self.flow.extent(own);
             Headed { range, calls: self.survey.calls_across(range), entries: own.entries }
         });
-        let total = self.gather_offers(function, block);
+        let (agreed, total) = self.gather_offers(function, block, headed.is_some());
         let mut staying = 0;
         for index in 0..self.join.offers.len() {
             let offer = self.join.offers[index];
@@ -83,7 +88,15 @@ impl Scan {
         if let Some(headed) = headed {
             self.wish_for_invariants(node.within, headed);
         }
-        self.grant_wishes(staying, headed);
+        for register in members(agreed) {
+            let value = self.state.holder(register);
+            if !self.is_live_in(value) {
+                self.release(value);
+            }
+        }
+        if !self.join.wishes.is_empty() {
+            self.grant_wishes_over_agreed(staying, headed);
+        }
         self.accept_offers(headed.is_none());
     }
 
@@ -91,17 +104,35 @@ impl Scan {
         only(register) & !self.survey.lost_in_calls != 0
     }
 
-    /// Gives the sum of the frequencies of the edges from earlier blocks.
-    fn gather_offers(&mut self, function: &impl Function, block: Block) -> f32 {
+    /// Most values are in one register on all ways here. Unless the block begins a loop, those are
+    /// simply held, and only the others make offers. Gives the registers of the former, and the
+    /// sum of the frequencies of the edges from earlier blocks.
+    #[inline(always)]
+    fn gather_offers(&mut self, function: &impl Function, block: Block, heads: bool) -> (Set, f32) {
+        let preds = function.block_preds(block).iter().filter(|&&pred| pred < block);
+        let (mut agreed, mut dirty) = (0, 0);
+        if let Some(last) = preds.clone().next_back().filter(|_| !heads) {
+            self.restore(self.state.ends[last.index()].exit);
+            agreed = Set::MAX;
+            for pred in preds.clone() {
+                let exit = &self.state.saved[self.state.ends[pred.index()].exit as usize];
+                if pred != last {
+                    agreed = exit.agreed(&self.state.now, agreed);
+                }
+                dirty |= exit.dirty;
+            }
+        }
+        self.release_all(self.state.now.occupied & !agreed);
+        (agreed, self.state.now.dirty) = (self.state.now.occupied, dirty);
+
         let (join, mut total) = (&mut self.join, 0.0);
         join.offers.clear();
-        join.offer_index.resize(self.values.len().max(join.offer_index.len()), NONE);
-        for &pred in function.block_preds(block).iter().filter(|&&pred| pred < block) {
+        for &pred in preds {
             let frequency = self.flow.edge_frequency(pred, block);
             total += frequency;
-            let exit = &self.state.saved[self.state.ends[pred.index()].exit.indices()];
-            for held in exit.iter().filter(|held| held.value != NONE) {
-                let (value, register, is_dirty) = (held.value, held.register, held.is_dirty);
+            let exit = &self.state.saved[self.state.ends[pred.index()].exit as usize];
+            for register in members(exit.occupied & !agreed) {
+                let (value, is_dirty) = (exit.holder(register), exit.dirty & bit(register) != 0);
                 let Some(offer) = join.offer(value) else {
                     join.offer_index[value as usize] = join.offers.len() as u32;
                     join.offers.push(Offer {
@@ -121,7 +152,7 @@ impl Scan {
                 }
             }
         }
-        total
+        (agreed, total)
     }
 
     /// Whether to keep a value that is in a register on a share of the ways here. The others must load it.
@@ -152,7 +183,7 @@ impl Scan {
         let edge = if preds.len() == 1 { self.flow.blocks[block.index()].edge as usize } else { 0 };
         for (index, param) in function.block_params(block).iter().enumerate() {
             let value = param.vreg() as u32;
-            self.pass(value);
+            self.pass();
             if !self.is_live(value) {
                 continue;
             }
@@ -162,10 +193,9 @@ impl Scan {
                 let argument = function.branch_blockparams(pred, branch, edge)[index].vreg();
                 let frequency = self.flow.edge_frequency(pred, block);
                 total += frequency;
-                match self.join.offer(argument as u32) {
-                    Some(offer) if frequency > best => {
-                        (register, best) = (offer.register, frequency)
-                    }
+                let agreed = Some(self.values[argument].register).filter(|&own| own != NO_REGISTER);
+                match agreed.or_else(|| Some(self.join.offer(argument as u32)?.register)) {
+                    Some(own) if frequency > best => (register, best) = (own, frequency),
                     None if self.values[argument].bundle == self.values[value as usize].bundle => {
                         in_slot += frequency
                     }
@@ -199,18 +229,31 @@ impl Scan {
         }
     }
 
+    /// A wish may take a register on which all ways agree. Its value is then one more offer.
+    fn grant_wishes_over_agreed(&mut self, staying: Set, headed: Option<Headed>) {
+        let before = self.state.now.clone();
+        self.state.now.occupied = 0;
+        self.grant_wishes(staying | before.occupied, headed);
+        for register in members(before.occupied & self.state.now.occupied) {
+            let (value, is_dirty) = (before.holder(register), before.dirty & bit(register) != 0);
+            self.values[value as usize].register = NO_REGISTER;
+            let (best, frequency, stays) = (0.0, 0.0, true);
+            self.join.offers.push(Offer { value, register, best, frequency, is_dirty, stays });
+        }
+        self.state.now.occupied |= before.occupied;
+    }
+
     fn grant_wishes(&mut self, staying: Set, headed: Option<Headed>) {
         let mut wishes = core::mem::take(&mut self.join.wishes);
         wishes.sort_unstable_by_key(|wish| (!wish.weight.to_bits(), wish.value));
-        let mut room =
-            self.registers.of_class.map(|class| class.count_ones().saturating_sub(ELBOW_ROOM));
+        let mut room = self.registers.counts.map(|count| count.saturating_sub(ELBOW_ROOM));
         // Homes are handed out first, so that no other value takes one.
         wishes.retain(|wish| {
             let room = &mut room[usize::from(self.values[wish.value as usize].class)];
             let Some(left) = room.checked_sub(1) else { return false };
             *room = left;
             let home = self.bundle_of(wish.value).home;
-            let taken = self.state.occupied | if headed.is_some() { 0 } else { staying };
+            let taken = self.state.now.occupied | if headed.is_some() { 0 } else { staying };
             let is_free = only(home) & !taken != 0;
             if is_free {
                 self.start_in(wish.value, home);
@@ -222,7 +265,7 @@ impl Scan {
         for wish in &wishes {
             let is_parameter = self.values[wish.value as usize].block == self.state.block;
             let others = if is_parameter { staying } else { staying & !only(wish.register) };
-            let free = self.class_of(wish.value) & !self.state.occupied;
+            let free = self.class_of(wish.value) & !self.state.now.occupied;
             let best = favour(favour(favour(free, self.homes.paid), !blocked), !others);
             let register = lowest(best & only(wish.register));
             if let Some(register) =
@@ -242,7 +285,7 @@ impl Scan {
                 if !stays || self.values[value as usize].register != NO_REGISTER {
                     continue;
                 }
-                if self.state.occupied & only(register) == 0 {
+                if self.state.now.occupied & only(register) == 0 {
                     self.hold(value, register, is_dirty);
                 } else if !is_moved {
                     is_done = false;

@@ -1,7 +1,8 @@
 //! Where each value is live, found by walking back from its uses to its definition.
 
 use super::flow::Flow;
-use super::survey::{Origin, Survey, Value};
+use super::survey::Survey;
+use super::values::{Origin, Value};
 use super::{NONE, Refusal, Scan, refill};
 use alloc::vec::Vec;
 use regalloc2::{Block, Function, RegAllocError};
@@ -23,10 +24,12 @@ impl Range {
     pub const EMPTY: Range = Range { from: 0, to: 0 };
 
     /// The gaps of the instructions that a value with this range lives through.
+    #[inline(always)]
     pub fn across(self) -> Range {
-        Range { from: self.from, to: self.to.saturating_sub(1) }
+        Range { from: self.from, to: self.to.max(self.from + 1) - 1 }
     }
 
+    #[inline(always)]
     pub fn indices(self) -> core::ops::Range<usize> {
         self.from as usize..self.to as usize
     }
@@ -66,6 +69,7 @@ pub struct Liveness {
 }
 
 impl Scan {
+    #[inline(never)]
     pub(super) fn find_ranges(&mut self, function: &impl Function) -> Result<(), Refusal> {
         let (own, flow) = (&mut self.liveness, &self.flow);
         own.ranges.clear();
@@ -82,11 +86,8 @@ impl Scan {
                 } else if own.walk_back(function, id, value, flow)? {
                     own.push_ranges(id, value, flow);
                 } else {
-                    let last = flow.blocks[own.far_uses[value.far_use as usize].block as usize];
-                    own.ranges.push(Range {
-                        from: value.born,
-                        to: flow.blocks[last.horizon as usize].end,
-                    });
+                    let last = own.far_uses[value.far_use as usize].block;
+                    own.ranges.push(Range { from: value.born, to: flow.horizon(last) });
                 }
                 value.current = own.ranges[first];
             } else if value.current.from < value.current.to {
@@ -106,15 +107,18 @@ impl Scan {
 
 impl Liveness {
     /// The first of a value's ranges that ends after a gap.
+    #[inline]
     pub fn range_from(&self, value: &Value, gap: u32) -> Range {
-        let ranges = &self.ranges[value.ranges.indices()];
-        let found = ranges.get(ranges.partition_point(|range| range.to <= gap));
+        let found = match &self.ranges[value.ranges.indices()] {
+            [only] => Some(only).filter(|only| only.to > gap),
+            ranges => ranges.get(ranges.partition_point(|range| range.to <= gap)),
+        };
         found.copied().unwrap_or(Range { from: NONE, to: NONE })
     }
 
     /// Notes that a value is live in a block up to a gap. One that comes from outside a loop is then
     /// live all round it, so the loop counts as one long block.
-    #[inline]
+    #[inline(always)]
     fn mark(&mut self, id: u32, value: &Value, place: (u32, u32), flow: &Flow) {
         let around = flow.loop_after(place.0, value.block);
         let (block, end) = around.map_or(place, |own| (own.header, flow.extent(own).to));
@@ -186,7 +190,10 @@ impl Liveness {
             if block < value.block {
                 return Err(RegAllocError::EntryLivein.into());
             }
-            let preds = function.block_preds(Block::new(block as usize));
+            let preds = match &flow.blocks[block as usize].only_pred {
+                &NONE => function.block_preds(Block::new(block as usize)),
+                &only => &[Block::new(only as usize)],
+            };
             let Some(left) = self.steps_left.checked_sub(preds.len()) else { return Ok(false) };
             self.steps_left = left;
             for pred in preds {
@@ -199,23 +206,27 @@ impl Liveness {
     fn push_ranges(&mut self, id: u32, value: &Value, flow: &Flow) {
         let Liveness { marks, ranges, found, .. } = self;
         let mut open = Range { from: value.born, to: marks[value.block as usize].1 };
-        let mut extend = |block: u32| {
-            let (start, end) = (flow.blocks[block as usize].start, marks[block as usize].1);
+        let mut extend = |start: u32, end: u32| {
             if start != open.to {
                 ranges.push(open);
                 open.from = start;
             }
             open.to = end;
         };
-        let last = found.iter().copied().max().unwrap_or(value.block);
+        let last = found.iter().fold(value.block, |last, &block| last.max(block)) as usize;
+        let between = value.block as usize + 1..last + 1;
         // Where most of the blocks in between are marked, looking at each is quicker than sorting.
-        if (last - value.block) as usize <= 8 * found.len() {
-            (value.block + 1..=last)
-                .filter(|&block| marks[block as usize].0 == id)
-                .for_each(extend);
+        if between.len() <= 8 * found.len() {
+            for (node, &(marked, end)) in flow.blocks[between.clone()].iter().zip(&marks[between]) {
+                if marked == id {
+                    extend(node.start, end);
+                }
+            }
         } else {
             found.sort_unstable();
-            found.iter().for_each(|&block| extend(block));
+            for &block in &*found {
+                extend(flow.blocks[block as usize].start, marks[block as usize].1);
+            }
         }
         ranges.push(open);
     }

@@ -25,13 +25,15 @@ mod occupancy;
 mod output;
 mod quick;
 mod registers;
+mod snapshot;
 mod state;
 mod survey;
+mod values;
 
 pub use check::check;
 
 use alloc::vec::Vec;
-use regalloc2::{Block, Function, Inst, MachineEnv, Output, RegAllocError};
+use regalloc2::{Function, Inst, MachineEnv, Output, PRegSet, RegAllocError};
 
 /// Stands for no value, block, loop or gap.
 const NONE: u32 = u32::MAX;
@@ -42,6 +44,12 @@ pub trait Freedoms: Function {
     /// It then does not run in its own place: see [`constant_in`].
     fn is_constant(&self, _: Inst) -> bool {
         false
+    }
+
+    /// Whether the instruction may have clobbers. Only a `false` must be right.
+    #[inline(always)]
+    fn may_clobber(&self, inst: Inst) -> bool {
+        self.inst_clobbers(inst) != PRegSet::empty()
     }
 
     /// An input that may swap roles with the one that the instruction's only tied result reuses.
@@ -77,7 +85,7 @@ impl From<RegAllocError> for Refusal {
 pub struct Scan {
     registers: registers::Registers,
     flow: flow::Flow,
-    values: Vec<survey::Value>,
+    values: Vec<values::Value>,
     survey: survey::Survey,
     liveness: liveness::Liveness,
     bundles: bundles::Bundles,
@@ -86,11 +94,12 @@ pub struct Scan {
     join: join::Join,
     moves: moves::Moves,
     slots: output::Slots,
+    order: Order,
 }
 
 impl Scan {
-    /// Allocates a function whose blocks each come after their dominators. The code is best if the
-    /// blocks of each loop are together.
+    /// Allocates a function that has no critical edge, and whose blocks each come after their
+    /// dominators. The code is best if the blocks of each loop are together.
     pub fn run(
         &mut self,
         function: &impl Freedoms,
@@ -109,20 +118,46 @@ impl Scan {
         Ok(())
     }
 
+    #[inline(never)]
     fn walk(&mut self, function: &impl Freedoms, output: &mut Output) -> Result<(), Refusal> {
         self.state.reset();
         self.slots.reset();
+        self.join.reset(self.values.len());
         self.moves.reset(self.values.len());
-        for block in (0..function.num_blocks()).map(Block::new) {
+        let mut rest = &mut output.allocs[..];
+        for block in 0..self.flow.blocks.len() as u32 {
+            let &flow::Node { end, arguments, .. } = &self.flow.blocks[block as usize];
             if self.enter(function, block) {
-                for inst in function.block_insns(block).iter() {
-                    self.instruction(function, inst, output)?;
+                while self.state.gap + 1 < end {
+                    let (outline, places) = (self.survey.outlines[self.state.inst().index()], rest);
+                    let places = places.split_at_mut(outline.operands as usize);
+                    if !self.is_quickly_done(outline.sort, places.0)? {
+                        self.instruction(function, outline.sort, places.0)?;
+                    }
+                    (self.state.gap, rest) = (self.state.gap + 1, places.1);
                 }
-                self.state.ends[block.index()].exit = self.save();
+                self.state.ends[block as usize].exit = self.save();
             }
-            self.pass_arguments(function, block);
+            (0..arguments).for_each(|_| _ = self.pass());
         }
         Ok(())
+    }
+}
+
+/// The indices of a list in the order of some keys. A stable sort of the list itself is slower, and allocates.
+#[derive(Default)]
+struct Order(Vec<u64>);
+
+impl Order {
+    fn sort(&mut self, keys: impl Iterator<Item = u32>) {
+        self.0.clear();
+        self.0.extend(keys.enumerate().map(|(index, key)| u64::from(key) << 32 | index as u64));
+        self.0.sort_unstable();
+    }
+
+    #[inline]
+    fn get(&self, at: usize) -> usize {
+        self.0[at] as u32 as usize
     }
 }
 

@@ -3,8 +3,8 @@
 use super::liveness::Range;
 use super::moves::{Phase, Place, Point};
 use super::registers::{NO_REGISTER, Register};
-use super::survey::{Origin, Value};
-use super::{NONE, Scan};
+use super::values::{Origin, Value};
+use super::{NONE, Order, Scan};
 use alloc::collections::BinaryHeap;
 use alloc::vec::Vec;
 use core::cmp::Reverse;
@@ -24,10 +24,11 @@ struct Lease {
 pub struct Slots {
     /// The values that are made again wherever they are needed.
     pub constants: Vec<u32>,
+    /// The values whose slots are read.
+    reloaded: Vec<u32>,
     /// Where values leave their registers unsaved. These are stores only if the value is not stored at birth.
     evictions: Vec<(u32, Register, Point)>,
     leases: Vec<Lease>,
-    order: Vec<u32>,
     /// For each class, its slots and the gap from which each is free.
     returned: [BinaryHeap<Reverse<(u32, u32)>>; 3],
 }
@@ -35,17 +36,16 @@ pub struct Slots {
 impl Slots {
     pub fn reset(&mut self) {
         self.constants.clear();
+        self.reloaded.clear();
         self.evictions.clear();
         self.leases.clear();
         self.returned.iter_mut().for_each(BinaryHeap::clear);
     }
 
-    fn share_out(&mut self, function: &impl Function, output: &mut Output) {
-        self.order.clear();
-        self.order.extend(0..self.leases.len() as u32);
-        self.order.sort_unstable_by_key(|&index| (self.leases[index as usize].range.from, index));
-        for &index in &self.order {
-            let lease = &mut self.leases[index as usize];
+    fn share_out(&mut self, function: &impl Function, order: &mut Order, output: &mut Output) {
+        order.sort(self.leases.iter().map(|lease| lease.range.from));
+        for at in 0..self.leases.len() {
+            let lease = &mut self.leases[order.get(at)];
             let returned = &mut self.returned[usize::from(lease.class)];
             lease.slot = match returned.peek() {
                 Some(&Reverse((free_from, slot))) if free_from <= lease.range.from => {
@@ -72,6 +72,13 @@ impl Scan {
         self.slots.evictions.push((value, from, at));
     }
 
+    #[inline]
+    pub(super) fn note_reload(&mut self, id: u32) {
+        if !core::mem::replace(&mut self.values[id as usize].is_reloaded, true) {
+            self.slots.reloaded.push(id);
+        }
+    }
+
     /// Gives a bundle a slot for its whole life, and at one more gap.
     pub(super) fn need_slot(&mut self, id: u32, also: Option<u32>) {
         let (bundle, leases) = (&mut self.bundles.all[id as usize], &mut self.slots.leases);
@@ -94,11 +101,8 @@ impl Scan {
     }
 
     fn place_stores(&mut self) {
-        for id in 0..self.values.len() {
-            let value = &self.values[id];
-            if !value.is_reloaded {
-                continue;
-            }
+        for index in 0..self.slots.reloaded.len() {
+            let value = &self.values[self.slots.reloaded[index] as usize];
             if self.is_stored_at_birth(value) {
                 let next = Inst::new((value.born - value.block) as usize);
                 let at = match value.origin {
@@ -117,10 +121,11 @@ impl Scan {
         }
     }
 
+    #[inline(never)]
     pub(super) fn write_edits(&mut self, function: &impl Function, output: &mut Output) {
         self.place_stores();
         output.num_spillslots = 0;
-        self.slots.share_out(function, output);
+        self.slots.share_out(function, &mut self.order, output);
         let mut spares = [[NONE; 2]; 3];
         for step in &self.moves.steps {
             if let Place::Spare { class, index } = step.to
@@ -132,16 +137,18 @@ impl Scan {
         let real_slots = output.num_spillslots as u32;
         let slot = |index: u32| Allocation::stack(SpillSlot::new(index as usize));
         let allocation = |place| match place {
-            Place::Register(register) => Allocation::reg(self.registers.name(register)),
+            Place::Register(register) => self.registers.allocation(register),
             Place::Slot(bundle) => {
                 slot(self.slots.leases[self.bundles.all[bundle as usize].slot as usize].slot)
             }
             Place::Constant(inst) => slot(real_slots + inst),
             Place::Spare { class, index } => slot(spares[usize::from(class)][usize::from(index)]),
         };
-        self.moves.steps.sort_by_key(|step| step.at.0.raw_u32() << 4 | step.at.1 as u32);
+        let steps = &self.moves.steps;
+        self.order.sort(steps.iter().map(|step| step.at.0.raw_u32() << 4 | step.at.1 as u32));
         output.edits.clear();
-        output.edits.extend(self.moves.steps.iter().map(|step| {
+        output.edits.extend((0..steps.len()).map(|at| {
+            let step = &steps[self.order.get(at)];
             let (inst, phase) = step.at;
             let point = if phase < Phase::StoresAfter {
                 ProgPoint::before(inst)

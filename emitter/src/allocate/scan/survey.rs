@@ -2,84 +2,62 @@
 
 use super::bundles::Link;
 use super::liveness::{FarUse, Range};
-use super::occupancy::Occupancy;
-use super::registers::{NO_REGISTER, Register, Set, only};
+use super::registers::{NO_REGISTER, Set, only};
+use super::values::{Origin, UNDEFINED, Value};
 use super::{Freedoms, NONE, Refusal, Scan, refill};
 use alloc::vec::Vec;
 use regalloc2::{
     Allocation, Block, Inst, Operand, OperandConstraint, OperandKind, Output, RegAllocError, VReg,
 };
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Origin {
-    Result,
-    Parameter,
-    Constant,
-}
-
-/// What is known of one virtual register.
-#[derive(Clone)]
-pub struct Value {
-    pub origin: Origin,
-    pub class: u8,
-    /// The register that it is in, at this point of the walk.
-    pub register: Register,
-    /// A register that some operand of it is fixed to.
-    pub hint: Register,
-    /// The register from which it can be stored just after its definition, if any.
-    pub born_in: Register,
-    /// Whether anything reads its slot.
-    pub is_reloaded: bool,
-    pub block: u32,
-    /// The first gap at which it exists.
-    pub born: u32,
-    /// The sum of the frequencies of its operands.
-    pub weight: f32,
-    /// The sum of the frequencies of the places where it leaves its register unsaved.
-    pub evictions: f32,
-    /// Its live ranges, among those of all values.
-    pub ranges: Range,
-    /// The first of those that the walk has not passed. Before that, its range within its own block.
-    pub current: Range,
-    /// The latest of its uses in other blocks.
-    pub far_use: u32,
-    /// In the survey, its latest mention. In the walk, the gap of its next use in the order of the code.
+/// An operand, a parameter or an argument.
+#[derive(Clone, Copy)]
+pub struct Mention {
+    pub value: u32,
+    /// The gap of the value's next use in the order of the code.
     pub next_use: u32,
-    /// The gap after the last instruction for which the walk has read its register.
-    pub touched: u32,
-    /// Its latest entry in the saved states.
-    pub saved: u32,
-    pub bundle: u32,
 }
 
-const UNDEFINED: Value = Value {
-    origin: Origin::Result,
-    class: 0,
-    register: NO_REGISTER,
-    hint: NO_REGISTER,
-    born_in: NO_REGISTER,
-    is_reloaded: false,
-    block: NONE,
-    born: 0,
-    weight: 0.0,
-    evictions: 0.0,
-    ranges: Range::EMPTY,
-    current: Range::EMPTY,
-    far_use: NONE,
-    next_use: NONE,
-    touched: 0,
-    saved: NONE,
-    bundle: NONE,
-};
+/// The sorts of instruction. In the first four, all inputs may be in any register.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sort {
+    NoResult,
+    /// The first operand is the only result, and may be in any register.
+    Result,
+    /// It takes the register of the first input.
+    Tied,
+    /// It takes that of the first or the second.
+    Commuting,
+    Constant,
+    /// It names or destroys registers.
+    Demanding,
+    Other,
+}
+
+#[derive(Clone, Copy)]
+pub struct Outline {
+    pub sort: Sort,
+    pub operands: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Demands {
+    /// The registers that an instruction names or destroys.
+    pub all: Set,
+    pub clobbers: Set,
+    /// Whether it destroys most of the volatile registers.
+    pub is_call: bool,
+}
 
 #[derive(Default)]
 pub struct Survey {
-    /// For each mention of a value, in the order of the code, the gap of that value's next use.
-    pub next_uses: Vec<u32>,
-    /// For each instruction, the registers that it names or destroys.
-    pub demands: Vec<Set>,
-    /// The same by gap, for those that are not calls.
-    pub fixed: Occupancy,
+    /// In the order of the code.
+    pub mentions: Vec<Mention>,
+    pub outlines: Vec<Outline>,
+    /// For each instruction that has any.
+    pub demands: Vec<Demands>,
+    /// For each gap, those of its instruction, unless that is a call.
+    pub fixed: Vec<Set>,
     /// The registers that some call destroys.
     pub lost_in_calls: Set,
     /// For each gap, the sum of the frequencies of the calls before it.
@@ -88,9 +66,10 @@ pub struct Survey {
 
 impl Survey {
     /// How often a value that is live in a range lives through a call.
+    #[inline]
     pub fn calls_across(&self, range: Range) -> f32 {
         let before = |gap| self.calls_before[gap as usize];
-        (before(range.across().to.max(range.from)) - before(range.from)) as f32
+        (before(range.across().to) - before(range.from)) as f32
     }
 }
 
@@ -103,7 +82,7 @@ struct Site {
 }
 
 /// An operand's constraint. To reuse a fixed input is to be fixed.
-#[inline]
+#[inline(always)]
 pub fn constraint_of(operand: Operand, operands: &[Operand]) -> OperandConstraint {
     match operand.constraint() {
         tie @ OperandConstraint::Reuse(input) => match operands[input].constraint() {
@@ -114,161 +93,237 @@ pub fn constraint_of(operand: Operand, operands: &[Operand]) -> OperandConstrain
     }
 }
 
+/// Whether an operand is more than a register that is not allocated.
+#[inline(always)]
+pub fn has_value(operand: Operand) -> bool {
+    operand.vreg().vreg() != VReg::MAX
+}
+
 impl Scan {
+    #[inline(never)]
     pub(super) fn survey(
         &mut self,
         function: &impl Freedoms,
         output: &mut Output,
     ) -> Result<(), Refusal> {
         refill(&mut self.values, function.num_vregs(), UNDEFINED);
-        let survey = &mut self.survey;
-        survey.next_uses.clear();
+        let (survey, gaps) = (&mut self.survey, self.flow.gaps());
+        survey.mentions.clear();
+        survey.outlines.clear();
         survey.demands.clear();
         survey.calls_before.clear();
-        survey.fixed.reset(self.flow.gaps());
+        refill(&mut survey.fixed, gaps, 0);
         survey.lost_in_calls = 0;
+        self.homes.claims.reset(gaps);
         self.liveness.far_uses.clear();
         self.bundles.ties.clear();
         self.bundles.copies.clear();
-        output.inst_alloc_offsets.clear();
-        let (mut operands, mut calls) = (0, 0.0);
+        let mut calls = 0.0;
         for block in (0..function.num_blocks()).map(Block::new) {
-            let node = self.flow.blocks[block.index()];
+            let (node, insts) = (&self.flow.blocks[block.index()], function.block_insns(block));
             let mut site =
                 Site { block: block.raw_u32(), gap: node.start, frequency: node.frequency };
-            for &param in function.block_params(block) {
+            let params = function.block_params(block);
+            for &param in params {
                 self.note_definition(param, Origin::Parameter, site.gap, site)?;
             }
-            for inst in function.block_insns(block).iter() {
-                output.inst_alloc_offsets.push(operands);
-                operands += function.inst_operands(inst).len() as u32;
-                self.survey.calls_before.push(calls);
-                if self.note_instruction(function, inst, site)? {
-                    calls += f64::from(site.frequency);
-                }
+            let mut is_empty = true;
+            for inst in insts.iter() {
+                let outline = self.note_instruction(function, inst, site, &mut calls)?;
+                is_empty &= outline.operands == 0 && outline.sort == Sort::NoResult;
+                self.survey.outlines.push(outline);
                 site.gap += 1;
             }
-            self.survey.calls_before.push(calls);
-            self.note_arguments(function, block, site)?;
+            let arguments = self.note_arguments(function, block, insts.last(), site)?;
+            let node = &mut self.flow.blocks[block.index()];
+            (node.is_empty, node.has_params) = (is_empty, !params.is_empty());
+            node.arguments = arguments;
         }
-        self.survey.calls_before.push(calls);
-        refill(&mut output.allocs, operands as usize, Allocation::none());
+        self.survey.calls_before.resize(gaps + 1, calls);
+        let mut count = 0;
+        let offset = |outline: &Outline| {
+            count += outline.operands;
+            count - outline.operands
+        };
+        output.inst_alloc_offsets.clear();
+        output.inst_alloc_offsets.extend(self.survey.outlines.iter().map(offset));
+        refill(&mut output.allocs, count as usize, Allocation::none());
         Ok(())
     }
 
-    /// Says whether it is a call: whether it destroys most of the volatile registers.
-    #[inline]
+    #[inline(always)]
     fn note_instruction(
         &mut self,
         function: &impl Freedoms,
         inst: Inst,
         site: Site,
-    ) -> Result<bool, Refusal> {
+        calls: &mut f64,
+    ) -> Result<Outline, Refusal> {
         let operands = function.inst_operands(inst);
-        let mut demands = self.registers.set(function.inst_clobbers(inst));
-        for &operand in operands.iter().filter(|own| own.as_fixed_nonallocatable().is_none()) {
+        let (mut sort, mut rest) = (Sort::NoResult, operands);
+        if let [first, inputs @ ..] = operands {
+            let result = first.vreg();
+            if *first == Operand::reg_def(result) {
+                let is_constant = inputs.is_empty() && function.is_constant(inst);
+                let (origin, weight);
+                (sort, origin, weight, rest) = match is_constant {
+                    true => (Sort::Constant, Origin::Constant, 0.0, inputs),
+                    false => (Sort::Result, Origin::Result, site.frequency, inputs),
+                };
+                self.note_definition(result, origin, site.gap + 1, site)?.weight = weight;
+            } else if *first == Operand::reg_reuse_def(result, 1)
+                && inputs.first().is_some_and(|&own| own == Operand::reg_use(own.vreg()))
+            {
+                self.note_definition(result, Origin::Result, site.gap + 1, site)?.weight =
+                    site.frequency;
+                (sort, rest) = (self.note_tie(function, inst, result, operands, 1), inputs);
+            }
+        }
+        while let [input, others @ ..] = rest
+            && *input == Operand::reg_use(input.vreg())
+        {
+            self.note_use(input.vreg(), site)?;
+            rest = others;
+        }
+        if !rest.is_empty() || function.may_clobber(inst) {
+            sort = self.note_rest(function, inst, rest, site, calls)?;
+        }
+        Ok(Outline { sort, operands: operands.len() as u32 })
+    }
+
+    #[inline(always)]
+    fn note_tie(
+        &mut self,
+        function: &impl Freedoms,
+        inst: Inst,
+        result: VReg,
+        operands: &[Operand],
+        input: usize,
+    ) -> Sort {
+        let tie = |input: usize| (result.vreg() as u32, operands[input].vreg().vreg() as u32);
+        self.bundles.ties.push(tie(input));
+        let Some(other) = function.commutes_with(inst) else { return Sort::Tied };
+        self.bundles.ties.push(tie(other));
+        if other == 2 { Sort::Commuting } else { Sort::Other }
+    }
+
+    /// Notes an instruction's operands from the first unusual one on, and what it destroys.
+    #[inline(never)]
+    fn note_rest(
+        &mut self,
+        function: &impl Freedoms,
+        inst: Inst,
+        rest: &[Operand],
+        site: Site,
+        calls: &mut f64,
+    ) -> Result<Sort, Refusal> {
+        let operands = function.inst_operands(inst);
+        let clobbers = self.registers.set(function.inst_clobbers(inst));
+        let mut all = clobbers;
+        for &operand in rest.iter().filter(|&&own| has_value(own)) {
             let vreg = operand.vreg();
             if operand.kind() == OperandKind::Use {
                 self.note_use(vreg, site)?;
-            } else if operands.len() == 1 && function.is_constant(inst) {
-                self.note_definition(vreg, Origin::Constant, site.gap + 1, site)?;
-                continue;
             } else {
-                self.note_definition(vreg, Origin::Result, site.gap + 1, site)?;
+                self.note_definition(vreg, Origin::Result, site.gap + 1, site)?.weight =
+                    site.frequency;
             }
-            let value = &mut self.values[vreg.vreg()];
-            value.weight += site.frequency;
             match constraint_of(operand, operands) {
                 OperandConstraint::Reg | OperandConstraint::Any => {}
                 OperandConstraint::FixedReg(name) => {
-                    let register = self.registers.named(name);
+                    let (register, value) =
+                        (self.registers.named(name), &mut self.values[vreg.vreg()]);
                     if register == NO_REGISTER {
                         return Err(Refusal::Unsupported);
                     }
-                    demands |= only(register);
+                    all |= only(register);
                     if value.hint == NO_REGISTER {
                         value.hint = register;
                     }
                 }
                 OperandConstraint::Reuse(input) => {
-                    let inputs = core::iter::once(input).chain(function.commutes_with(inst));
-                    let tie =
-                        |input: usize| (vreg.vreg() as u32, operands[input].vreg().vreg() as u32);
-                    self.bundles.ties.extend(inputs.map(tie));
+                    self.note_tie(function, inst, vreg, operands, input);
                 }
                 OperandConstraint::Stack | OperandConstraint::Limit(_) => {
                     return Err(Refusal::Unsupported);
                 }
             }
         }
-        self.survey.demands.push(demands);
-        let is_call = demands != 0 && self.is_call(demands);
-        if is_call {
-            self.survey.lost_in_calls |= demands & self.registers.volatile;
-        } else if demands != 0 {
-            self.survey.fixed.add(Range { from: site.gap, to: site.gap + 1 }, demands);
+        if all == 0 {
+            return Ok(Sort::Other);
         }
-        Ok(is_call)
+        let (survey, volatile) = (&mut self.survey, self.registers.volatile);
+        let is_call = (volatile & !all).count_ones() * 4 <= volatile.count_ones();
+        survey.demands.push(Demands { all, clobbers, is_call });
+        if is_call {
+            survey.lost_in_calls |= all & volatile;
+            survey.calls_before.resize(site.gap as usize + 1, *calls);
+            *calls += f64::from(site.frequency);
+        } else {
+            survey.fixed[site.gap as usize] = all;
+            self.homes.claims.add(Range { from: site.gap, to: site.gap + 1 }, all);
+        }
+        Ok(Sort::Demanding)
     }
 
-    pub(super) fn is_call(&self, demands: Set) -> bool {
-        (self.registers.volatile & !demands).count_ones() * 4
-            <= self.registers.volatile.count_ones()
-    }
-
+    /// Says how many there are.
+    #[inline(always)]
     fn note_arguments(
         &mut self,
         function: &impl Freedoms,
         block: Block,
+        branch: Inst,
         site: Site,
-    ) -> Result<(), Refusal> {
-        let branch = function.block_insns(block).last();
+    ) -> Result<u32, Refusal> {
+        let first = self.survey.mentions.len();
         for (edge, &succ) in function.block_succs(block).iter().enumerate() {
             let params = function.block_params(succ);
+            if params.is_empty() {
+                continue;
+            }
             let arguments = function.branch_blockparams(block, branch, edge);
             if arguments.len() != params.len() {
                 return Err(RegAllocError::Branch(branch).into());
             }
+            let frequency = self.flow.edge_frequency(block, succ);
             for (param, &argument) in params.iter().zip(arguments) {
                 // If the two share a place, this use costs nothing.
                 self.note_use(argument, Site { frequency: 0.0, ..site })?;
-                self.bundles.copies.push(Link {
-                    to: param.vreg() as u32,
-                    from: argument.vreg() as u32,
-                    frequency: self.flow.edge_frequency(block, succ),
-                });
+                let (to, from) = (param.vreg() as u32, argument.vreg() as u32);
+                self.bundles.copies.push(Link { to, from, frequency });
             }
         }
-        Ok(())
+        Ok((self.survey.mentions.len() - first) as u32)
     }
 
-    #[inline]
+    #[inline(always)]
     fn note_definition(
         &mut self,
         vreg: VReg,
         origin: Origin,
         born: u32,
         site: Site,
-    ) -> Result<(), Refusal> {
+    ) -> Result<&mut Value, Refusal> {
         let value = self.values.get_mut(vreg.vreg()).filter(|value| value.block == NONE);
         let value = value.ok_or_else(|| site.not_ssa(vreg))?;
         (value.origin, value.class) = (origin, vreg.class() as u8);
         (value.block, value.born) = (site.block, born);
         value.current = Range { from: born, to: born };
-        value.next_use = self.survey.next_uses.len() as u32;
-        self.survey.next_uses.push(NONE);
-        Ok(())
+        value.next_use = self.survey.mentions.len() as u32;
+        self.survey.mentions.push(Mention { value: vreg.vreg() as u32, next_use: NONE });
+        Ok(value)
     }
 
-    #[inline]
+    #[inline(always)]
     fn note_use(&mut self, vreg: VReg, site: Site) -> Result<(), Refusal> {
         let Site { block, gap, frequency } = site;
         let value = self.values.get_mut(vreg.vreg()).ok_or_else(|| site.not_ssa(vreg))?;
-        let (next_uses, far_uses) = (&mut self.survey.next_uses, &mut self.liveness.far_uses);
+        let (mentions, far_uses) = (&mut self.survey.mentions, &mut self.liveness.far_uses);
         // Its definition may yet come, if the blocks are in another order than we need.
-        *next_uses.get_mut(value.next_use as usize).ok_or(Refusal::Unsupported)? = gap;
-        value.next_use = next_uses.len() as u32;
-        next_uses.push(NONE);
+        mentions.get_mut(value.next_use as usize).ok_or(Refusal::Unsupported)?.next_use = gap;
+        value.next_use = mentions.len() as u32;
+        value.weight += frequency;
+        mentions.push(Mention { value: vreg.vreg() as u32, next_use: NONE });
         if value.block == block {
             value.current.to = gap + 1;
             return if value.born > gap { Err(site.not_ssa(vreg)) } else { Ok(()) };

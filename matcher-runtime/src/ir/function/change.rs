@@ -158,6 +158,48 @@ impl Function {
         len: usize,
         operands: impl Iterator<Item = Operand>,
     ) -> Inst {
+        let inst = self.insert_record(position, opcode, defs, len);
+        let (places, regs) = (self.operands.append(len), &mut self.regs[..]);
+        operands.enumerate().for_each(|(index, operand)| {
+            places[index] = operand;
+            match regs.get_mut(operand.reg_key()) {
+                Some(reg) if index < defs => reg.def = inst,
+                Some(reg) => reg.uses = reg.uses.wrapping_add(1),
+                None => {}
+            }
+        });
+        inst
+    }
+
+    /// The same, and quicker, for results and inputs that are at hand.
+    #[inline(always)]
+    pub(crate) fn insert_parts(
+        &mut self,
+        position: Inst,
+        opcode: Opcode,
+        defs: &[Reg],
+        inputs: &[Operand],
+    ) -> Inst {
+        let len = defs.len() + inputs.len();
+        let inst = self.insert_record(position, opcode, defs.len(), len);
+        let (places, regs) = (self.operands.append(len), &mut self.regs[..]);
+        let (results, rest) = places.split_at_mut(defs.len());
+        for (place, &def) in results.iter_mut().zip(defs) {
+            *place = Operand::def(def);
+            regs.get_mut(def.0 as usize).into_iter().for_each(|reg| reg.def = inst);
+        }
+        for (place, &input) in rest.iter_mut().zip(inputs) {
+            *place = input;
+            if let Some(reg) = regs.get_mut(input.reg_key()) {
+                reg.uses = reg.uses.wrapping_add(1);
+            }
+        }
+        inst
+    }
+
+    /// Adds the record of an instruction whose operands are the next to be added.
+    #[inline(always)]
+    fn insert_record(&mut self, position: Inst, opcode: Opcode, defs: usize, len: usize) -> Inst {
         debug_assert!(defs <= InstData::MAX_DEFS && len <= InstData::MAX_OPERANDS);
         let (inst, first) = (Inst(self.insts.len() as u32), self.operands.end());
         let below = &mut self.insts[position.0 as usize];
@@ -173,15 +215,6 @@ impl Function {
             memory: 0,
             note: 0,
             block,
-        });
-        let (places, regs) = (self.operands.append(len), &mut self.regs[..]);
-        operands.enumerate().for_each(|(index, operand)| {
-            places[index] = operand;
-            match regs.get_mut(operand.reg_key()) {
-                Some(reg) if index < defs => reg.def = inst,
-                Some(reg) => reg.uses = reg.uses.wrapping_add(1),
-                None => {}
-            }
         });
         inst
     }
@@ -226,6 +259,7 @@ impl Function {
     }
 
     /// Removes an instruction. Its opcode becomes [`opcode::ERASED`]. Debug values are left alone.
+    #[inline]
     pub fn erase(&mut self, inst: Inst) {
         let data = *self.inst(inst);
         if data.opcode != opcode::ERASED {
