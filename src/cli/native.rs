@@ -234,7 +234,7 @@ impl<'a> Native<'a> {
         let mut compiler = Compiler::new(self.target).map_err(|error| self.refusal(error))?;
         let options = &mut compiler.options;
         (options.verify, options.check_allocation) = (self.args.self_check, self.args.self_check);
-        (options.combine, options.listing) = (self.args.level != 0, self.args.listing.is_some());
+        (options.combine, options.listing) = (self.args.level == 3, self.args.listing.is_some());
         options.emulate_thread_locals = self.is_for_jit;
         options.clock = Some(nanoseconds);
         let (mut translator, mut function) = (Translator::new(unit), Function::new());

@@ -7,12 +7,14 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module;
 use gisel::ir::opcode::{G_ADD, G_MUL, G_XOR};
-use gisel::ir::{Function, Signature, Type};
+use gisel::ir::{Function, GlobalKind, Signature, Type};
 use gisel::{Target, build::Builder};
 use matcher_emit::Jit;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-const FUNCTIONS: usize = 2000;
+const FUNCTIONS: usize = 4096;
+/// So many are timed together, so that work which is done only now and then counts too.
+const BATCH: usize = 128;
 /// Each round is three instructions, and the return is the tenth.
 const ROUNDS: usize = 3;
 
@@ -21,7 +23,7 @@ fn expected(mut a: u64, b: u64) -> u64 {
     a
 }
 
-/// The median time of making one function, in microseconds.
+/// The time of making one function in the median batch, in microseconds.
 fn median(mut make: impl FnMut(&str) -> Result<*const u8>) -> Result<f64> {
     let mut times = Vec::new();
     for name in (0..FUNCTIONS).map(|number| format!("f{number}")) {
@@ -32,15 +34,23 @@ fn median(mut make: impl FnMut(&str) -> Result<*const u8>) -> Result<f64> {
         let function: extern "C" fn(u64, u64) -> u64 = unsafe { std::mem::transmute(address) };
         ensure!(function(5, 7) == expected(5, 7), "{name} gives a wrong result");
     }
-    times.sort();
-    Ok(1e6 * times[FUNCTIONS / 2].as_secs_f64())
+    let mut batches: Vec<Duration> = times.chunks(BATCH).map(|own| own.iter().sum()).collect();
+    batches.sort();
+    Ok(1e6 * batches[batches.len() / 2].as_secs_f64() / BATCH as f64)
 }
 
 fn ours(target: &Target) -> Result<f64> {
     let (mut jit, mut function) = (Jit::new(target)?, Function::new());
-    jit.options_mut().verify = false;
+    // Cranelift neither verifies nor optimises here.
+    (jit.options_mut().verify, jit.options_mut().combine) = (false, false);
     median(|name| {
         let id = jit.module_mut().add_function(name, Signature::new(&[Type::S64; 2], &[Type::S64]));
+        // Cranelift's JIT makes no unwind table either.
+        if let GlobalKind::Function { definition: Some(attributes), .. } =
+            &mut jit.module_mut().globals[id.0 as usize].kind
+        {
+            attributes.unwind_table = false;
+        }
         let mut builder = Builder::for_function(target, jit.module(), id, &mut function)?;
         let (mut a, b) = (builder.parameter(0)?, builder.parameter(1)?);
         for _ in 0..ROUNDS {

@@ -31,7 +31,7 @@ struct Bench {
     #[command(flatten)]
     suite: Suite,
     /// How many times each contender runs, in turn with the others; its best run counts
-    #[arg(long, default_value = "3", value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, default_value = "5", value_parser = clap::value_parser!(u16).range(1..))]
     runs: u16,
 }
 
@@ -72,7 +72,8 @@ fn measure(build: &Build, runs: usize) -> Result<(String, Option<String>)> {
     let mut compiler = Compiler::new(target)?;
     // Cranelift's verifier is off too.
     compiler.options.verify = false;
-    let mut peers = [Peer::new(target, "none")?, Peer::new(target, "speed")?];
+    let peer = |level| Peer::new(target, level);
+    let mut peers = [peer("none")?, peer("speed")?, peer("single_pass")?];
 
     let (mut shared, mut rest) = (Vec::new(), Vec::new());
     for &id in unit.functions() {
@@ -82,13 +83,17 @@ fn measure(build: &Build, runs: usize) -> Result<(String, Option<String>)> {
             None => rest.push((id, compiler.compile(&unit.module, id, &mut function)?)),
         }
     }
-    let (mut ours, mut theirs) = (Results::default(), [Results::default(), Results::default()]);
+    let (mut own, mut theirs) = <([Results; 2], [Results; 3])>::default();
     for _ in 0..runs {
-        for (index, &(id, ..)) in shared.iter().enumerate() {
-            translator.translate(id, &mut function)?;
-            let start = Instant::now();
-            let code = compiler.compile(&unit.module, id, &mut function)?;
-            ours.note(index, id, (code, start.elapsed()));
+        // As `gisel compile` does by default, and at -O3.
+        for (combine, results) in [false, true].into_iter().zip(&mut own) {
+            compiler.options.combine = combine;
+            for (index, &(id, ..)) in shared.iter().enumerate() {
+                translator.translate(id, &mut function)?;
+                let start = Instant::now();
+                let code = compiler.compile(&unit.module, id, &mut function)?;
+                results.note(index, id, (code, start.elapsed()));
+            }
         }
         for (peer, results) in peers.iter_mut().zip(&mut theirs) {
             for (index, (id, translated, labels)) in shared.iter().enumerate() {
@@ -97,18 +102,21 @@ fn measure(build: &Build, runs: usize) -> Result<(String, Option<String>)> {
             }
         }
     }
-    let [none, speed] = &theirs;
+    let ([ours, combined], [none, speed, single_pass]) = (&own, &theirs);
     let beside = |other: &Results| {
-        format!("{:.0} | {:.1}x", other.milliseconds(), other.milliseconds() / ours.milliseconds())
+        format!("{:.1} | {:.2}x", other.milliseconds(), other.milliseconds() / ours.milliseconds())
     };
     let (name, taken, all) = (build.name(), shared.len(), unit.functions().len());
     let compile_times = format!(
-        "{name} | {taken} of {all} | {:.1} | {} | {} | {} | {}",
+        "{name} | {taken} of {all} | {:.1} | {:.1} | {} | {} | {} | {} | {} | {}",
         ours.milliseconds(),
+        combined.milliseconds(),
         beside(none),
         beside(speed),
+        beside(single_pass),
         ours.kibibytes(),
         speed.kibibytes(),
+        single_pass.kibibytes(),
     );
     if !peers[0].is_host() {
         return Ok((compile_times, None));
@@ -121,7 +129,7 @@ fn measure(build: &Build, runs: usize) -> Result<(String, Option<String>)> {
         anyhow::Ok(path)
     };
     let llc = build.peer_object(harness::Peer::SelectionDag)?.path;
-    let objects = [&*object(&ours, "gisel.o")?, &object(speed, "cranelift.o")?, &llc];
+    let objects = [&*object(ours, "gisel.o")?, &object(speed, "cranelift.o")?, &llc];
     let [ours, speed, llc] = build.race(objects, runs)?.map(|seconds| 1e3 * seconds);
     let run_times = format!(
         "{name} | {ours:.0} | {speed:.0} | {:.2} | {llc:.0} | {:.2}",
@@ -136,8 +144,9 @@ fn main() -> Result<()> {
     bench.suite.config.iter_mut().for_each(|config| *config = config.scalar());
     let rows = bench.suite.map(1, |build| measure(build, bench.runs.into()))?;
     let (compile_times, run_times): (Vec<_>, Vec<_>) = rows.into_iter().collect::<Result<_>>()?;
-    let heading = "Input | Functions | gisel ms | `none` ms | Speed-up | `speed` ms | Speed-up \
-                   | gisel KiB | `speed` KiB";
+    let heading = "Input | Functions | gisel ms | -O3 ms | `none` ms | Speed-up | `speed` ms \
+                   | Speed-up | `single_pass` ms | Speed-up | gisel KiB | `speed` KiB \
+                   | `single_pass` KiB";
     println!("## Generic functions to machine code\n\n{}", Table::new(heading, compile_times));
     let heading = "Program | gisel ms | `speed` ms | Ratio | llc -O2 ms | Ratio";
     println!("## Run time\n\n{}", Table::new(heading, run_times.into_iter().flatten()));

@@ -19,10 +19,14 @@ pub struct Peer {
     context: Context,
 }
 
-/// The target's baseline processor, with the verifier off.
+/// The target's baseline processor, with the verifier off. The level `single_pass` is `none` with
+/// that allocator.
 pub fn isa(target: &Target, level: &str, is_pic: bool) -> Result<OwnedTargetIsa> {
     let mut flags = settings::builder();
-    flags.set("opt_level", level)?;
+    match level {
+        "single_pass" => flags.set("regalloc_algorithm", level)?,
+        _ => flags.set("opt_level", level)?,
+    }
     flags.set("is_pic", &is_pic.to_string())?;
     flags.set("enable_verifier", "false")?;
     let name = target.name().replace("riscv64", "riscv64gc");
