@@ -214,12 +214,10 @@ fn selection_leaves_calls_alone_and_gives_their_values_classes() {
     Verifier::new().selected(&TARGET, &function).unwrap();
     assert!(function.properties.has_calls);
     assert_eq!(function.reg(Reg(3)).bank(), bank::FPRB);
-    expect![[r#"
-          bb.0:
-            %0:gpr = G_ARGUMENTS
-            %1:gpr = ADD %0, %0
-            %2:gpr, %3:fpr = G_CALL @f, signature((s32) (s32, f32)), %1
-            G_RETURN %2
-    "#]]
-    .assert_eq(&mir::print_body(&TARGET, &function));
+    let selected = "  bb.0:
+    %0:gpr = G_ARGUMENTS
+    %1:gpr = ADD %0, %0
+    %2:gpr, %3:fpr = G_CALL @f, signature((s32) (s32, f32)), %1
+    G_RETURN %2\n";
+    assert_eq!(mir::print_body(&TARGET, &function), selected);
 }
