@@ -13,7 +13,7 @@ use std::ops::Range;
 /// How deep in a declaration's own lists an item may be dropped alone.
 const MAX_DEPTH: usize = 3;
 
-/// A syntax error.
+/// A syntax error, and the text that is dropped to get past it.
 pub struct Slip {
     /// Its span is in the file 0.
     pub fault: Diagnostic,

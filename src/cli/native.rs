@@ -210,7 +210,8 @@ impl<'a> Native<'a> {
             .collect()
     }
 
-    /// An executable's thread-local variables are at known places. In a JIT, what is elsewhere is far.
+    /// Chooses how each global is reached. An executable can use the quicker models of thread-local
+    /// storage. In a JIT, whatever the module does not define may be too far for a direct reference.
     fn bind_globals(&self, unit: &mut Unit, is_pic: bool) {
         let is_executable = !is_pic || unit.is_pie;
         for global in &mut unit.module.globals {

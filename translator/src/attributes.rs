@@ -93,7 +93,7 @@ pub fn check_of_variable(attribute: &Attribute) -> Result {
 
 pub fn check_flag(target: &Target, flag: &ModuleFlag) -> Result {
     const HARMLESS: [&str; 24] = [
-        // Debug information, of which the unit tells.
+        // `Unit::has_debug_info` tells the caller of these.
         "Debug Info Version",
         "Dwarf Version",
         "DWARF64",

@@ -15,8 +15,8 @@ use edits::Edits;
 use llvm_reader::{Body, GlobalId, Module, Name, Reader};
 use std::{collections::HashSet, ops::Range};
 
-/// The IR translator gives up at the first `bfloat`, so no later pass of the front half sees the
-/// function. SelectionDAG makes no code for this.
+/// Put first in a function, this hands it over. LLVM's IR translator gives up on any `bfloat`, so no
+/// later pass of GlobalISel sees the function. SelectionDAG makes no code for the call.
 const GIVE_UP: &str = "call void @llvm.sideeffect() [ \"ignore\"(bfloat 0xR0000) ]";
 
 /// A module that is ready for the front half.

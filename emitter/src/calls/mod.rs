@@ -29,7 +29,7 @@ fn refuse(why: impl ToString) -> Error {
     Error::refused(why.to_string())
 }
 
-/// A symbol that the module need not declare. Its name starts with `&`.
+/// A symbol that the module need not declare. `name` is spelt as in MIR, with a leading `&`.
 pub fn external(function: &mut Function, name: &str, is_function: bool) -> Operand {
     let kind = SymbolKind::External(function.add_text(name));
     let facts = SymbolFacts { function: is_function, ..SymbolFacts::default() };

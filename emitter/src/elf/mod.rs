@@ -149,8 +149,9 @@ impl<'a> Object<'a> {
         *self.entries[id.0 as usize].insert(entry)
     }
 
-    /// How to refer to a global. What nothing can replace needs no symbol, and in a shared library
-    /// must not have one that the linker takes to be replaceable.
+    /// What a relocation to a global names: its symbol, or its section and an offset. A private
+    /// global has no symbol. A `dso_local` one in a shared library must be reached by its section,
+    /// since the linker refuses a direct reference to a symbol that another library could replace.
     fn anchor(&mut self, id: GlobalId, of: Referent) -> Result<(Anchor, i64)> {
         let global = linking::global(self.module, id)?;
         let is_bound = match global.linkage {

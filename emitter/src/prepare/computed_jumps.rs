@@ -42,13 +42,7 @@ impl Editor<'_> {
             let rest = split_after(self.target, self.function, branch);
             self.function.push(block, opcode::G_BR, &[Operand::block(rest)]);
             self.function.set_successors(block, &[to, rest]);
-            let is_phi = |inst: &Inst| self.function.opcode(*inst) == opcode::G_PHI;
-            for phi in self.function.insts(to).take_while(is_phi).collect::<Vec<_>>() {
-                let from = |own: &Operand| own.as_block() == Some(first);
-                if let Some(at) = self.function.operands(phi).iter().position(from) {
-                    self.function.set_operand(phi, at, Operand::block(block));
-                }
-            }
+            self.repoint_phis(to, first, block, false);
             block = rest;
         }
         self.function.erase(jump);

@@ -88,7 +88,7 @@ impl Editor<'_> {
     }
 
     /// Makes a block's phis take from `new` what they take from `old`.
-    fn repoint_phis(&mut self, block: Block, old: Block, new: Block, keeps_old: bool) {
+    pub(super) fn repoint_phis(&mut self, block: Block, old: Block, new: Block, keeps_old: bool) {
         let function = &mut *self.function;
         for phi in phis(function, block).collect::<Vec<_>>() {
             let operands = function.operands(phi);

@@ -198,7 +198,8 @@ fn located(complaint: &str, input: &Input) -> Option<Failure> {
 }
 
 impl Args {
-    /// A feature that only the rules know, such as a code model, would set the two halves at odds.
+    /// Refuses a feature that the rules know and llc does not, such as a code model. The selector
+    /// would obey it, and the passes round it would not.
     fn refuse_own_features(&self, target: &Target, warnings: &[String]) -> Result<(), Failure> {
         for name in self.machine.feature_names() {
             let is_unknown =

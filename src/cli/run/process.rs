@@ -16,7 +16,7 @@ type Entry = unsafe extern "C" fn(c_int, *const *const c_char, *const *const c_c
 /// The room for code, besides that for data.
 const CODE_BYTES: u64 = 256 << 20;
 
-/// C++ names a program by the address of this.
+/// `__dso_handle`. C++ passes its address to `__cxa_atexit`, to say whose destructor it registers.
 static HANDLE: usize = 0;
 
 unsafe extern "C" {
@@ -87,7 +87,7 @@ pub fn become_program(native: &Native, args: &Args) -> Result<(), Failure> {
     let main = main.ok_or_else(|| {
         Failure::input(format!("{}: the module defines no `main`", native.input.name))
     })?;
-    // A C library may have the mathematics within itself.
+    // Some C libraries have no separate libm, so a failure is no error.
     _ = load("libm.so.6".as_ref());
     args.library.iter().try_for_each(|library| load(library))?;
     let (mut stats, start) = (built.stats, Instant::now());

@@ -39,7 +39,7 @@ impl Order {
                         return invalid("nothing may branch to the entry block").at(last.span);
                     }
                     edges[successor] += 1;
-                    // Its turn has passed.
+                    // The outer loop has already gone past this block, so it is placed here.
                     blocks
                         .extend((edges[successor] == 1 && successor < block).then_some(successor));
                 }

@@ -23,8 +23,9 @@ impl Translation<'_> {
         let value = match (intrinsic, arguments) {
             (Intrinsic::Nothing, _) if inst.result.is_none() => return Ok(()),
             (Intrinsic::Plain(opcode), _) => return self.plain(opcode, inst, arguments),
-            (Intrinsic::Count(plain, bold), [_, flag]) => {
-                return self.plain(if is_set(flag) { bold } else { plain }, inst, arguments);
+            (Intrinsic::Count(plain, zero_is_poison), [_, flag]) => {
+                let opcode = if is_set(flag) { zero_is_poison } else { plain };
+                return self.plain(opcode, inst, arguments);
             }
             (Intrinsic::Funnel(_, rotation), [high, low, _]) if high.value == low.value => {
                 return self.plain(rotation, inst, &arguments[1..]);

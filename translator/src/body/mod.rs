@@ -138,7 +138,8 @@ impl Translation<'_> {
         Ok(())
     }
 
-    /// Gives an instruction's location to those from number `first` on, but for shared constants.
+    /// Gives an IR instruction's debug location to all that it has become, which start at `first`.
+    /// Constants and slots get none, since other instructions share them.
     fn locate(&mut self, inst: &Inst, first: usize) {
         let Some(node) = self.body.location(inst) else { return };
         let function = self.build.function();

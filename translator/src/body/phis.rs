@@ -8,10 +8,12 @@ use llvm_reader::{Inst, Opcode, Value};
 use matcher_runtime::ir::{Block, Reg};
 use matcher_runtime::verify::Dominators;
 
-/// How one block stands to the block and the phi that are being finished.
+/// What is noted on a block while the phis of its successors are checked.
 #[derive(Clone, Copy, Default)]
 struct Marks {
+    /// The latest such successor.
     leads_to: Option<Block>,
+    /// The latest phi that has an input from this block.
     named_by: Option<usize>,
 }
 
@@ -62,7 +64,8 @@ impl Translation<'_> {
         self.body.insts[self.body.blocks[block.0 as usize].insts.start].opcode == Opcode::Phi
     }
 
-    /// The one block through which the current one is to reach the phis of another, if that has any.
+    /// Where the current block should jump to reach `to`. If that has phis, this is a new block on
+    /// the edge, so that they see one predecessor however many jumps there are.
     pub(super) fn detour(&mut self, to: Block) -> Result<Block> {
         let from = self.build.block();
         match self.scratch.edges.detours.get(&(from, to)) {

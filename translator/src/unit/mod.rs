@@ -49,7 +49,7 @@ pub struct Unit<'a> {
     pub(crate) origins: Vec<Origin>,
     /// The blocks whose addresses stand in data, by their functions and their names as spelt.
     pub(crate) labels: BTreeMap<GlobalId, BTreeMap<String, Label>>,
-    /// Whether the attributes of functions are ours to obey.
+    /// Whether we compile all of the module. If not, another compiler sees to its data and frames.
     pub(crate) is_whole: bool,
     functions: Vec<GlobalId>,
 }
@@ -156,7 +156,7 @@ impl<'a> Unit<'a> {
                     source.attribute(global.attributes, "returns_twice").is_some();
                 GlobalKind::Function { signature, definition: global.is_emitted().then_some(own) }
             }
-            // `data` defines these, and finds what an alias stands for.
+            // `data::define` later adds the first value, or turns this into an alias.
             kind => GlobalKind::Data {
                 size: layout.map_or(0, |layout| layout.size),
                 constant: matches!(kind, llvm::GlobalKind::Variable { constant: true, .. }),

@@ -38,7 +38,7 @@ impl Convention<'_> {
         Ok(())
     }
 
-    /// LLVM writes the stack pointer to its global at the second of the two markers.
+    /// Takes room from the stack. LLVM saves the new stack pointer in its global at `ADJCALLSTACKUP`.
     pub fn allocate(&self, with: &mut Lowering, size: Operand, align: Operand) -> Result<Reg> {
         let align = with.function().number(align).unwrap_or(1).max(STACK_ALIGN.into());
         with.function().add_slot(0, 1);
