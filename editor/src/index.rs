@@ -6,12 +6,16 @@
 use crate::workspace::text_in;
 use matcher_gen::source::{Name, Sources, Span, Term, TermKind};
 use matcher_gen::survey::{self, Member};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub struct Index {
     pub members: Vec<Member>,
     /// The members that declare each name. A rule's name is not among them.
     pub declared: FxHashMap<Name, Vec<usize>>,
+    /// The names of all columns and parameters.
+    pub columns: FxHashSet<Name>,
+    /// In order and with no overlap: each outermost declaration, and the members that it has a part in.
+    regions: Vec<(Span, Vec<usize>)>,
 }
 
 pub fn contains(outer: Span, inner: Span) -> bool {
@@ -52,6 +56,33 @@ pub fn first_argument(term: &Term) -> Option<&Term> {
     term.as_call()?.1.first()
 }
 
+fn start_of(span: Span) -> (u32, u32) {
+    (span.file, span.start)
+}
+
+fn regions(members: &[Member]) -> Vec<(Span, Vec<usize>)> {
+    let mut places = Vec::new();
+    for (number, member) in members.iter().enumerate() {
+        places.extend(member.calls.iter().chain([&member.term.span]).map(|&span| (span, number)));
+    }
+    places.sort_by_key(|&(span, _)| start_of(span));
+    let mut regions = Vec::<(Span, Vec<usize>)>::new();
+    for (span, number) in places {
+        match regions.last_mut() {
+            Some((last, within)) if last.file == span.file && span.start <= last.end => {
+                last.end = last.end.max(span.end);
+                within.push(number);
+            }
+            _ => regions.push((span, vec![number])),
+        }
+    }
+    for (_, within) in &mut regions {
+        within.sort_unstable();
+        within.dedup();
+    }
+    regions
+}
+
 impl Index {
     pub fn new(root: &str, sources: &Sources) -> Index {
         let members = survey::members(root, &mut |path| text_in(sources, path));
@@ -61,7 +92,9 @@ impl Index {
                 declared.entry(name.clone()).or_default().push(number);
             }
         }
-        Index { members, declared }
+        let cells = members.iter().flat_map(|member| &member.cells);
+        let columns = cells.map(|(name, _)| name.clone()).collect();
+        Index { regions: regions(&members), members, declared, columns }
     }
 
     pub fn declarations(&self, name: &str) -> impl Iterator<Item = &Member> {
@@ -71,7 +104,9 @@ impl Index {
     /// The members that are written round a place, or made by a call round it.
     pub fn around(&self, place: Span) -> impl Iterator<Item = &Member> {
         let is_around = move |span: &Span| contains(*span, place);
-        let all = self.members.iter();
+        let next = self.regions.partition_point(|(own, _)| start_of(*own) <= start_of(place));
+        let near = self.regions[..next].last().into_iter().flat_map(|(_, members)| members);
+        let all = near.map(|&number| &self.members[number]);
         all.filter(move |own| is_around(&own.term.span) || own.calls.iter().any(is_around))
     }
 }

@@ -103,7 +103,7 @@ impl Target {
         let scope = scope.chain(calls.copied()).min_by_key(|span| span.end - span.start);
         let has_cell = |own: &&Member| own.cells.iter().any(|(name, _)| **name == *text);
         let mut users: Vec<_> = around.iter().copied().filter(has_cell).collect();
-        if users.is_empty() && !index.declared.contains_key(text) {
+        if users.is_empty() && !index.declared.contains_key(text) && index.columns.contains(text) {
             // In a table, a column belongs to whatever takes a cell from it.
             let reads_table = |own: &&Member| {
                 let is_within = |cell: &Term| scope.is_some_and(|own| contains(own, cell.span));
