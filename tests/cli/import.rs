@@ -121,12 +121,13 @@ fn odd_names_are_changed_or_reported() {
     let folder = toy();
     fs::write(folder.path("toy.td"), include_str!("odd.td")).unwrap();
     let summary = folder.run(IMPORT).succeeds();
-    assert!(summary.contains("imported 11 of 15 patterns"), "{summary}");
+    assert!(summary.contains("imported 11 of 16 patterns"), "{summary}");
     let report = folder.read("toy/report.md");
     for piece in [
         "`Sub` is built in",
         "`Some` cannot be declared",
         "`with.dot` cannot be declared",
+        "needs a feature that is ruled out here (1)",
         "Imm is imm_",
         "S32 is s32_",
         "The same rule as another (1)",

@@ -51,6 +51,9 @@ def MULI : I<(outs GPR:$d), (ins GPR:$_, is_pow2:$x), [(set GPR:$d, (mul GPR:$_,
 def LOAD : I<(outs GPR:$d), (ins GPR:$base, GPR:$index),
   [(set GPR:$d, (load (add (shl GPR:$index, (i32 2)), GPR:$base)))]>;
 
+// It cannot match, and all that the rule itself asks for is a definition.
+let Predicates = [HasA, hasA] in def : Pat<(xor GPR:$a, GPR:$b), (Rule $a, $b)>;
+
 let TargetPrefix = "odd" in {
   def int_odd_used : Intrinsic<[llvm_i32_ty], [llvm_i32_ty], [IntrNoMem]>;
   def int_odd_unused : Intrinsic<[llvm_i32_ty], [llvm_i32_ty]>;

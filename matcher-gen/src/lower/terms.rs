@@ -195,6 +195,11 @@ impl<'a> Options<'a> {
         self.0.iter().find(|(own, _)| own.is_word(key)).map(|(_, value)| value)
     }
 
+    /// Where an option is given. Its value may be written elsewhere, in a definition.
+    pub fn place(self, key: &str) -> Option<Span> {
+        self.0.iter().find(|(own, _)| own.is_word(key)).map(|(own, _)| own.span)
+    }
+
     pub fn list(self, key: &str) -> &'a [Term] {
         self.get(key).map_or(&[], Term::items)
     }

@@ -97,8 +97,8 @@ impl Lowerer {
             encoding: options.get("encoding").cloned(),
             expanded: false,
         };
-        if let Some(needs) = options.get("needs") {
-            self.check_possible(&inst.needs, "the instruction", needs.span)?;
+        if let Some(place) = options.place("needs") {
+            self.check_possible(&inst.needs, "the instruction", place)?;
         }
         options.list("effects").iter().try_for_each(|effect| add_effect(&mut inst, effect))?;
         for (input, result) in options.map("ties")? {

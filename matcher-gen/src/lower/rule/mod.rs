@@ -124,7 +124,7 @@ pub fn lower_case(
         faults.extend(builder.settle_fits());
         faults.extend(builder.unused_names());
     }
-    let asked_at = options.get("without").or(options.get("needs")).unwrap_or(output).span;
+    let asked_at = options.place("without").or(options.place("needs")).unwrap_or(output.span);
     let whose = "the rule, or an instruction that it builds,";
     faults.extend(lower.check_possible(&builder.case.needs, whose, asked_at).err());
     if options.flag("commute", true)? {
