@@ -5,6 +5,7 @@
 
 use crate::constructs::{Cases, agree};
 use crate::{GISEL, seed, seed_number};
+use anyhow::Context;
 use harness::user::{Way, Workshop};
 use harness::{Result, Target};
 
@@ -29,7 +30,7 @@ impl Generator {
         }
         let input = |name| match lane {
             // Small quarters, which convert to any integer and round in every way.
-            "float" | "double" => format!(
+            "half" | "float" | "double" => format!(
                 "%i{name} = load <# x i8>, ptr %p{name}  %f{name} = sitofp <# x i8> %i{name} to T \
                  %{name} = fmul T %f{name}, splat (L 0.25)"
             ),
@@ -51,7 +52,7 @@ impl Generator {
             &|i| i + start,
             &|i| (i + start) % lanes,
             &|i| lanes - 1 - i,
-            &|i| i ^ 1,
+            &|i| (i ^ 1) % lanes,
             &|i| 2 * i + at % 2,
             &|i| i / 2 + (i + at) % 2 * lanes,
             &|i| i + i % 2 * (lanes - 1),
@@ -180,9 +181,11 @@ impl Generator {
         for name in "floor ceil trunc rint nearbyint round".split(' ') {
             add(&format!("%r = call T @llvm.{name}(T %a)"), "T");
         }
-        for call in ["copysign(", "minnum(", "maxnum(", "fma(T %b, ", "fmuladd(T %b, "] {
+        for call in ["copysign(", "minnum(", "maxnum(", "fma(T %b, "] {
             add(&format!("%r = call T @llvm.{call}T %a, T %b)"), "T");
         }
+        // The product is exact, so it may be fused or not.
+        add("%r = call T @llvm.fmuladd(T %a, T splat (L 3.0), T %b)", "T");
         if matches!((lanes, lane), (2, _) | (4, "float")) {
             for name in "fmax fmin fmaxnm fminnm fabd faddp".split(' ') {
                 add(&format!("%r = call T @llvm.aarch64.neon.{name}(T %a, T %b)"), "T");
@@ -195,6 +198,7 @@ impl Generator {
         }
         match lane {
             "double" => add("%r = fptrunc T %a to <# x float>", "<# x float>"),
+            "half" => add("%w = fpext T %a to <# x float>  %r = fptrunc <# x float> %w to T", "T"),
             _ if lanes * 64 <= MOST_BITS => add("%r = fpext T %a to <# x double>", "<# x double>"),
             _ => {}
         }
@@ -283,6 +287,8 @@ fn module(way: Way) -> String {
         generator.floats(lanes, "float");
     }
     [2, 4, 8].into_iter().for_each(|lanes| generator.floats(lanes, "double"));
+    [4, 8].into_iter().for_each(|lanes| generator.floats(lanes, "half"));
+    generator.integers(1, 64);
     [2, 4].into_iter().for_each(|lanes| generator.pointers(lanes));
     generator.integers(32, 8);
     generator.cases.module()
@@ -292,8 +298,16 @@ fn module(way: Way) -> String {
 #[ignore = "needs LLVM 22 and qemu: run scripts/test"]
 fn vectors_agree_with_selection_dag() -> Result<()> {
     let target = Target::named("aarch64")?;
-    for (way, level) in [(Way::RoundTrip, 0), (Way::RoundTrip, 2), (Way::Object, 2)] {
-        agree(&Workshop::new(GISEL, target, level)?.by(way), target, &module(way))?;
+    for (way, level, features) in [
+        (Way::RoundTrip, 0, ""),
+        (Way::RoundTrip, 2, ""),
+        (Way::RoundTrip, 2, "+fullfp16,+dotprod"),
+        (Way::Object, 2, "+fullfp16,+dotprod"),
+    ] {
+        let module =
+            module(way).replace("%pb) {", &format!("%pb) \"target-features\"=\"{features}\" {{"));
+        agree(&Workshop::new(GISEL, target, level)?.by(way), target, &module)
+            .with_context(|| format!("{} -O{level} {features}", way.words()[1]))?;
     }
     Ok(())
 }
