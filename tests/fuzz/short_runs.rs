@@ -1,7 +1,7 @@
 //! Brief, seeded runs of the cargo-fuzz targets, and of the fuzzer on the bundled targets.
 
 use crate::{MACHINE, targets};
-use matcher_check::fuzz::Dice;
+use matcher_check::fuzz::{Dice, Fuzzer, Options};
 
 fn scripts(count: u64) -> impl Iterator<Item = Vec<u8>> {
     (0..count).map(|seed| {
@@ -89,7 +89,14 @@ fn scripted_selections_pass() {
 #[ignore = "slow without optimisation"]
 fn every_bundled_rule_fires_and_passes() {
     for ((model, compiled), fuzzer) in targets::BUNDLED.iter().zip(&*targets::FUZZERS) {
-        let report = fuzzer.run();
+        let mut report = fuzzer.run();
+        // A few guards are seldom met in a short run, so those rules get one of their own.
+        for rule in std::mem::take(&mut report.never_fired) {
+            let options = Options { cases: Some(1000), rules: vec![rule], ..Options::default() };
+            let own = Fuzzer::new(model, compiled, options).run();
+            report.never_fired.extend(own.never_fired);
+            report.failures.extend(own.failures);
+        }
         let failures =
             report.failures.iter().map(|failure| failure.to_mir(model, &compiled.target));
         let idle = report
