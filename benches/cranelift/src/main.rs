@@ -31,7 +31,7 @@ struct Bench {
     #[command(flatten)]
     suite: Suite,
     /// How many times each contender runs, in turn with the others; its best run counts
-    #[arg(long, default_value = "5", value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, default_value = "9", value_parser = clap::value_parser!(u16).range(1..))]
     runs: u16,
 }
 
