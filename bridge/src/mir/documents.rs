@@ -47,7 +47,7 @@ fn flag(document: &str) -> Option<&str> {
     document.lines().find(|line| line.starts_with("failedISel:"))
 }
 
-/// Undoes the quotes and the usual escapes of YAML.
+/// Undoes the quotes and the escapes of YAML.
 fn unquoted(name: &str) -> Cow<'_, str> {
     let inside = |quote| name.strip_prefix(quote)?.strip_suffix(quote);
     if let Some(inside) = inside('\'') {
@@ -56,17 +56,29 @@ fn unquoted(name: &str) -> Cow<'_, str> {
     let Some(mut rest) = inside('"') else { return name.into() };
     let mut text = String::new();
     while let Some((before, after)) = rest.split_once('\\') {
-        let code = after.strip_prefix('x').and_then(|after| after.get(..2));
-        let byte = code.and_then(|code| u8::from_str_radix(code, 16).ok());
-        let length = after.chars().next().map_or(0, char::len_utf8);
+        let (meant, length) = escaped(after).unwrap_or(('\\', 0));
         text += before;
-        match byte {
-            Some(byte) => text.push(byte.into()),
-            None => text += &after[..length],
-        }
-        rest = &after[if byte.is_some() { 3 } else { length }..];
+        text.push(meant);
+        rest = &after[length..];
     }
     (text + rest).into()
+}
+
+/// The character that the text after a backslash stands for, and how many bytes say so.
+fn escaped(text: &str) -> Option<(char, usize)> {
+    const LETTERS: &str = "0abtnvfreN_LP";
+    const MEANINGS: &str = "\0\x07\x08\t\n\x0b\x0c\r\x1b\u{85}\u{a0}\u{2028}\u{2029}";
+    let digits = match text.chars().next()? {
+        'x' => 2,
+        'u' => 4,
+        'U' => 8,
+        letter => {
+            let meant = LETTERS.find(letter).and_then(|at| MEANINGS.chars().nth(at));
+            return Some((meant.unwrap_or(letter), letter.len_utf8()));
+        }
+    };
+    let code = u32::from_str_radix(text.get(1..=digits)?, 16).ok()?;
+    Some((char::from_u32(code)?, 1 + digits))
 }
 
 /// Marks the functions that `choose` picks for SelectionDAG to redo.
@@ -103,4 +115,19 @@ pub fn module(mir: &str) -> Result<Module<'_>, String> {
     const OPENING: &str = "--- |";
     let end = module_end(mir).filter(|_| mir.starts_with(OPENING)).ok_or("it did not write MIR")?;
     Module::read_within(mir, OPENING.len()..end).map_err(|error| error.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_name_loses_its_quotes_and_escapes() {
+        for (written, meant) in [
+            ("'it''s'", "it's"),
+            (r#""a\nb\e\"\\n""#, "a\nb\x1b\"\\n"),
+            (r#""\x01\u200B\U0001F600\_é""#, "\x01\u{200b}😀\u{a0}é"),
+            (r#""\xZ\""#, r"\xZ\"),
+        ] {
+            assert_eq!(super::unquoted(written), meant);
+        }
+    }
 }
