@@ -190,9 +190,9 @@ impl Liveness {
             if block < value.block {
                 return Err(RegAllocError::EntryLivein.into());
             }
-            let preds = match &flow.blocks[block as usize].only_pred {
-                &NONE => function.block_preds(Block::new(block as usize)),
-                &only => &[Block::new(only as usize)],
+            let preds = match flow.blocks[block as usize].only_pred {
+                NONE => function.block_preds(Block::new(block as usize)),
+                only => &[Block::new(only as usize)],
             };
             let Some(left) = self.steps_left.checked_sub(preds.len()) else { return Ok(false) };
             self.steps_left = left;
