@@ -385,3 +385,12 @@ fn the_generic_rules_are_proved_and_a_kept_nuw_is_refuted() {
         Combine(regroup, G_ADD(G_ADD(x, y), z), G_ADD(x, G_ADD(y, z), {keep: [nuw]}))";
     verify(wrong.into()).fails(1, &["`regroup` is wrong", "poison", "inputs: ", "nuw is set"]);
 }
+
+#[test]
+fn a_hoisted_constant_stays_below_the_arguments() {
+    let lines = "bb.0:\nsuccessors: %bb.1\n%0:_(s64) = G_ARGUMENTS\nG_BR %bb.1\nbb.1:
+        %1:_(s64) = G_CONSTANT i64 8\n%2:_(s64) = G_MUL %0, %1\nG_RETURN %2";
+    let (body, _) = run(&GENERIC, Stage::Generic, lines);
+    let places = ["G_ARGUMENTS", "G_CONSTANT i64 3", "G_BR", "G_SHL"].map(|own| body.find(own));
+    assert!(places[0].is_some() && places.is_sorted(), "{body}");
+}

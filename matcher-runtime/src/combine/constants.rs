@@ -60,12 +60,12 @@ impl Constants {
     }
 }
 
-/// Moves a constant to the entry block, just below the copies of the arguments. It then serves
+/// Moves a constant to the entry block, just below what defines the arguments. It then serves
 /// many lines, so it has no debug location.
 fn hoist(function: &mut Function, constant: Inst) {
     let is_work = |&inst: &Inst| match (function.opcode(inst), function.defs(inst)) {
         (opcode::COPY, [def]) => def.as_reg().is_none(),
-        (other, _) => !other.is_debug(),
+        (other, _) => other != opcode::G_ARGUMENTS && !other.is_debug(),
     };
     let position = function.insts(Block(0)).find(is_work).unwrap_or(function.end(Block(0)));
     function.move_before(constant, position);
