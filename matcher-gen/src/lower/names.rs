@@ -26,7 +26,9 @@ pub fn already_reported() -> Diagnostic {
 
 /// Whether a shared opcode is newer than the first release, whose files may declare its name.
 fn is_newer_opcode(name: &str) -> bool {
-    opcode::SHARED[opcode::G_ARGUMENTS.0.into()..].iter().any(|shared| shared.name == name)
+    let for_vectors = &opcode::SHARED[opcode::G_PERMUTE.0.into()..=opcode::G_SIGN_MASK.0.into()];
+    let for_back_ends = &opcode::SHARED[opcode::G_ARGUMENTS.0.into()..];
+    for_vectors.iter().chain(for_back_ends).any(|shared| shared.name == name)
 }
 
 /// The declared names of one sort of thing.

@@ -91,3 +91,14 @@ fn expanded_names_that_ron_cannot_spell_come_back() {
     let text = selected(&target, "%9:gprb(s64) = G_ADD %0, %1").unwrap();
     assert!(text.contains("X.D"), "{text}");
 }
+
+#[test]
+fn a_file_may_declare_an_opcode_that_is_newer_than_the_first_release() {
+    for name in ["G_PERMUTE", "G_VECTOR_CONSTANT", "G_SIGN_MASK", "G_CALL", "G_SWITCH"] {
+        let rules =
+            format!("Generic({name}, {{r: T0}}, {{a: T0}}), Rule(r, {name}(a), ADDI(a, 7))");
+        let target = compile(&rules).unwrap().1.target;
+        let text = selected(&target, &format!("%9:gprb(s64) = {name} %0")).unwrap();
+        assert!(text.contains("ADDI %0, 7"), "{text}");
+    }
+}
