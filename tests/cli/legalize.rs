@@ -220,6 +220,19 @@ fn limits_are_refused() {
 }
 
 #[test]
+fn many_copies_of_a_long_vector_are_refused() {
+    let mut lines = "%0:_(s8) = G_ARGUMENTS\n%1:_(<8191 x s8>) = G_SPLAT_VECTOR %0\n".to_owned();
+    for from in 1..5000 {
+        lines += &format!("%{}:_(<8191 x s8>) = G_FREEZE %{from}\n", from + 1);
+    }
+    lines += "G_RETURN %5000";
+    let error = Legalizer::new(TARGETS[0], TARGETS[0].base_features())
+        .legalize(&mut parsed(TARGETS[0], &lines))
+        .unwrap_err();
+    assert!(error.to_string().contains("33 million lanes"), "{error}");
+}
+
+#[test]
 fn a_cycle_is_an_error_that_names_its_rules() {
     let rules =
         "Lower(there, G_ABDS(a, b), G_ABDU(a, b)), Lower(back, G_ABDU(a, b), G_ABDS(a, b)),";

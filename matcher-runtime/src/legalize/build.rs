@@ -2,7 +2,7 @@
 
 use super::form::{Form, Layout};
 use super::values::What;
-use super::{Cause, Error, Lowering, MAX_BITS, Result};
+use super::{Cause, Error, Lowering, MAX_BITS, MAX_PARTS, MAX_REGS, Result};
 use crate::ir::opcode::{self, *};
 use crate::ir::{Extension, Flags, MemFlags, MemOperand, Opcode, Operand, Reg, Run, Type};
 use crate::table::MAX_LOWERING_INPUTS;
@@ -251,6 +251,18 @@ impl Lowering<'_> {
         }
     }
 
+    /// Refuses a function whose values have outgrown the limits.
+    #[inline]
+    pub(super) fn check_room(&self) -> Result<()> {
+        if self.function.regs().len() >= MAX_REGS {
+            Err(Error::refused("the function needs more than 8 million registers"))
+        } else if self.work.values.parts.len() >= MAX_PARTS {
+            Err(Error::refused("the function's values have more than 33 million lanes and parts"))
+        } else {
+            Ok(())
+        }
+    }
+
     #[cold]
     pub(super) fn no_way(&mut self, form: Form) -> Error {
         let nearest = self.planner.nearest(self.target, form);
@@ -283,6 +295,7 @@ impl Lowering<'_> {
     fn build_structural(&mut self, op: Op) -> Result<Results> {
         let ty = op.ty();
         self.check_width(ty)?;
+        self.check_room()?;
         let value = match op.opcode {
             COPY
             | G_ASSERT_SEXT

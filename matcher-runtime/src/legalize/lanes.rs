@@ -16,6 +16,7 @@ impl Lowering<'_> {
     pub(super) fn lanes(&mut self, reg: Reg) -> Result<Vec<Reg>> {
         let Value { ty, what, real, .. } = self.value(reg);
         self.check_width(ty)?;
+        self.check_room()?;
         match what {
             _ if !ty.is_vector() => return Ok(vec![reg]),
             What::Parts(run) => return Ok(self.parts(run).to_vec()),

@@ -60,6 +60,8 @@ use plan::Planner;
 pub const MAX_BITS: u32 = 4096;
 /// One operation on a vector of wide lanes could otherwise take all memory.
 const MAX_REGS: usize = 1 << 23;
+/// So could many copies of a long vector, though they need no registers.
+const MAX_PARTS: usize = 1 << 25;
 
 /// Whether lowering rules can be written for an opcode.
 #[doc(hidden)]

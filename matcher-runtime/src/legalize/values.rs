@@ -163,9 +163,7 @@ impl Lowering<'_> {
     /// A register, which is also a value, for [`Lowering::raw`] to define.
     #[inline(always)]
     pub fn fresh(&mut self, ty: Type) -> Result<Reg> {
-        if self.function.regs().len() >= super::MAX_REGS {
-            return Err(super::Error::refused("the function needs more than 8 million registers"));
-        }
+        self.check_room()?;
         let data = if self.is_literal {
             let kind = self.target.kind_of(ty, Bank::NONE);
             RegData { ty, kind, ..RegData::of_class(Class::ANY, Bank::NONE) }

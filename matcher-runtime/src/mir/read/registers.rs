@@ -235,7 +235,7 @@ impl<'a> Reader<'a> {
         let text = self.cursor.enclosed("(", ")")?;
         Type::parse(text).ok_or_else(|| {
             let message = "expected a type such as `s32`, `p0` or `<4 x s32>`, of 1 to 65,535 bits \
-                           and at most 16,383 lanes";
+                           and at most 8,191 lanes";
             self.cursor.fault(start, message)
         })
     }
