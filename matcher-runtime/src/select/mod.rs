@@ -158,7 +158,7 @@ impl Selector {
                     let built = self.state.build(target, context, function, inst, op);
                     self.finish(target, function, built).map_err(fault)?;
                 } else {
-                    self.fall_back(target, function, inst, fallback).map_err(fault)?;
+                    self.fall_back(context, function, inst, fallback).map_err(fault)?;
                 }
             }
         }
@@ -180,19 +180,20 @@ impl Selector {
     #[cold]
     fn fall_back(
         &mut self,
-        target: &Target,
+        context: &mut Context,
         function: &mut Function,
         inst: Inst,
         fallback: &mut Fallback,
     ) -> Result<(), Cause> {
         if !fallback(function, inst) {
             // The loop comes to the new instruction next.
-            self.above = respell::respell(target, function, inst).ok_or(Cause::NoRule)?;
+            self.above =
+                respell::respell(&mut self.state, context, function, inst).ok_or(Cause::NoRule)?;
             return Ok(());
         }
         self.kept.push(inst);
         self.state.forget_barriers();
-        self.finish(target, function, Ok(()))
+        self.finish(context.target, function, Ok(()))
     }
 }
 

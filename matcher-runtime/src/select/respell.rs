@@ -1,16 +1,22 @@
 //! Spells LLVM's shuffles and constant vectors with numbers, which rules can read.
 
-use crate::Target;
-use crate::exec::{float_constant, int_constant, through_copies};
+use crate::exec::{RuleSet, State, float_constant, int_constant, through_copies};
 use crate::expr::mask;
 use crate::ir::opcode::*;
 use crate::ir::{Function, Inst, Operand, Type};
 use crate::legalize::permute_operands;
+use crate::{Context, Target};
 use alloc::vec::Vec;
 
-/// Adds a `G_PERMUTE` or a `G_VECTOR_CONSTANT` that can take an instruction's place, and gives it.
-/// The old one is erased.
-pub(super) fn respell(target: &Target, function: &mut Function, inst: Inst) -> Option<Inst> {
+/// Replaces an instruction with a `G_PERMUTE` or a `G_VECTOR_CONSTANT` that a rule matches, and
+/// gives the new one. If no rule does, the old one stays.
+pub(super) fn respell(
+    state: &mut State,
+    context: &mut Context,
+    function: &mut Function,
+    inst: Inst,
+) -> Option<Inst> {
+    let target = context.target;
     let &[def] = function.defs(inst) else { return None };
     let ty = function.reg_of(def)?.ty;
     let (opcode, operands) = match (function.opcode(inst), function.inputs(inst)) {
@@ -30,10 +36,15 @@ pub(super) fn respell(target: &Target, function: &mut Function, inst: Inst) -> O
     if target.dispatch(opcode).select == 0 {
         return None;
     }
-    let (position, note) = (function.after(inst), function.note(inst));
+    let (old, position, note) = (function.opcode(inst), function.after(inst), function.note(inst));
     function.erase(inst);
     let new = function.insert(position, opcode, &operands);
     function.set_note(new, note);
+    if state.find(context, function, new, RuleSet::Select, &mut ()).is_none() {
+        function.erase(new);
+        function.revive(inst, old, position);
+        return None;
+    }
     Some(new)
 }
 
