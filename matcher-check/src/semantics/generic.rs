@@ -186,22 +186,8 @@ fn variadic(opcode: Opcode, signature: &Signature) -> Option<Result<Behaviour, S
                 (0..count).map(|index| Some(terms.extract(source, index * bits, bits))).collect();
             return Some(Ok(Behaviour::new(terms.program, results)));
         }
-        G_VECREDUCE_ADD => G_ADD,
-        G_VECREDUCE_MUL => G_MUL,
-        G_VECREDUCE_AND => G_AND,
-        G_VECREDUCE_OR => G_OR,
-        G_VECREDUCE_XOR => G_XOR,
-        G_VECREDUCE_SMAX => G_SMAX,
-        G_VECREDUCE_SMIN => G_SMIN,
-        G_VECREDUCE_UMAX => G_UMAX,
-        G_VECREDUCE_UMIN => G_UMIN,
-        G_VECREDUCE_FADD => G_FADD,
-        G_VECREDUCE_FMUL => G_FMUL,
-        G_VECREDUCE_FMAX => G_FMAXNUM,
-        G_VECREDUCE_FMIN => G_FMINNUM,
-        G_VECREDUCE_FMAXIMUM => G_FMAXIMUM,
-        G_VECREDUCE_FMINIMUM => G_FMINIMUM,
-        _ => return None,
+        G_VECREDUCE_SEQ_FADD | G_VECREDUCE_SEQ_FMUL => return None,
+        _ => opcode.reduces_by()?,
     };
     Some(reduce(reduced_by, signature))
 }

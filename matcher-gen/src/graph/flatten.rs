@@ -8,7 +8,7 @@ use crate::model::{
     Case, Condition, Form, GuardOrigin, InstPattern, Model, Owner, Pattern, Setting, Sort, Step,
     Value, VarId,
 };
-use matcher_runtime::ir::{Effects, Predicate, Role, Variadic};
+use matcher_runtime::ir::{Effects, Variadic};
 use matcher_runtime::table::{Input, Kinds, frame};
 
 /// One form of one case, as tests. Each comes after the test that finds the places it reads.
@@ -177,10 +177,11 @@ impl Flattener<'_> {
                 known.into_iter().for_each(|known| self.numbers.know(place, known));
                 self.limit(place, low, high);
             }
-            Sort::Operand(Role::IntPredicate) => {
-                self.numbers.know(place, (Predicate::EQ.0.into(), Predicate::SLE.0.into()))
+            Sort::Operand(role) => {
+                if let Some(range) = role.predicates() {
+                    self.numbers.know(place, range);
+                }
             }
-            Sort::Operand(Role::FloatPredicate) => self.numbers.know(place, (0, 15)),
             _ => {}
         }
     }

@@ -4,7 +4,7 @@ use crate::graph::flatten::{Rule, flatten_first};
 use crate::graph::place::{Place, PlaceId, Places, Test};
 use crate::graph::tree::{Node, Set, Tree, Values};
 use crate::model::{Condition, Model, Setting, Sort, VarId};
-use matcher_runtime::ir::{Kind, Predicate, Role};
+use matcher_runtime::ir::Kind;
 use matcher_runtime::table::{Input, Kinds, Property};
 use std::cell::Cell;
 
@@ -123,10 +123,9 @@ impl<'r> Coverer<'r> {
                         .unwrap_or((low, high));
                     space.numbers.push((place, low.max(least), high.min(most)));
                 }
-                Sort::Operand(Role::IntPredicate) => {
-                    space.numbers.push((place, Predicate::EQ.0.into(), Predicate::SLE.0.into()))
+                Sort::Operand(role) => {
+                    space.numbers.extend(role.predicates().map(|(low, high)| (place, low, high)))
                 }
-                Sort::Operand(Role::FloatPredicate) => space.numbers.push((place, 0, 15)),
                 _ => {}
             }
         }

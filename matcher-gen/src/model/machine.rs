@@ -169,6 +169,14 @@ pub struct Param {
     pub group: Option<Vec<Name>>,
 }
 
+impl Param {
+    /// The name and the size of the group that starts with this operand.
+    pub(crate) fn starts_group(&self) -> Option<(&str, usize)> {
+        let fields = self.group.as_ref()?;
+        Some((self.name.strip_suffix(&**fields.first()?)?.strip_suffix('_')?, fields.len()))
+    }
+}
+
 /// A target instruction.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]

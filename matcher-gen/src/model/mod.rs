@@ -214,6 +214,11 @@ impl Model {
         &self.classes[(class.0 - Class::FIRST) as usize]
     }
 
+    /// The bank whose registers a bank uses.
+    pub(crate) fn own_bank(&self, bank: Bank) -> Bank {
+        self.banks[usize::from(bank.0) - 1].file
+    }
+
     /// The declared registers of a class, in order.
     pub fn members(&self, class: Class) -> impl Iterator<Item = PhysReg> {
         let is_within = move |&own: &Class| own != Class::ANY && self.meet(own, class) == own;

@@ -264,10 +264,9 @@ impl Scope for Names<'_> {
 
     fn group(&self, name: &str) -> Option<Vec<Name>> {
         self.params.iter().enumerate().find_map(|(index, param)| {
-            let fields = param.group.as_ref()?;
-            let members = self.params.get(index..index + fields.len())?;
-            let is_named = *param.name == format!("{name}_{}", fields.first()?);
-            is_named.then(|| members.iter().map(|member| member.name.clone()).collect())
+            let (_, size) = param.starts_group().filter(|&(own, _)| own == name)?;
+            let members = self.params.get(index..index + size)?;
+            Some(members.iter().map(|member| member.name.clone()).collect())
         })
     }
 

@@ -38,6 +38,29 @@ impl Opcode {
         self.0.wrapping_sub(DBG_VALUE.0) <= DBG_LABEL.0 - DBG_VALUE.0
     }
 
+    /// The operation with which a reduction joins two lanes.
+    #[doc(hidden)]
+    pub fn reduces_by(self) -> Option<Opcode> {
+        Some(match self {
+            G_VECREDUCE_SEQ_FADD | G_VECREDUCE_FADD => G_FADD,
+            G_VECREDUCE_SEQ_FMUL | G_VECREDUCE_FMUL => G_FMUL,
+            G_VECREDUCE_FMAX => G_FMAXNUM,
+            G_VECREDUCE_FMIN => G_FMINNUM,
+            G_VECREDUCE_FMAXIMUM => G_FMAXIMUM,
+            G_VECREDUCE_FMINIMUM => G_FMINIMUM,
+            G_VECREDUCE_ADD => G_ADD,
+            G_VECREDUCE_MUL => G_MUL,
+            G_VECREDUCE_AND => G_AND,
+            G_VECREDUCE_OR => G_OR,
+            G_VECREDUCE_XOR => G_XOR,
+            G_VECREDUCE_SMAX => G_SMAX,
+            G_VECREDUCE_SMIN => G_SMIN,
+            G_VECREDUCE_UMAX => G_UMAX,
+            G_VECREDUCE_UMIN => G_UMIN,
+            _ => return None,
+        })
+    }
+
     /// Whether selection leaves this for a back end: `G_ARGUMENTS`, `G_CALL`, `G_TAIL_CALL`,
     /// `G_RETURN`, `G_UNWIND_EDGE`, `G_LANDING_PAD` or `G_UNREACHABLE`.
     pub const fn is_unplaced(self) -> bool {

@@ -1,5 +1,6 @@
 //! What an opcode's operands are, and what it does besides defining them.
 
+use super::Predicate;
 use super::Type;
 
 /// What an instruction does besides computing its results.
@@ -77,6 +78,16 @@ pub enum Role {
 }
 
 impl Role {
+    /// The lowest and the highest number of the predicates that an operand may hold.
+    #[doc(hidden)]
+    pub fn predicates(self) -> Option<(i64, i64)> {
+        match self {
+            Role::IntPredicate => Some((Predicate::EQ.0.into(), Predicate::SLE.0.into())),
+            Role::FloatPredicate => Some((0, Predicate::FLOAT_NAMES.len() as i64 - 1)),
+            _ => None,
+        }
+    }
+
     /// Which of the opcode's types a register has.
     pub const fn type_index(self) -> Option<u8> {
         match self {

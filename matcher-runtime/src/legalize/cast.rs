@@ -1,6 +1,7 @@
 //! The same bits as another type: in place, by a move between banks, or through the stack.
 
 use super::machine::is_integer;
+use super::recent::Recent;
 use super::resize::integer;
 use super::values::{EVERYWHERE, Value, What};
 use super::{Error, Form, Lowering, Result};
@@ -15,8 +16,8 @@ use alloc::{format, vec::Vec};
 pub(super) struct Scratch {
     /// The size and number of each that is not in use.
     free: Vec<(u32, u32)>,
-    /// The lanes of the last few vector registers to pass through one, and where they were loaded.
-    pub lanes: Vec<(Reg, Type, Block, Run)>,
+    /// The lanes of the last few vector registers that were taken apart, each in one block.
+    pub lanes: Recent<(Reg, Type, Block), Run>,
 }
 
 impl Scratch {

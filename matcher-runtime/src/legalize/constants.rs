@@ -3,20 +3,17 @@
 //! A small integer is made once for the whole function, since the selector folds most of its uses
 //! and an allocator can make it again anywhere. Any other constant is made in each block that uses it.
 
+use super::recent::Recent;
 use super::values::{EVERYWHERE, What};
 use super::{Form, Lowering, Result};
 use crate::expr::mask;
 use crate::ir::opcode::{G_CONSTANT, G_FCONSTANT};
 use crate::ir::{Block, Constant, Format, Inst, Operand, Reg, Type};
-use alloc::vec::Vec;
 
 /// The numbers that any machine makes with one instruction.
 const SMALL: core::ops::Range<i128> = -2048..2048;
 /// How many of them are remembered. It is a power of two.
 const REMEMBERED: usize = 256;
-
-/// How many floats and vectors are.
-const RECENT: usize = 8;
 
 /// The small integers that have a register in the entry block.
 pub(super) struct Shared {
@@ -27,7 +24,7 @@ pub(super) struct Shared {
     /// New ones go after this, once the function's arguments have been placed.
     pub top: Option<Inst>,
     /// The last few floats and vectors to get a register, and where they did.
-    recent: Vec<(u128, Type, Block, Reg)>,
+    recent: Recent<(u128, Type, Block), Reg>,
 }
 
 impl Default for Shared {
@@ -37,7 +34,7 @@ impl Default for Shared {
             known: [(0, Type::NONE, 0, Reg(0)); REMEMBERED],
             function: 0,
             top: None,
-            recent: Vec::new(),
+            recent: Recent::default(),
         }
     }
 }
@@ -113,15 +110,12 @@ impl Lowering<'_> {
         constant: Constant,
         make: fn(&mut Self, Type, Constant) -> Result<Reg>,
     ) -> Result<Reg> {
-        let (key, mut known) = ((constant.bits, ty, self.block), self.work.shared.recent.iter());
-        if let Some(&(.., value)) = known.find(|own| (own.0, own.1, own.2) == key) {
+        if let Some(value) = self.work.shared.recent.get((constant.bits, ty, self.block)) {
             return Ok(value);
         }
         let value = make(self, ty, constant)?;
         if self.work.shared.is_on {
-            let known = &mut self.work.shared.recent;
-            known.truncate(RECENT - 1);
-            known.insert(0, (constant.bits, ty, self.block, value));
+            self.work.shared.recent.insert((constant.bits, ty, self.block), value);
         }
         Ok(value)
     }

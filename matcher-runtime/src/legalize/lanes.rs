@@ -8,9 +8,6 @@ use crate::ir::opcode::{G_BUILD_VECTOR, G_VECTOR_CONSTANT};
 use crate::ir::{Constant, Reg, Type};
 use alloc::{vec, vec::Vec};
 
-/// How many vector registers' lanes are remembered.
-const REMEMBERED: usize = 8;
-
 impl Lowering<'_> {
     /// The lanes of a vector, or a scalar by itself.
     pub(super) fn lanes(&mut self, reg: Reg) -> Result<Vec<Reg>> {
@@ -34,9 +31,7 @@ impl Lowering<'_> {
             What::Real if has_whole_bytes(ty) => {}
             _ => return Err(Cause::NoRegister(ty.element()).into()),
         }
-        let mut known = self.work.scratch.lanes.iter();
-        if let Some(&(.., run)) = known.find(|own| (own.0, own.1, own.2) == (real, ty, self.block))
-        {
+        if let Some(run) = self.work.scratch.lanes.get((real, ty, self.block)) {
             return Ok(self.parts(run).to_vec());
         }
         let lanes = match self.extracted_lanes(reg)? {
@@ -45,9 +40,7 @@ impl Lowering<'_> {
         };
         let vector = self.of_parts(ty, &lanes);
         if let What::Parts(run) = self.value(vector).what {
-            let known = &mut self.work.scratch.lanes;
-            known.truncate(REMEMBERED - 1);
-            known.insert(0, (real, ty, self.block, run));
+            self.work.scratch.lanes.insert((real, ty, self.block), run);
         }
         Ok(lanes)
     }

@@ -33,6 +33,7 @@ mod permute;
 mod pieces;
 mod piecewise;
 mod plan;
+mod recent;
 mod refit;
 mod rescale;
 mod resize;

@@ -3,7 +3,6 @@
 use super::build::{NO_RESULTS, Op, Results};
 use super::pieces::is_mask;
 use super::values::What;
-use super::vectors::reduces_by;
 use super::{Form, Lowering, Result};
 use crate::ir::opcode::*;
 use crate::ir::{Effects, Extension, Opcode, Operand, Ordering, Reg, Type};
@@ -21,7 +20,7 @@ impl Lowering<'_> {
         let mut types = form.types.iter().filter(|own| own.is_vector());
         if !is_harmless || op.types.len() != 1 || types.any(|&own| self.piece_type(own).is_none()) {
             return Ok(None);
-        } else if let Some(operation) = reduces_by(op.opcode) {
+        } else if let Some(operation) = op.opcode.reduces_by() {
             return Ok(self.by_halving(op, operation)?.map(|value| [value; 2]));
         }
         let Some(piece) = self.piece_type(ty) else { return Ok(None) };

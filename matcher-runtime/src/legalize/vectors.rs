@@ -32,30 +32,8 @@ pub(super) fn rearranges(opcode: Opcode) -> bool {
     )
 }
 
-/// The operation with which a reduction joins two lanes.
-pub(super) fn reduces_by(opcode: Opcode) -> Option<Opcode> {
-    Some(match opcode {
-        G_VECREDUCE_SEQ_FADD | G_VECREDUCE_FADD => G_FADD,
-        G_VECREDUCE_SEQ_FMUL | G_VECREDUCE_FMUL => G_FMUL,
-        G_VECREDUCE_FMAX => G_FMAXNUM,
-        G_VECREDUCE_FMIN => G_FMINNUM,
-        G_VECREDUCE_FMAXIMUM => G_FMAXIMUM,
-        G_VECREDUCE_FMINIMUM => G_FMINIMUM,
-        G_VECREDUCE_ADD => G_ADD,
-        G_VECREDUCE_MUL => G_MUL,
-        G_VECREDUCE_AND => G_AND,
-        G_VECREDUCE_OR => G_OR,
-        G_VECREDUCE_XOR => G_XOR,
-        G_VECREDUCE_SMAX => G_SMAX,
-        G_VECREDUCE_SMIN => G_SMIN,
-        G_VECREDUCE_UMAX => G_UMAX,
-        G_VECREDUCE_UMIN => G_UMIN,
-        _ => return None,
-    })
-}
-
 pub(super) fn is_reduction(opcode: Opcode) -> bool {
-    reduces_by(opcode).is_some()
+    opcode.reduces_by().is_some()
 }
 
 impl Lowering<'_> {
@@ -128,7 +106,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn by_lanes(&mut self, op: Op, form: Form) -> Result<Results> {
-        if let Some(operation) = reduces_by(op.opcode) {
+        if let Some(operation) = op.opcode.reduces_by() {
             let mut lanes = Vec::new();
             for index in 0..op.inputs.len() {
                 lanes.extend(self.lanes(op.reg(index)?)?);

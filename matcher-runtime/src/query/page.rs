@@ -198,14 +198,8 @@ fn variants(target: &Target, subject: &Subject, types: &[Typed]) -> Vec<Variant>
         others: vec![vec![Operand::predicate(predicate)]],
         memory: None,
     };
-    match subject.shape.inputs.first() {
-        Some(Role::IntPredicate) => {
-            return (Predicate::EQ.0..=Predicate::SLE.0).map(Predicate).map(compare).collect();
-        }
-        Some(Role::FloatPredicate) => {
-            return (0..Predicate::FLOAT_NAMES.len() as u8).map(Predicate).map(compare).collect();
-        }
-        _ => {}
+    if let Some((low, high)) = subject.shape.inputs.first().and_then(|role| role.predicates()) {
+        return (low as u8..=high as u8).map(Predicate).map(compare).collect();
     }
     let mut others = vec![Vec::from_iter(subject.intrinsic)];
     let fixed = subject.shape.inputs.iter().filter(|role| role.type_index().is_none());

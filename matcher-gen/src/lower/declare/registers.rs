@@ -20,16 +20,12 @@ impl Lowerer {
         room(self.model.banks.len(), FIRST - 1, "banks", name.span)?;
         let own = Bank(self.model.banks.len() as u8 + 1);
         let file = match options.get("shares") {
-            Some(other) => self.file_of(*self.names.find(&self.names.banks, other)?),
+            Some(other) => self.model.own_bank(*self.names.find(&self.names.banks, other)?),
             None => own,
         };
         let name = self.names.banks.declare(name, own)?;
         self.model.banks.push(BankDecl { name, file });
         Ok(())
-    }
-
-    fn file_of(&self, bank: Bank) -> Bank {
-        self.model.banks[bank.0 as usize - 1].file
     }
 
     pub(in crate::lower) fn class(&mut self, term: &Term) -> Checked<()> {
@@ -59,8 +55,8 @@ impl Lowerer {
             .map(|outer| (0..ids).map(|inner| outer == 0 || outer == inner).collect())
             .collect();
         for (inner, (class, outers)) in (FIRST..).zip(self.model.classes.iter().zip(&self.within)) {
-            let file = self.file_of(class.banks[0]);
-            if class.banks.iter().all(|&bank| self.file_of(bank) == file) {
+            let file = self.model.own_bank(class.banks[0]);
+            if class.banks.iter().all(|&bank| self.model.own_bank(bank) == file) {
                 class.banks.iter().for_each(|bank| holds[bank.0 as usize][inner] = true);
             }
             for term in outers {

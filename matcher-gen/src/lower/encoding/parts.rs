@@ -29,9 +29,8 @@ impl Bindings {
     pub fn of_inst(inst: &InstDecl, values: Vec<Expr>) -> Bindings {
         let params: Vec<_> = inst.results.iter().chain(&inst.inputs).collect();
         let groups = params.iter().enumerate().filter_map(|(at, param)| {
-            let fields = param.group.as_ref()?;
-            let name = param.name.strip_suffix(&*fields[0])?.strip_suffix('_')?;
-            let members = params[at..][..fields.len()].iter().map(|own| own.name.clone());
+            let (name, size) = param.starts_group()?;
+            let members = params[at..][..size].iter().map(|own| own.name.clone());
             Some((name.into(), members.collect()))
         });
         let names = params.iter().map(|param| param.name.clone());

@@ -213,7 +213,7 @@ impl Lowerer {
 /// The positions of a group's members.
 fn group_of(params: &[Param], name: &str) -> Option<std::ops::Range<u8>> {
     params.iter().zip(0..).find_map(|(param, at)| {
-        let fields = param.group.as_ref()?;
-        (*param.name == format!("{name}_{}", fields.first()?)).then(|| at..at + fields.len() as u8)
+        let (own, size) = param.starts_group()?;
+        (own == name).then(|| at..at + size as u8)
     })
 }

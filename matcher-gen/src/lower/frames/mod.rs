@@ -44,7 +44,7 @@ fn power_of_two(options: Options, key: &str, default: u32) -> Checked<u32> {
 impl Lowerer {
     pub(super) fn allocate(&mut self, term: &Term) -> Checked<()> {
         let ([name, listed], _) = term.expect_form("Allocate(bank, [registers])", &[])?;
-        let bank = self.own_bank(*self.names.find(&self.names.banks, name)?);
+        let bank = self.model.own_bank(*self.names.find(&self.names.banks, name)?);
         let files = &self.model.frames.files;
         if files.iter().any(|file| file.bank == bank) {
             return fault(name.span, "this bank's registers are already listed");
@@ -59,7 +59,7 @@ impl Lowerer {
         let registers = self.names.register_list(listed.items())?;
         for (at, (&reg, term)) in registers.iter().zip(listed.items()).enumerate() {
             let decl = self.model.register(reg);
-            let is_own = |class| self.own_bank(self.model.class(class).banks[0]) == bank;
+            let is_own = |class| self.model.own_bank(self.model.class(class).banks[0]) == bank;
             if decl.offset != 0 || decl.class == Class::ANY || !is_own(decl.class) {
                 return fault(term.span, "expected a whole register of this bank, or its low part");
             }
@@ -79,11 +79,6 @@ impl Lowerer {
         Ok(())
     }
 
-    /// The bank whose registers a bank uses.
-    fn own_bank(&self, bank: Bank) -> Bank {
-        self.model.banks[usize::from(bank.0) - 1].file
-    }
-
     fn add_registers(&mut self, registers: Vec<PhysReg>) -> table::Span {
         let all = &mut self.model.frames.register_lists;
         let span = table::Span(all.len() as u32, registers.len() as u32);
@@ -92,7 +87,7 @@ impl Lowerer {
     }
 
     fn file_of_bank(&self, bank: Bank) -> Option<u8> {
-        let bank = self.own_bank(bank);
+        let bank = self.model.own_bank(bank);
         self.model.frames.files.iter().position(|file| file.bank == bank).map(|at| at as u8)
     }
 

@@ -5,7 +5,6 @@ use crate::expr::Expr;
 use crate::lower::terms::{Checked, fault};
 use crate::model::{Guard, GuardOrigin, Sort, VarId};
 use crate::source::{Diagnostic, Span};
-use matcher_runtime::ir::{Predicate, Role};
 use matcher_runtime::table::{Input, Property};
 
 /// A range of no more values than this is tried one by one, which spares the matcher a test.
@@ -65,10 +64,7 @@ impl Builder<'_> {
                 let (least, most) = of.map_or(ANY_NUMBER, |reg| self.range_of_constants(reg));
                 Some((low.max(least), high.min(most)))
             }
-            (Property::Value, Sort::Operand(Role::IntPredicate)) => {
-                Some((Predicate::EQ.0.into(), Predicate::SLE.0.into()))
-            }
-            (Property::Value, Sort::Operand(Role::FloatPredicate)) => Some((0, 15)),
+            (Property::Value, Sort::Operand(role)) => role.predicates(),
             _ => None,
         }
     }
