@@ -4,7 +4,7 @@ use super::form::{Form, Layout};
 use super::values::What;
 use super::{Cause, Error, Lowering, MAX_BITS, MAX_PARTS, MAX_REGS, Result};
 use crate::ir::opcode::{self, *};
-use crate::ir::{Extension, Flags, MemFlags, MemOperand, Opcode, Operand, Reg, Run, Type};
+use crate::ir::{Extension, Opcode, Operand, Predicate, Reg, Type};
 use crate::table::MAX_LOWERING_INPUTS;
 use alloc::format;
 
@@ -46,7 +46,7 @@ pub(super) fn is_structural(opcode: Opcode) -> bool {
             | G_PHI
             | G_SWITCH
     ) || is_address(opcode)
-        || super::vectors::rearranges(opcode)
+        || super::rearrange::rearranges(opcode)
         || super::calls::is_for_convention(opcode)
 }
 
@@ -80,79 +80,14 @@ impl Lowering<'_> {
         self.op(opcode, self.type_of(first), &[first.into(), second.into()])
     }
 
+    pub(super) fn compare(&mut self, predicate: Predicate, first: Reg, second: Reg) -> Result<Reg> {
+        self.op(G_ICMP, Type::S1, &[Operand::predicate(predicate), first.into(), second.into()])
+    }
+
     pub(super) fn with_number(&mut self, opcode: Opcode, first: Reg, second: i128) -> Result<Reg> {
         let is_shift = matches!(opcode, G_SHL | G_LSHR | G_ASHR);
         let second = self.constant(if is_shift { Type::S32 } else { self.type_of(first) }, second);
         self.binary(opcode, first, second)
-    }
-
-    /// An address plus a number of bytes, within one object.
-    pub fn offset(&mut self, mut address: Reg, mut bytes: i64) -> Result<Reg> {
-        if bytes == 0 {
-            return Ok(address);
-        }
-        let (own, mut cannot_wrap) = (self.value(address), bytes > 0 && !self.is_literal);
-        if let (What::Real, false) = (own.what, self.is_literal)
-            && let Some(def) = self.function.reg(own.real).def()
-            && self.function.opcode(def) == G_PTR_ADD
-            && let &[base, earlier] = self.function.inputs(def)
-            && let (Some(base), Some(earlier)) = (base.as_reg(), earlier.as_reg())
-            && let Some(earlier) =
-                crate::exec::int_constant(self.target, self.function, earlier.into())
-        {
-            (address, bytes) = (base, bytes.wrapping_add(earlier as i64));
-            cannot_wrap &= self.function.inst(def).flags().contains(Flags::NUW);
-        }
-        let bytes = self.constant(Type(self.bits_of(address)), bytes.into());
-        let (first_new, sum) =
-            (self.function.inst_limit(), self.binary(G_PTR_ADD, address, bytes)?);
-        // Some machines fold only such a sum into an access.
-        if let (true, What::Real) = (cannot_wrap, self.value(sum).what)
-            && let Some(def) = self.function.reg(self.value(sum).real).def()
-            && def.0 as usize >= first_new
-            && self.function.opcode(def) == G_PTR_ADD
-        {
-            self.function.set_flags(def, Flags::NUW);
-        }
-        Ok(sum)
-    }
-
-    /// Loads a value from an address that is aligned to so many bytes.
-    pub fn load(&mut self, ty: Type, address: Reg, align: u32) -> Result<Reg> {
-        let memory = self.plain_access(MemFlags::LOAD, self.target.bits(ty), align);
-        Ok(self.build(Op { opcode: G_LOAD, types: &[ty], inputs: &[address.into()], memory })?[0])
-    }
-
-    /// Stores a value likewise.
-    pub fn store(&mut self, value: Reg, address: Reg, align: u32) -> Result<()> {
-        let memory = self.plain_access(MemFlags::STORE, self.bits_of(value), align);
-        let inputs = &[value.into(), address.into()];
-        self.build(Op { opcode: G_STORE, types: &[], inputs, memory }).map(drop)
-    }
-
-    /// Copies bytes without a call.
-    pub fn copy_bytes(&mut self, to: Reg, from: Reg, size: u64, align: u32) -> Result<()> {
-        let memory = self.plain_access(MemFlags::LOAD | MemFlags::STORE, 0, align);
-        let size = self.constant(Type(self.bits_of(to)), size.into());
-        let inputs = &[to.into(), from.into(), size.into()];
-        self.build(Op { opcode: G_MEMCPY_INLINE, types: &[], inputs, memory }).map(drop)
-    }
-
-    fn plain_access(&mut self, flags: MemFlags, bits: u32, align: u32) -> u32 {
-        let (bits, align_log2) = (bits.next_multiple_of(8), align.max(1).ilog2() as u8);
-        self.access(MemOperand { flags, bits, align_log2, ..MemOperand::default() })
-    }
-
-    /// A new run of one memory operand.
-    pub(super) fn access(&mut self, memory: MemOperand) -> u32 {
-        let start = self.function.mem_operands.len() as u32;
-        self.function.mem_operands.push(memory);
-        self.function.add_memory_run(Run { start, len: 1 })
-    }
-
-    #[inline]
-    pub(super) fn memory(&self, run: u32) -> &[MemOperand] {
-        self.function.memory_runs[run as usize].operands.of(&self.function.mem_operands)
     }
 
     #[inline]
@@ -323,7 +258,7 @@ impl Lowering<'_> {
                 self.join(ty, &parts.collect::<Result<alloc::vec::Vec<_>>>()?, Extension::None)?
             }
             opcode if is_address(opcode) => self.address(op)?,
-            opcode if super::vectors::rearranges(opcode) => self.rearrange(op)?,
+            opcode if super::rearrange::rearranges(opcode) => self.rearrange(op)?,
             _ => return self.build_call(op),
         };
         Ok([value; 2])

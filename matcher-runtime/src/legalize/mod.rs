@@ -16,6 +16,7 @@
 //! }
 //! ```
 
+mod access;
 mod assemble;
 mod build;
 mod calls;
@@ -33,6 +34,7 @@ mod permute;
 mod pieces;
 mod piecewise;
 mod plan;
+mod rearrange;
 mod recent;
 mod refit;
 mod rescale;

@@ -1,11 +1,11 @@
-//! Operations on vectors, piece by piece. Each way gives `None` if the target lacks what it needs.
+//! Operations on vectors, piece by piece. Each function gives `None` if the target lacks what it needs.
 
-use super::build::{NO_RESULTS, Op, Results};
+use super::build::{Op, Results};
 use super::pieces::is_mask;
 use super::values::What;
 use super::{Form, Lowering, Result};
 use crate::ir::opcode::*;
-use crate::ir::{Effects, Extension, Opcode, Operand, Ordering, Reg, Type};
+use crate::ir::{Effects, Extension, Opcode, Operand, Reg, Type};
 use alloc::{vec, vec::Vec};
 
 impl Lowering<'_> {
@@ -235,37 +235,5 @@ impl Lowering<'_> {
         }
         let first = self.lanes(all)?[0];
         self.as_lane(first, op.ty()).map(Some)
-    }
-
-    fn access_by_pieces(&mut self, op: Op, form: Form) -> Result<Option<Results>> {
-        let (ty, memory) = (form.types[0], self.memory(op.memory)[0]);
-        let bits = self.target.bits(ty);
-        let is_plain = memory.bits == bits && memory.ordering == Ordering::NotAtomic;
-        let piece = self.piece_type(ty).filter(|&own| is_plain && own != ty && !is_mask(ty));
-        let Some(piece) = piece else { return Ok(None) };
-        let carrier = self.short_carrier(ty);
-        if carrier.is_none() && !bits.is_multiple_of(self.target.bits(piece)) {
-            return Ok(None);
-        } else if op.opcode == G_LOAD {
-            let parts = self.access_in_parts(op, carrier.unwrap_or(piece), bits, Vec::new())?;
-            let started = carrier.map(|_| self.piece_starting_with(parts[0], piece)).transpose()?;
-            return Ok(Some(match started {
-                None => [self.of_pieces(ty, &parts); 2],
-                Some(Some(whole)) => [self.of_pieces(ty, &[whole]); 2],
-                Some(None) => [self.cast(parts[0], ty)?; 2],
-            }));
-        }
-        let parts = match carrier {
-            Some(_) if self.has_constant_lanes(op.reg(0)?) => {
-                vec![self.cast(op.reg(0)?, Type(bits))?]
-            }
-            Some(_) => Vec::from_iter(self.short_bits(op.reg(0)?)?),
-            None => self.pieces(op.reg(0)?, piece)?,
-        };
-        if parts.is_empty() {
-            return Ok(None);
-        }
-        self.access_in_parts(op, carrier.unwrap_or(piece), bits, parts)?;
-        Ok(Some(NO_RESULTS))
     }
 }
