@@ -85,6 +85,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
             Err(Refusal::Lacks(place, what)) if !args.no_fallback => {
                 lacking = Some(format!("{place}: {}", round_trip::left_whole(&what)))
             }
+            Err(Refusal::Lacks(place, what)) => {
+                return Err(round_trip::forbidden(&format!("{place}: {what}")));
+            }
             done => return Ok(done?),
         }
     }

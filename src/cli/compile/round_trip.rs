@@ -65,7 +65,7 @@ pub fn compile(
     args.output.write(&[object.bytes])
 }
 
-fn forbidden(fallback: &str) -> Failure {
+pub fn forbidden(fallback: &str) -> Failure {
     Failure::input(format!("{fallback}\n--no-fallback forbids that"))
 }
 

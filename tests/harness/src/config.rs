@@ -11,9 +11,9 @@ pub struct Config {
     debug: bool,
     relocation: Relocation,
     extensions: bool,
-    /// Whether clang may vectorise and use jump tables, as it does by default.
+    /// Whether clang may use jump tables, as it does by default.
     is_plain: bool,
-    /// Whether clang must not vectorise all the same.
+    /// Whether clang must not vectorise.
     is_scalar: bool,
 }
 
@@ -62,7 +62,7 @@ impl Config {
             true => [target.default_flags().collect(), vec![&*level]].concat(),
             false => [target.clang, &[&level]].concat(),
         };
-        if self.is_scalar || !self.is_plain {
+        if self.is_scalar {
             flags.extend(["-fno-vectorize", "-fno-slp-vectorize"]);
         }
         flags.push(match self.relocation {
