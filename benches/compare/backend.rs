@@ -8,6 +8,7 @@ use crate::{
 use anyhow::{Result, ensure};
 use harness::{Build, Peer, Suite, Target, process};
 use llc_bridge::LLC;
+use object::{Object, ObjectSection, SectionKind};
 use std::{fs, path::Path, process::Command};
 
 const STAGES: [&str; 7] =
@@ -73,6 +74,14 @@ pub fn stages(bench: &Bench) -> Result<Table> {
     Ok(Table::new(heading, rows))
 }
 
+/// The size of an object's executable sections. Ours hold jump tables and constants too.
+fn code_bytes(path: &Path) -> Result<f64> {
+    let bytes = fs::read(path)?;
+    let file = object::File::parse(&*bytes).map_err(anyhow::Error::msg)?;
+    let code = file.sections().filter(|section| section.kind() == SectionKind::Text);
+    Ok(code.map(|section| section.size()).sum::<u64>() as f64)
+}
+
 pub fn compile_time(bench: &Bench) -> Result<Table> {
     let rows = bench.each_compiled(|build| {
         let scratch = build.cache.scratch()?;
@@ -89,7 +98,7 @@ pub fn compile_time(bench: &Bench) -> Result<Table> {
             format!("{:.0} | {:.1}x", other.milliseconds(), other.seconds / one.seconds)
         };
         Ok(Some(format!(
-            "{} | {:.1} | {} | {} | {:.0} | {:.0} | {:.2}x",
+            "{} | {:.1} | {} | {} | {:.0} | {:.0} | {:.2}x | {:.2}",
             build.name(),
             one.milliseconds(),
             beside(fast),
@@ -97,10 +106,11 @@ pub fn compile_time(bench: &Bench) -> Result<Table> {
             one.mebibytes,
             fast.mebibytes,
             one.seconds / two.seconds,
+            code_bytes(&output("1"))? / code_bytes(&output("llc"))?,
         )))
     })?;
     let heading = "Input | gisel ms | llc -O0 ms | Speed-up | llc -O2 ms | Speed-up | gisel MiB \
-                   | llc -O0 MiB | Two jobs";
+                   | llc -O0 MiB | Two jobs | Code over llc -O2's";
     Ok(Table::new(heading, rows))
 }
 

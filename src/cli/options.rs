@@ -8,7 +8,7 @@ use std::{num::NonZero, path::PathBuf};
 /// Which rules to use.
 #[derive(clap::Args, Clone, Debug)]
 pub struct RulesArgs {
-    /// A built-in target [default: that of the input's module]
+    /// A built-in target; where there is an input, that of its module by default
     #[arg(long, value_name = "NAME", conflicts_with = "rules")]
     #[arg(value_parser = PossibleValuesParser::new(crate::rules::bundled_names()))]
     pub target: Option<String>,

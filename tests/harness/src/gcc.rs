@@ -107,5 +107,7 @@ fn run_one(shop: &Workshop, way: Way, program: &Path, ir: &Path) -> Tally {
 }
 
 fn is_refusal(message: &str) -> bool {
-    ["--no-fallback forbids", "the back end does not", "no rule selects"].iter().any(|words| message.contains(words))
+    ["--no-fallback forbids", "the back end does not", "no rule selects"]
+        .iter()
+        .any(|words| message.contains(words))
 }
