@@ -44,6 +44,7 @@ fn a_refuted_rule_fails_the_run_and_is_counted() {
     };
     let mut all = counts(5, 2, 1);
     (all["selection"], all["combine"]) = (counts(4, 1, 1), counts(1, 1, 0));
+    all["lowering"] = counts(0, 0, 0);
     assert_eq!(stats, Some(all));
     assert!(printed.contains("1 of 4 selection rules") && printed.contains("1 of 1 combine rules"));
 }
@@ -69,57 +70,134 @@ fn a_misspelt_rule_is_a_wrong_call() {
     );
 }
 
-/// Runs a check of riscv64's lowering rules, to which `planted` is added.
-fn check_lowering(planted: &str, arguments: &[&str]) -> (bool, String) {
+/// Runs a command on a bundled target's rules, with `planted` before its lowering rules.
+fn with_planted(target: &str, planted: &str, arguments: &[&str]) -> (bool, String) {
     let folder = tempfile::tempdir().unwrap();
     let tables = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tables");
-    for name in ["riscv64", "shared", "generic"] {
+    for name in [target, "shared", "generic"] {
         let copied =
             Command::new("cp").arg("-r").arg(tables.join(name)).arg(folder.path()).status();
         assert!(copied.unwrap().success());
     }
-    let path = folder.path().join("riscv64/lowering.ron");
+    let path = folder.path().join(target).join("lowering.ron");
     let rules = fs::read_to_string(&path).unwrap();
     fs::write(path, rules.replacen("\n[\n", &format!("\n[\n{planted},\n"), 1)).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_gisel"));
-    command.args(arguments).args(["--lowering", "--rules", "riscv64"]);
+    command.args(arguments).args(["--rules", target]);
     let output = command.env("NO_COLOR", "1").current_dir(&folder).output().unwrap();
     (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 
+/// A rule with `@` in it, a right filling, a wrong one, and what is said of that.
+const LOWERINGS: [(&str, &str, &str, &str); 13] = [
+    ("G_SMIN(a, b), G_SELECT(G_ICMP(@, a, b), a, b)", "slt", "ult", "result 0 is"),
+    ("s1(G_SELECT(s1(c), a, 0)), G_AND(c, @)", "G_FREEZE(a)", "a", "poison"),
+    (
+        r#"G_STORE(s24(v), p), [G_STORE(s32(G_ZEXT(v)), p, {size: @})], {if: "memory_bits == w"}"#,
+        "3",
+        "4",
+        "writes a byte",
+    ),
+    (
+        r#"s32(G_LOAD(p)), G_LOAD(p, {align: @}), {if: "memory_bits == w && aligned"}"#,
+        "4",
+        "8",
+        "undefined",
+    ),
+    (r#"s64(G_UDIV(a, b)), Call("@", a, b)"#, "__udivdi3", "__divdi3", "is wrong"),
+    (r#"f64(G_FSIN(a)), Call("@", a)"#, "sin", "cos", "known only by its name"),
+    (
+        r#"f32(G_FLDEXP(a, s32(n))), Call("ldexpf", a, @)"#,
+        "n",
+        "s8(G_TRUNC(n))",
+        "nothing is known",
+    ),
+    // Only a width or a constant that the rule itself names shows these.
+    (
+        r#"G_ADD(a, b), G_TRUNC(s64(G_ADD(G_ZEXT(a), G_ZEXT(b)))), {if: "w <= @"}"#,
+        "64",
+        "65",
+        "is wrong",
+    ),
+    ("G_MUL(a, 33), G_ADD(G_SHL(a, @), a), {if: \"w > 8\"}", "5", "4", "is wrong"),
+    ("v4s32(G_SUB(a, b)), G_ADD(G_ADD(a, G_XOR(b, -1)), @)", "1", "2", "lane 0 of result 0"),
+    (
+        "s32(G_LOAD(p, {order: acquire})), [Let(v, Result(G_LOAD(p, {order: monotonic}))), G_FENCE(@, 1), v], \
+         {if: \"memory_bits == w\"}",
+        "4",
+        "5",
+        "not as atomic",
+    ),
+    (
+        "G_MUL(Halves(a0, a1), Halves(b0, b1)), \
+         Join(G_MUL(a0, b0), G_ADD(@(a0, b0), G_ADD(G_MUL(a0, b1), G_MUL(a1, b0))))",
+        "G_UMULH",
+        "G_SMULH",
+        "is wrong",
+    ),
+    ("f16(G_FSQRT(a)), G_FPTRUNC(G_FSQRT(f32(G_FPEXT(@))))", "a", "f16(G_FABS(a))", "is wrong"),
+];
+
 #[test]
 fn lowering_rules_are_proved_at_their_widths_or_refuted() {
-    for (template, right, wrong, reason) in [
-        ("G_SMIN(a, b), G_SELECT(G_ICMP(@, a, b), a, b)", "slt", "ult", "result 0 is"),
-        ("s1(G_SELECT(s1(c), a, 0)), G_AND(c, @)", "G_FREEZE(a)", "a", "poison"),
-        (
-            r#"G_STORE(s24(v), p), [G_STORE(s32(G_ZEXT(v)), p, {size: @})], {if: "memory_bits == w"}"#,
-            "3",
-            "4",
-            "writes a byte",
-        ),
-        (r#"s64(G_UDIV(a, b)), Call("@", a, b)"#, "__udivdi3", "__divdi3", "is wrong"),
-    ] {
-        let verify = |filling| {
-            let rule = format!("Lower(planted, {})", template.replace('@', filling));
-            check_lowering(&rule, &["verify", "--no-cache", "--rule", "planted"])
-        };
-        let (right, wrong) = (verify(right), verify(wrong));
-        assert!(right.0 && right.1.contains("planted: proved at "), "{}", right.1);
-        assert!(!wrong.0 && wrong.1.contains(reason), "{}", wrong.1);
+    let verify = |is_right: bool| {
+        let (mut rules, mut arguments) = (Vec::new(), String::from("verify --no-cache --quick"));
+        for (index, own) in LOWERINGS.iter().enumerate() {
+            let rule = own.0.replace('@', if is_right { own.1 } else { own.2 });
+            rules.push(format!("Lower(planted_{index}, {rule})"));
+            arguments += &format!(" --rule planted_{index}");
+        }
+        with_planted("x86_64", &rules.join(",\n"), &Vec::from_iter(arguments.split(' ')))
+    };
+    let ((passes, right), (wrong_passes, wrong)) = (verify(true), verify(false));
+    assert!(passes && !wrong_passes && !wrong.contains("proved at"), "{right}{wrong}");
+    for (index, own) in LOWERINGS.iter().enumerate() {
+        assert!(right.contains(&format!("planted_{index}: proved at ")), "{right}");
+        let said = wrong.lines().find(|line| line.contains(&format!("`planted_{index}`")));
+        assert!(said.is_some_and(|line| line.contains(own.3)), "{index}: {wrong}");
     }
 }
 
 #[test]
-fn the_legalizer_is_fuzzed_with_odd_types() {
-    let fuzz = |extension: &str| {
-        let rule = format!(
-            r#"Lower(planted, G(a, b), G_TRUNC(s64(G({extension}(a), {extension}(b)))),
-              {{always: true, priority: 9, if: "w < 64", each: In(G, [G_SMIN, G_SMAX, G_SDIV])}})"#
-        );
-        check_lowering(&rule, &["fuzz", "--cases", "600"])
+fn division_by_a_constant_is_proved_in_whole_words() {
+    let arguments = ["verify", "--no-cache", "--rule", "divide_by_reciprocal"];
+    let (passes, printed) = with_planted("riscv64", "Define(UNUSED, 0)", &arguments);
+    assert!(passes && printed.contains("32, 64 bits"), "{printed}");
+}
+
+#[test]
+fn a_plain_run_of_the_fuzzer_evaluates_a_trusted_lowering_rule() {
+    // A power with a large even exponent is positive, and the largest `int` is odd.
+    let rule = r#"Lower(planted, f64(G_FPOWI(a, s64(n))), G_FPOWI(a, s32(G_TRUNC_SSAT_S(n))), {trusted: "surely"})"#;
+    let (passes, printed) =
+        with_planted("wasm32", rule, &["fuzz", "--rule", "planted", "--cases", "300"]);
+    assert!(
+        !passes && printed.contains("once legal, byte") && printed.contains("planted"),
+        "{printed}"
+    );
+}
+
+#[test]
+fn a_float_is_chosen_in_integer_registers_where_there_are_no_others() {
+    let arguments = ["fuzz", "--rule", "from_unsigned_by_signed", "--cases", "40"];
+    let (passes, printed) = with_planted("riscv64", "Define(UNUSED, 0)", &arguments);
+    assert!(passes, "{printed}");
+}
+
+#[test]
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+fn the_fuzzer_runs_its_functions_on_the_host() {
+    let fuzz = |planted: &str, more: &[&str]| {
+        with_planted("x86_64", planted, &[&["fuzz", "--native"], more].concat())
     };
-    let (right, wrong) = (fuzz("G_SEXT"), fuzz("G_ZEXT"));
-    assert!(right.0, "{}", right.1);
-    assert!(!wrong.0 && wrong.1.contains("once legal, byte"), "{}", wrong.1);
+    let (passes, printed) = fuzz("Define(UNUSED, 0)", &["--cases", "1500"]);
+    let count = printed.split(' ').nth(2).and_then(|count| count.parse::<u32>().ok());
+    assert!(passes && count > Some(1000), "{printed}");
+
+    // The semantics are those of a sum, and the bytes those of a difference.
+    let wrong = r#"Inst(SUM, {d: gr32}, {a: gr32, b: gr32},
+        {ties: {a: d}, defs: eflags, sem: {d: "a + b", eflags: "add_flags(a, b, false)"}, encoding: SUB32rr(d, a, b)}),
+      Rule(planted, s32(G_ADD(a, b)), SUM(a, b), {priority: 9})"#;
+    let (passes, printed) = fuzz(wrong, &["--rule", "planted", "--cases", "50"]);
+    assert!(!passes && printed.contains("on the host, byte"), "{printed}");
 }

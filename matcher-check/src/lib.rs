@@ -5,6 +5,7 @@
 #[doc(hidden)]
 pub mod explain;
 pub mod fuzz;
+mod members;
 #[doc(hidden)]
 pub mod mutate;
 pub mod prove;

@@ -16,7 +16,6 @@ mod fuzz;
 mod import;
 mod input;
 mod legalize;
-mod lowering_checks;
 mod lsp;
 mod native;
 mod new;

@@ -1,15 +1,18 @@
 //! `gisel verify`: proves the rules.
 
+use crate::batch::{BatchArgs, Chosen};
 use crate::failure::{self, Failure};
-use crate::{batch::BatchArgs, options::OutputArgs};
-use matcher_check::prove::{self, Options, Verdict};
+use crate::options::OutputArgs;
+use matcher_check::prove::{self, Lowered, Options, Verdict, Widths};
 use matcher_gen::model::{Model, Purpose};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
 Examples:
   gisel verify --target riscv64
   gisel verify --rules tables/riscv64 --rule immediate
+  gisel verify --target x86_64 --lowering
 
 It runs z3 from the path, or the program that GISEL_Z3 names.";
 
@@ -18,12 +21,12 @@ It runs z3 from the path, or the program that GISEL_Z3 names.";
 pub struct Args {
     #[command(flatten)]
     batch: BatchArgs,
-    /// Prove the lowering rules instead, and say at which widths
-    #[arg(long)]
-    lowering: bool,
     /// Fail on rules that are marked trusted, too
     #[arg(long)]
     strict: bool,
+    /// Ask the solver about a lowering rule only at the widths that decide its verdict
+    #[arg(long)]
+    quick: bool,
     /// The work allowed for one question, in millions of z3's resource units
     #[arg(long, value_name = "N", default_value_t = Options::EFFORT)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=4000))]
@@ -40,14 +43,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<(), Failure> {
     let model = args.batch.rules.model()?;
-    if args.lowering {
-        return run_lowering(&model, &args);
-    }
-    let rules = args.batch.chosen(&model)?;
-    let verdicts = prove_all(&model, &rules, &args)?;
-    let [mut all, mut selection, mut combine] = [Counts::default(); 3];
+    let chosen = args.batch.chosen(&model)?;
+    let (verdicts, lowered) = prove_all(&model, &chosen, &args)?;
+    let [mut all, mut selection, mut combine, mut lowering] = [Counts::default(); 4];
     let (mut errors, mut report) = (String::new(), String::new());
-    for (&rule, verdict) in rules.iter().zip(&verdicts) {
+    for (&rule, verdict) in chosen.rules.iter().zip(&verdicts) {
         let rule = &model.rules[rule];
         let declines = rule.cases.iter().all(|&case| model.cases[case].decline.is_some());
         all.add(verdict, declines);
@@ -55,53 +55,48 @@ pub fn run(args: Args) -> Result<(), Failure> {
             .add(verdict, declines);
         tell(&model, verdict, args.strict, &mut errors, &mut report);
     }
-    let mut stats = all.to_json();
-    (stats["selection"], stats["combine"]) = (selection.to_json(), combine.to_json());
-    args.output.write_stats(&stats)?;
-    if rules.is_empty() {
-        return Err(Failure::input("there are no rules to prove"));
+    let is_detailed = args.batch.lowering || args.batch.names_rules();
+    for (&rule, own) in chosen.lowering.iter().zip(&lowered) {
+        if let Some(verdict) = &own.verdict {
+            [&mut all, &mut lowering].into_iter().for_each(|counts| counts.add(verdict, false));
+            tell(&model, verdict, args.strict, &mut errors, &mut report);
+        }
+        let line = widths(own).filter(|_| is_detailed);
+        report.extend(line.map(|line| format!("{}: {line}\n", model.lowering_rules[rule].name)));
     }
-    report
-        .extend([selection.summary("selection"), combine.summary("combine")].into_iter().flatten());
-    if errors.is_empty() {
+    let mut stats = all.to_json();
+    for (sort, counts) in [("selection", selection), ("combine", combine), ("lowering", lowering)] {
+        stats[sort] = counts.to_json();
+        report.extend(counts.summary(sort));
+    }
+    args.output.write_stats(&stats)?;
+    if lowering.rules > 0 && !is_detailed {
+        report += "lowering rules are proved at some widths, which --lowering lists\n";
+    }
+    if all.rules == 0 {
+        Err(Failure::input(format!("there are no rules to prove\n{report}").trim_end()))
+    } else if errors.is_empty() {
         args.output.write(&[report])
     } else {
         Err(Failure::rendered(errors + &report))
     }
 }
 
-fn run_lowering(model: &Model, args: &Args) -> Result<(), Failure> {
-    let names: Vec<_> = model.lowering_rules.iter().map(|rule| &rule.name).collect();
-    let (rules, target) = (args.batch.named(&names)?, matcher_gen::compile(model)?.target);
-    if rules.is_empty() {
-        return Err(Failure::input("there are no lowering rules to prove"));
-    }
-    let lowered = with_cache(args, |options| {
-        args.batch.run("proving", "rules", |progress| {
-            progress.set_length(rules.len() as u64);
-            prove::verify_lowering(model, &target, &rules, options, || progress.inc(1))
-        })
-    })?;
-    let (mut counts, mut errors, mut report) = (Counts::default(), String::new(), String::new());
-    for (&rule, lowered) in rules.iter().zip(&lowered) {
-        if !lowered.is_tried {
-            report += &format!("{}: not tried, as it suits no sampled form here\n", names[rule]);
-            continue;
-        }
-        counts.add(&lowered.verdict, false);
-        tell(model, &lowered.verdict, args.strict, &mut errors, &mut report);
-        if lowered.verdict == Verdict::Proved {
-            report += &crate::lowering_checks::widths(names[rule], lowered);
-        }
-    }
-    args.output.write_stats(&counts.to_json())?;
-    report.extend(counts.summary("lowering"));
-    errors.extend((counts.rules == 0).then_some("no rule was tried, so nothing was checked\n"));
-    if errors.is_empty() {
-        args.output.write(&[report])
-    } else {
-        Err(Failure::rendered(errors + &report))
-    }
+/// Says at which widths a lowering rule is proved, unless it is not.
+fn widths(rule: &Lowered) -> Option<String> {
+    let Some(verdict) = &rule.verdict else { return Some("suits nothing on this target".into()) };
+    let list =
+        |widths: &BTreeSet<u32>| Vec::from_iter(widths.iter().map(u32::to_string)).join(", ");
+    let whole = &rule.widths - &rule.sampled;
+    let proved = match rule.with_small_word {
+        _ if !whole.is_empty() => format!("{} bits", list(&whole)),
+        Some((bits, word)) => format!("{bits} bits, with words of {word}"),
+        None => format!("some forms of {} bits", list(&rule.widths)),
+    };
+    let sampled =
+        (!rule.sampled.is_empty()).then(|| format!("; only sampled at {}", list(&rule.sampled)));
+    (*verdict == Verdict::Proved)
+        .then(|| format!("proved at {proved}{}", sampled.unwrap_or_default()))
 }
 
 /// Adds what there is to say of a verdict to the errors, or to the report if it is none.
@@ -180,12 +175,23 @@ pub fn cache_folder() -> Option<PathBuf> {
     Some(dirs::cache_dir()?.join("gisel"))
 }
 
-fn prove_all(model: &Model, rules: &[usize], args: &Args) -> Result<Vec<Verdict>, Failure> {
-    let cases = rules.iter().map(|&rule| model.rules[rule].cases.len() as u64).sum();
+fn prove_all(
+    model: &Model,
+    Chosen { rules, lowering }: &Chosen,
+    args: &Args,
+) -> Result<(Vec<Verdict>, Vec<Lowered>), Failure> {
+    let cases: usize = rules.iter().map(|&rule| model.rules[rule].cases.len()).sum();
+    let compiled = (!lowering.is_empty()).then(|| matcher_gen::compile(model)).transpose()?;
     with_cache(args, |options| {
         args.batch.run("proving", "expansions", |progress| {
-            progress.set_length(cases);
-            prove::verify(model, rules, options, || progress.inc(1))
+            progress.set_length((cases + lowering.len()) as u64);
+            let widths = if args.quick { Widths::Deciding } else { Widths::All };
+            let (done, depth) = (|| progress.inc(1), (options, widths));
+            let verdicts = prove::verify(model, rules, options, done)?;
+            let lowered = compiled
+                .as_ref()
+                .map(|own| prove::verify_lowering((model, &own.target), lowering, depth, done));
+            Ok((verdicts, lowered.transpose()?.unwrap_or_default()))
         })
     })
 }

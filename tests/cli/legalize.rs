@@ -284,3 +284,13 @@ fn a_function_cannot_grow_without_end() {
     let error = Legalizer::new(target, target.base_features()).legalize(&mut function).unwrap_err();
     assert!(error.to_string().contains("8 million registers"), "{error}");
 }
+
+#[test]
+fn a_vector_that_the_target_cannot_store_is_refused() {
+    let lines = "%0:_(p0) = G_FRAME_INDEX %stack.0
+        %1:_(<4 x s64>) = G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.x86.atomic.btc), %0, 0 :: (load store seq_cst (s64))
+        G_STORE %1, %0 :: (store (s256))";
+    let (target, mut function) = (TARGETS[0], parsed(TARGETS[0], lines));
+    let error = Legalizer::new(target, target.base_features()).legalize(&mut function).unwrap_err();
+    assert!(error.to_string().contains("no register for <4 x s64>"), "{error}");
+}

@@ -88,6 +88,7 @@ fn wrong_operands_and_types() {
         %0:gprb(s32) = G_ICMP floatpred(oeq), %a, %a ~ G_ICMP  ~ must be an `intpred`
         %0:gprb(s32) = G_FCONSTANT double 1.0        ~ G_FCON  ~ as wide as
         %0:gprb(s32) = G_MERGE_VALUES %a, %a         ~ G_MERGE ~ add up
+        %0:gprb(<2 x s32>) = G_IMPLICIT_DEF | %1:gprb(<2 x s32>) = G_BUILD_VECTOR %0 ~ G_BUILD ~ vector
         %0:gprb(s8) = G_UNMERGE_VALUES %a            ~ G_UNM   ~ add up
         %0:gprb(s8) = G_EXTRACT %a, 25               ~ G_EXT   ~ within the whole
         %0:gprb(s32) = G_INTRINSIC %a                ~ G_INT   ~ name its intrinsic

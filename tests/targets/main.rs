@@ -14,7 +14,7 @@ mod vectors;
 use expect_test::expect_file;
 use harness::{Result, process};
 use serde_json::Value;
-use std::{fs, path::Path, process::Command};
+use std::{collections::BTreeSet, fs, path::Path, process::Command};
 
 fn gisel(subcommand: &str, target: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_gisel"));
@@ -49,18 +49,49 @@ fn check_examples(target: &str) -> Result<()> {
     Ok(())
 }
 
-/// Every rule that has no proof, by target.
-const TRUSTED: [(&str, &str); 3] =
-    [("amdgcn", "counter"), ("amdgcn", "half_function"), ("amdgcn", "restore_stack")];
+/// The shared lowering rules that have no proof.
+const TRUSTED_LOWERINGS: [&str; 6] = [
+    "copy_by_bytes",
+    "from_wide_unsigned",
+    "half_binary",
+    "half_fused",
+    "half_with_integer",
+    "power_by_squaring",
+];
+
+/// Every rule of a target that has no proof: those that select, and those that lower.
+fn trusted(target: &str) -> [Vec<&'static str>; 2] {
+    let lowering = |own: &[&'static str]| [&TRUSTED_LOWERINGS, own].concat();
+    match target {
+        "amdgcn" => [vec!["counter", "half_function", "restore_stack"], vec![]],
+        "x86_64" => [vec![], lowering(&["extended_from_unsigned"])],
+        "riscv64" => [vec![], lowering(&["swap_field"])],
+        "aarch64" | "wasm32" => [vec![], lowering(&[])],
+        _ => [vec![], vec![]],
+    }
+}
 
 fn check_proofs(target: &str) -> Result<()> {
-    let (stat, printed) = with_stats(&mut gisel("verify", target))?;
+    let (stat, printed) = with_stats(gisel("verify", target).arg("--quick"))?;
     let names =
         printed.lines().filter_map(|line| line.split_once("` is trusted: ")?.0.rsplit('`').next());
-    let mut trusted: Vec<_> = names.map(|name| (target, name)).collect();
-    trusted.sort_unstable();
-    assert_eq!(trusted, Vec::from_iter(TRUSTED.into_iter().filter(|rule| rule.0 == target)));
-    assert_eq!(stat("proved") + trusted.len() as u64, stat("rules"), "{printed}");
+    let found = BTreeSet::from_iter(names);
+    assert_eq!(found, BTreeSet::from_iter(trusted(target).concat()));
+    assert_eq!(stat("proved") + found.len() as u64, stat("rules"), "{printed}");
+    Ok(())
+}
+
+/// What has no proof is at least evaluated, and so is the rest of the legalizer.
+fn check_trusted_lowerings(target: &str) -> Result<()> {
+    let [_, rules] = trusted(target);
+    if !rules.is_empty() {
+        let (mut named, mut all) = (gisel("fuzz", target), gisel("fuzz", target));
+        rules.iter().for_each(|rule| _ = named.args(["--rule", rule]));
+        let (stat, printed) = with_stats(named.args(["--cases", "200"]))?;
+        assert_eq!(stat("rules_evaluated"), rules.len() as u64, "{printed}");
+        let (stat, printed) = with_stats(all.args(["--lowering", "--cases", "300"]))?;
+        assert!(stat("evaluated") > 200, "{printed}");
+    }
     Ok(())
 }
 
@@ -77,6 +108,11 @@ macro_rules! targets {
             #[ignore = "needs z3"]
             fn all_rules_are_proved_but_the_trusted_ones() -> harness::Result<()> {
                 super::check_proofs($feature)
+            }
+
+            #[test]
+            fn trusted_lowering_rules_are_evaluated() -> harness::Result<()> {
+                super::check_trusted_lowerings($feature)
             }
         }
     )*};

@@ -1,13 +1,13 @@
 //! Chooses what a function finds in its registers and in memory.
 
 use super::dice::Dice;
-use super::legal;
+use super::values::Values;
 use crate::semantics::{Bits, Datum, State};
 use matcher_gen::model::Model;
-use matcher_runtime::expr::{mask, signed};
-use matcher_runtime::ir::opcode::*;
+use matcher_runtime::expr::mask;
+use matcher_runtime::ir::opcode::{G_FCMP, G_ICMP};
 use matcher_runtime::ir::{Block, FOREIGN, Function, Inst, PhysReg, Reg, RegData, Type};
-use matcher_runtime::table::{KindRow, Upper};
+use matcher_runtime::table::Upper;
 
 #[derive(Default)]
 pub(super) struct Arguments {
@@ -20,18 +20,14 @@ pub(super) struct Arguments {
     physical: Vec<(PhysReg, Datum)>,
     /// An address, a size and a value that is less random than the rest of memory.
     planted: Option<(u64, u32, Datum)>,
-    /// The function's constants, and the arguments so far.
-    hints: Vec<i128>,
-}
-
-fn kind_row<'a>(model: &'a Model, reg: &RegData) -> Option<&'a KindRow> {
-    model.kind(reg.kind())
+    crowded_at: Option<u64>,
+    telling: Values,
 }
 
 /// A value as its register holds it by the target's convention, and the register's width.
 pub(super) fn held(model: &Model, reg: &RegData, value: &Datum) -> Datum {
     let bits = model.bits(reg.ty()).max(1);
-    let row = kind_row(model, reg).filter(|row| row.class.index().is_some());
+    let row = model.kind(reg.kind()).filter(|row| row.class.index().is_some());
     let width = row.map_or(bits, |row| model.class(row.class).bits);
     let upper =
         match (row.map_or(Upper::Undefined, |row| row.upper), value.part(bits - 1, 1).known()) {
@@ -58,16 +54,18 @@ impl Arguments {
 
     pub fn draw(&mut self, model: &Model, function: &Function, dice: &mut Dice) {
         (self.seed, self.planted) = (dice.word(), None);
+        // Sums of addresses overflow only just below these.
+        let boundary = dice.of([1 << 63, 1 << 63, i32::MIN as u64]);
+        let is_crowded = model.bits(Type::P0) == 64 && dice.one_in(4);
+        self.crowded_at = is_crowded.then(|| boundary - (16 << dice.below(10)));
         self.values.clear();
-        self.hints.clear();
         self.physical.clear();
-        let constants = function.all_insts().filter(|&inst| function.opcode(inst) == G_CONSTANT);
-        self.hints.extend(constants.filter_map(|inst| function.number(function.inputs(inst)[0])));
+        self.telling.start(function);
         for inst in function.insts(Block(0)) {
             let &[def, source] = function.operands(inst) else { continue };
             let (Some(reg), Some(phys)) = (def.as_reg(), source.as_phys()) else { continue };
             if phys.0 >= FOREIGN {
-                let value = self.value_for(model, function, reg, dice);
+                let value = self.telling.value_for(model, function, reg, dice);
                 let held = held(model, function.reg(reg), &value);
                 self.values.push((phys, reg, held.filled(|| dice.bits())));
             }
@@ -81,64 +79,43 @@ impl Arguments {
         }));
     }
 
-    /// A value for an argument, more often than not one for which its users are defined.
-    fn value_for(
-        &mut self,
-        model: &Model,
-        function: &Function,
-        reg: Reg,
-        dice: &mut Dice,
-    ) -> Datum {
-        let ty = function.reg(reg).ty();
-        let (lane_bits, width) = (model.lane_bits(ty), model.lane_bits(ty).clamp(1, 128));
-        let user = first_user(function, reg);
-        let (opcode, index) =
-            user.map_or((COPY, 0), |(inst, index)| (function.opcode(inst), index));
-        let count = user.and_then(|(inst, _)| function.number(*function.inputs(inst).last()?));
-        let count = count.unwrap_or(1).clamp(1, 128) as u32;
-        let truth = match kind_row(model, function.reg(reg)).map_or(Upper::Zero, |row| row.boolean)
-        {
-            Upper::Zero => 1,
-            _ => !0,
-        };
-        let bits = (0..ty.lanes()).fold(Bits::ZERO, |lanes, _| {
-            let any = dice.number(width, &self.hints) as u128;
-            let lane = match (opcode, index) {
-                (G_ASSERT_ZEXT, _) => any & mask(count),
-                (G_ASSERT_SEXT, _) => signed(any, count) as u128,
-                _ if dice.one_in(16) => any,
-                (G_SELECT | G_BRCOND, 0) | (G_UADDE | G_USUBE | G_SADDE | G_SSUBE, 2) => {
-                    dice.of([0, truth])
-                }
-                (G_SHL | G_LSHR | G_ASHR, 1) | (G_UBFX | G_SBFX, 1 | 2) => {
-                    dice.below(width as usize) as u128
-                }
-                (G_EXTRACT_VECTOR_ELT, 1) | (G_INSERT_VECTOR_ELT, 2) => {
-                    let most = dice.of([4, 4, 8, 32]);
-                    dice.below(most) as u128
-                }
-                _ if dice.one_in(6) => dice.pick(&self.hints).map_or(any, |hint| hint as u128),
-                _ if legal::is_float(opcode, index) => dice.float(width),
-                _ if dice.one_in(6) => dice.of([0, 1, !0, mask(width) >> 1, !(mask(width) >> 1)]),
-                _ if dice.one_in(3) => dice.bits(),
-                _ => any,
-            };
-            self.hints.push(signed(lane, width));
-            let above =
-                Bits::from_words(lane_bits.saturating_sub(width), || dice.number(128, &[]) as u128);
-            &(&(&lanes << lane_bits) | &(&above << width)) | &Bits::new(lane & mask(width))
-        });
-        Datum::of(bits, model.bits(ty))
-    }
-
     /// The value of a physical register that holds an argument.
     pub fn get(&self, phys: PhysReg) -> Option<Datum> {
         self.values.iter().find(|value| value.0 == phys).map(|value| value.2.clone())
     }
 
+    /// Makes an argument equal to what `state` has compared it with, or one off, if there is such a one.
+    pub fn approach(
+        &mut self,
+        model: &Model,
+        function: &Function,
+        state: &State,
+        dice: &mut Dice,
+    ) -> Option<()> {
+        let comparisons =
+            function.all_insts().filter(|&inst| matches!(function.opcode(inst), G_ICMP | G_FCMP));
+        let pairs = comparisons.filter_map(|inst| match function.inputs(inst) {
+            [_, a, b] => a.as_reg().zip(b.as_reg()),
+            _ => None,
+        });
+        let pairs = pairs.flat_map(|(a, b)| [(a, b), (b, a)]);
+        let pairs = pairs.filter_map(|(own, other)| {
+            Some((self.values.iter().position(|value| value.1 == own)?, other))
+        });
+        let (at, other) = dice.pick(&Vec::from_iter(pairs))?;
+        let data = function.reg(self.values[at].1);
+        let bits = Some(model.bits(data.ty())).filter(|&bits| bits <= 128)?;
+        let value =
+            state.reg(other).part(0, bits).known()?.wrapping_add_signed(dice.of([0, 0, 1, -1]));
+        self.values[at].2 =
+            held(model, data, &Datum::new(value).part(0, bits)).filled(|| dice.bits());
+        Some(())
+    }
+
     /// The state on entry.
     pub fn state(&self, model: &Model) -> State {
         let mut state = State::new(self.seed);
+        state.crowded_at = self.crowded_at;
         self.physical.iter().for_each(|(reg, value)| state.set_physical(model, *reg, value));
         self.planted.iter().for_each(|(at, bits, value)| state.store(*at, *bits, value));
         state
@@ -147,12 +124,12 @@ impl Arguments {
     /// May put a telling value where the function's first access reads, as if it had always been there.
     pub fn plant(&mut self, function: &Function, load: Inst, state: &mut State, dice: &mut Dice) {
         let address = function.inputs(load).first().and_then(|operand| operand.as_reg());
-        let (Some(address), [memory], true) = (address, function.memory(load), dice.one_in(2))
-        else {
+        let is_wanted = self.planted.is_none() && dice.one_in(2);
+        let (Some(address), [memory], true) = (address, function.memory(load), is_wanted) else {
             return;
         };
         let (at, bits) = (state.reg(address).bits.word() as u64, memory.bits.clamp(8, 128));
-        let value = Datum::new(dice.number(bits, &self.hints) as u128);
+        let value = Datum::new(self.telling.number(bits, dice));
         state.store(at, bits, &value);
         self.planted = Some((at, bits, value));
     }
@@ -167,19 +144,4 @@ impl Arguments {
             *text += &format!(", with {}", values.join(", "));
         }
     }
-}
-
-/// The first instruction to compute with a register or a copy of it, and which input that is.
-fn first_user(function: &Function, mut reg: Reg) -> Option<(Inst, usize)> {
-    function.all_insts().find_map(|inst| {
-        let index = function.inputs(inst).iter().position(|input| input.as_reg() == Some(reg))?;
-        match function.opcode(inst) {
-            COPY | G_PHI | G_FREEZE | G_CONSTANT_FOLD_BARRIER => {
-                reg = function.defs(inst)[0].as_reg()?
-            }
-            FAKE_USE | DBG_VALUE => {}
-            _ => return Some((inst, index)),
-        }
-        None
-    })
 }

@@ -4,7 +4,12 @@ use super::legal;
 use super::sketch::{Address, Arg, Sketch};
 use matcher_gen::model::Model;
 use matcher_runtime::Features;
-use matcher_runtime::ir::{SymbolFacts, opcode};
+use matcher_runtime::expr::signed;
+use matcher_runtime::ir::opcode::{G_ASHR, G_CONSTANT, G_LSHR, G_SHL};
+use matcher_runtime::ir::{Constant, Predicate, Reg, SymbolFacts, Type};
+use std::collections::BTreeSet;
+
+const MAX_FLIPS: usize = 6;
 
 /// For each number, finds how far up and down it can go in even steps while the code passes `test`.
 pub(super) fn of_numbers(
@@ -49,24 +54,103 @@ fn furthest(start: i128, direction: i128, test: &mut impl FnMut(i128) -> bool) -
     last
 }
 
-/// Gives each constant the narrowest type that its users admit, where a negative amount is in range.
-pub(super) fn of_narrow_constants(
+/// For each number, flips the lowest and the highest of each run of bits that can be flipped alone.
+pub(super) fn of_bits(
     model: &Model,
     witness: &Sketch,
     edges: &mut Vec<Sketch>,
     mut test: impl FnMut(&Sketch) -> bool,
 ) {
-    let constants =
-        witness.lines.iter().enumerate().filter(|line| line.1.opcode == opcode::G_CONSTANT);
-    for (at, reg) in constants.filter_map(|(at, line)| Some((at, line.results().next()?))) {
-        let (ty, bank) = witness.form(reg);
-        let is_narrower = |other| model.bits(other) < model.bits(ty) && !other.is_vector();
-        let kinds = model.kinds.iter().filter(|kind| kind.bank == bank && is_narrower(kind.ty));
-        let Some(narrowest) = kinds.min_by_key(|kind| model.bits(kind.ty)) else { continue };
-        let mut edge = witness.clone();
-        (edge.regs[reg.0 as usize].0, edge.lines[at].args[1]) = (narrowest.ty, Arg::Number(-1));
-        add(edges, edge, &mut test);
+    for (at, line) in witness.lines.iter().enumerate() {
+        let (Some(reg), [_, arg @ (Arg::Number(_) | Arg::Float(_))]) =
+            (line.results().next(), &line.args[..])
+        else {
+            continue;
+        };
+        let width = model.lane_bits(witness.form(reg).0).min(128);
+        let flipped = |bit: u32| {
+            let mut edge = witness.clone();
+            edge.lines[at].args[1] = match *arg {
+                Arg::Float(own) => Arg::Float(Constant { bits: own.bits ^ 1 << bit, ..own }),
+                Arg::Number(own) => Arg::Number(signed(own as u128 ^ 1 << bit, width)),
+                other => other,
+            };
+            edge
+        };
+        let free =
+            (0..width).filter(|&bit| test(&flipped(bit))).fold(0u128, |all, bit| all | 1 << bit);
+        let ends = free & !(free << 1 & free >> 1);
+        for bit in (0..width).filter(|bit| ends >> bit & 1 != 0).take(MAX_FLIPS) {
+            add(edges, flipped(bit), &mut |_| true);
+        }
     }
+}
+
+/// Gives each constant the values next to where its type overflows, and where half of it does.
+pub(super) fn of_limits(
+    model: &Model,
+    witness: &Sketch,
+    edges: &mut Vec<Sketch>,
+    mut test: impl FnMut(&Sketch) -> bool,
+) {
+    for (at, reg) in constants(witness) {
+        let width = model.lane_bits(witness.form(reg).0).clamp(2, 128);
+        let (whole, half) = (1u128 << (width - 1), 1u128 << (width / 2 - 1));
+        for value in [half, half.wrapping_neg(), whole + half, whole - half] {
+            add(edges, with_number(witness, at, signed(value, width)), &mut test);
+        }
+    }
+}
+
+/// Makes each comparison one whose operands cannot change places.
+pub(super) fn of_predicates(
+    witness: &Sketch,
+    edges: &mut Vec<Sketch>,
+    mut test: impl FnMut(&Sketch) -> bool,
+) {
+    const OLT: Predicate = Predicate(4);
+    for (at, line) in witness.lines.iter().enumerate() {
+        if let Some(&Arg::Predicate(old)) = line.args.get(1) {
+            let mut edge = witness.clone();
+            edge.lines[at].args[1] =
+                Arg::Predicate(if old.is_int() { Predicate::SLT } else { OLT });
+            add(edges, edge, &mut test);
+        }
+    }
+}
+
+/// The line and the register of each integer constant.
+pub(super) fn constants(witness: &Sketch) -> impl Iterator<Item = (usize, Reg)> {
+    let lines = witness.lines.iter().enumerate().filter(|line| line.1.opcode == G_CONSTANT);
+    lines.filter_map(|(at, line)| Some((at, line.results().next()?)))
+}
+
+pub(super) fn with_number(witness: &Sketch, at: usize, value: i128) -> Sketch {
+    let mut edge = witness.clone();
+    edge.lines[at].args[1] = Arg::Number(value);
+    edge
+}
+
+/// The witness with each amount of a shift as -1 in one bit, which is in range since it means 1.
+/// Amounts that were equal to it follow, and in the end all do.
+pub(super) fn with_negative_amounts(witness: &Sketch) -> impl Iterator<Item = Sketch> {
+    let shifts = witness.lines.iter().filter(|line| matches!(line.opcode, G_SHL | G_LSHR | G_ASHR));
+    let amounts: Vec<_> = shifts.filter_map(|line| line.args.last()?.reg()).collect();
+    let constants = witness.lines.iter().enumerate().filter_map(|(at, line)| match line.args[..] {
+        [Arg::Reg(reg), Arg::Number(value)] if amounts.contains(&reg) => Some((at, reg, value)),
+        _ => None,
+    });
+    let constants: Vec<_> = constants.collect();
+    let values: BTreeSet<_> = constants.iter().map(|own| Some(own.2)).collect();
+    let all = (values.len() > 1).then_some(None);
+    values.into_iter().chain(all).map(move |value| {
+        let mut edge = witness.clone();
+        for &(at, reg, _) in constants.iter().filter(|other| value.is_none_or(|own| own == other.2))
+        {
+            (edge.regs[reg.0 as usize].0, edge.lines[at].args[1]) = (Type::S1, Arg::Number(-1));
+        }
+        edge
+    })
 }
 
 /// Makes each symbol of every other kind, in code that is position-independent and in code that is not.

@@ -11,7 +11,7 @@ use crate::semantics::{Bits, Datum, Event, Semantics, State};
 use matcher_gen::model::Model;
 use matcher_runtime::Features;
 use matcher_runtime::ir::{
-    Effects, FOREIGN, Function, Inst, OperandValue, Ordering, PhysReg, Reg, Type, opcode,
+    Effects, FOREIGN, Flags, Function, Inst, OperandValue, Ordering, PhysReg, Reg, Type, opcode,
 };
 
 /// How many sets of arguments may be tried for each one on which the function is defined.
@@ -23,6 +23,14 @@ pub(super) enum Comparison {
     /// Some instruction has no semantics, or no arguments were found for which the function has any.
     Unknown,
     Differ(String),
+}
+
+/// Which function is run, and what fills the undefined bits of the second.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pass {
+    Source,
+    Junk,
+    Zeros,
 }
 
 /// What can be seen of a run.
@@ -81,28 +89,40 @@ impl<'a> Machine<'a> {
         rounds: usize,
     ) -> Comparison {
         let (dice, mut alike) = (&mut Dice::seeded(seed), 0);
-        for _ in 0..rounds * TRIES {
+        let promises = Flags::NSW | Flags::NUW | Flags::EXACT | Flags::DISJOINT;
+        let has_promise =
+            result.all_insts().any(|inst| result.inst(inst).flags().intersects(promises));
+        let passes = &[Pass::Junk, Pass::Zeros][..1 + usize::from(has_promise)];
+        'rounds: for _ in 0..rounds * TRIES {
             self.arguments.draw(self.model, source, dice);
-            if self.run(source, sketch, false, dice).is_none() {
+            let Some(state) = self.run(source, sketch, Pass::Source, dice) else { break };
+            if state.crowded_at.is_some() && !self.semantics.links(result, &state) {
+                continue;
+            } else if dice.one_in(3)
+                && self.arguments.approach(self.model, source, &state, dice).is_some()
+                && self.run(source, sketch, Pass::Source, dice).is_none()
+            {
                 break;
             }
             let before = &self.traces[0];
-            let poisoned = before
-                .outputs
-                .last()
-                .is_some_and(|(_, value)| value.poison == Bits::ones(value.width.max(1)));
-            if before.undefined || poisoned || before.loads.iter().chain(&before.effects).any(wraps)
-            {
+            if before.undefined || before.loads.iter().chain(&before.effects).any(wraps) {
                 continue;
             }
-            if self.run(result, sketch, true, dice).is_none() {
-                break;
+            // Poison allows anything, so a run that shows some may have checked nothing of a rule.
+            let is_poison = |value: &Datum| value.poison == Bits::ones(value.width.max(1));
+            let is_telling = !before.outputs.iter().any(|(_, value)| is_poison(value));
+            if before.outputs.last().is_some_and(|(_, value)| is_poison(value)) {
+                continue;
             }
-            if let Err(mut text) = self.judge(source, result) {
-                self.arguments.describe(self.model, source, &mut text);
-                return Comparison::Differ(text);
+            for &pass in passes {
+                if self.run(result, sketch, pass, dice).is_none() {
+                    break 'rounds;
+                } else if let Err(mut text) = self.judge(source, result) {
+                    self.arguments.describe(self.model, source, &mut text);
+                    return Comparison::Differ(text);
+                }
             }
-            alike += 1;
+            alike += usize::from(is_telling);
             if alike == rounds {
                 break;
             }
@@ -110,15 +130,16 @@ impl<'a> Machine<'a> {
         if alike == 0 { Comparison::Unknown } else { Comparison::Alike }
     }
 
-    /// Fills one of the traces, unless an instruction has no semantics.
+    /// Fills one of the traces and gives the state in the end, unless an instruction has no semantics.
     fn run(
         &mut self,
         function: &Function,
         sketch: &Sketch,
-        second: bool,
+        pass: Pass,
         dice: &mut Dice,
-    ) -> Option<()> {
-        let mut state = self.arguments.state(self.model);
+    ) -> Option<State> {
+        let (mut state, second) = (self.arguments.state(self.model), pass != Pass::Source);
+        state.junk_is_zero = pass == Pass::Zeros;
         state.is_pic = sketch.features.contains(Features::PIC) && self.semantics.serves_pic();
         state.quiets_nans = !sketch.combines && self.semantics.quiets_nans();
         state.junk = second.then(|| fastrand::Rng::with_seed(dice.word()));
@@ -128,7 +149,7 @@ impl<'a> Machine<'a> {
         parts.finish(&mut trace.loads, &mut trace.effects);
         trace.kept.clear();
         trace.kept.extend(self.kept.iter().map(|&reg| state.physical(self.model, reg)));
-        Some(())
+        Some(state)
     }
 
     /// Runs the instructions up to the first branch that is taken.

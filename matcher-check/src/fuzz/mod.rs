@@ -26,18 +26,19 @@ mod events;
 mod execute;
 mod hidden;
 mod legal;
-mod odd;
+mod programs;
 mod report;
 mod shrink;
 mod sketch;
 mod surround;
 mod trial;
+mod values;
 mod vary;
 mod witness;
 
 #[doc(hidden)]
 pub use dice::Dice;
-pub use odd::{LoweringReport, fuzz_lowering};
+pub use programs::{Host, NativeCase, ProgramFailure, ProgramFuzzer, ProgramReport};
 pub use report::{Failure, Fault, Report};
 pub(crate) use witness::Callers;
 
@@ -177,7 +178,13 @@ impl<'a> Fuzzer<'a> {
     ) -> BTreeMap<usize, Goal> {
         let found = self.share(cases.len(), Vec::new, |rig, goals, index| {
             let case = cases[index];
-            goals.push(witness::seek(rig, &self.callers, case, drawings(case), self.options.seed))
+            goals.push(witness::seek(
+                rig,
+                &self.callers,
+                case,
+                (drawings(case), !self.options.brief),
+                self.options.seed,
+            ))
         });
         found.into_iter().flatten().map(|goal| (goal.wanted.case, goal)).collect()
     }

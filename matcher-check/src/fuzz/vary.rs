@@ -102,13 +102,19 @@ impl Varier<'_, '_> {
         let at = self.sketch.prologue();
         let line = self.dice.choose(0..at)?;
         let refined = self.sketch.lines[line].results().next()?;
-        let form = self.sketch.form(refined);
-        let width = form.0.scalar_bits().filter(|&bits| bits > 1 && !form.0.is_vector())?;
+        let own = self.sketch.form(refined);
+        let own_width = own.0.scalar_bits().filter(|&bits| bits > 1 && !own.0.is_vector())?;
+        // A target may compute nothing at a narrow type.
+        let is_wider = |form: Form| {
+            form.1 == own.1 && !form.0.is_vector() && form.0.scalar_bits() > Some(own_width)
+        };
+        let form = self.form(own, is_wider).filter(|_| self.dice.one_in(3)).unwrap_or(own);
+        let width = form.0.scalar_bits()?;
         let source = Arg::Reg(self.sketch.add_reg(form));
         self.sketch.lines[line].args[0] = source;
         let opcode =
             self.dice.of([G_ASSERT_SEXT, G_ASSERT_ZEXT, G_AND, G_AND, G_OR, G_SHL, G_LSHR]);
-        let count = self.dice.number_in((1, i128::from(width) - 1), self.hints);
+        let count = self.dice.number_in((1, i128::from(own_width) - 1), self.hints);
         let second = match opcode {
             G_ASSERT_SEXT | G_ASSERT_ZEXT => Arg::Number(count),
             G_SHL | G_LSHR => self.constant(at, form, count),
@@ -117,8 +123,13 @@ impl Varier<'_, '_> {
                 self.constant(at, form, bits)
             }
         };
-        let line = Line::new(opcode, 1, [Arg::Reg(refined), source, second]);
-        self.sketch.insert(at + usize::from(second.reg().is_some()), line);
+        let at = at + usize::from(second.reg().is_some());
+        let result = if form == own { refined } else { self.sketch.add_reg(form) };
+        self.sketch.insert(at, Line::new(opcode, 1, [Arg::Reg(result), source, second]));
+        if form != own {
+            self.sketch
+                .insert(at + 1, Line::new(G_TRUNC, 1, [Arg::Reg(refined), Arg::Reg(result)]));
+        }
         Some(())
     }
 

@@ -5,7 +5,7 @@
 
 use super::dice::Dice;
 use super::hidden::Wanted;
-use super::sketch::{Form, Sketch};
+use super::sketch::{Arg, Form, Sketch};
 use super::trial::{Rig, Verdict};
 use super::vary::Varier;
 use super::{draw, edges};
@@ -21,6 +21,10 @@ use std::collections::BTreeSet;
 const WANTED: usize = 3;
 /// How many changes are tried on one drawing.
 const CHANGES: usize = 24;
+/// How often the search starts again from an edge that misses a guard.
+const CLIMBS: usize = 16;
+/// How often it first tries to make the bits of that number known in an argument.
+const REFINEMENTS: usize = 256;
 
 /// What is known of one case.
 #[derive(Clone, Default)]
@@ -182,7 +186,7 @@ pub(super) fn seek(
     rig: &mut Rig,
     callers: &Callers,
     case: usize,
-    drawings: usize,
+    (drawings, is_thorough): (usize, bool),
     seed: u64,
 ) -> Goal {
     let model = rig.model;
@@ -200,22 +204,14 @@ pub(super) fn seek(
         let Some(path) = callers.path(model, case, dice) else { continue };
         let Some(drawn) = draw::draw(model, &path, &goal.hints, dice) else { continue };
         seeker.drawn = path[0];
-        let Some(found) = seeker.climb(drawn, dice) else { continue };
+        let Some(found) = seeker.climb(drawn.clone(), dice, |_| true) else { continue };
         match seeker.rig.try_out(&found, dice.word(), 0) {
             Verdict::Invalid => {}
             Verdict::Unselectable => unselectable = Some(found),
             _ => {
-                if goal.witnesses.is_empty() {
-                    edges::of_numbers(model, &found, &mut edges, |edge| {
-                        seeker.score(edge) == FIRES
-                    });
-                }
-                let mut could_apply =
-                    |edge: &Sketch| seeker.rig.rivals(edge, &goal.wanted).is_some();
-                edges::of_numbers(model, &found, &mut edges, &mut could_apply);
-                edges::of_narrow_constants(model, &found, &mut edges, &mut could_apply);
-                if goal.witnesses.is_empty() {
-                    edges::of_symbols(&found, &mut edges, &mut could_apply);
+                seeker.find_edges(&goal, &found, &mut edges);
+                if is_thorough {
+                    seeker.find_rare_edges(&goal, [&drawn, &found], &mut edges, dice);
                 }
                 goal.witnesses.push(found);
             }
@@ -272,7 +268,110 @@ impl Seeker<'_, '_> {
         if search().winner(sketch.rules()).as_ref().is_some_and(uses_case) { FIRES } else { HIDDEN }
     }
 
-    fn climb(&mut self, mut sketch: Sketch, dice: &mut Dice) -> Option<Sketch> {
+    fn could_apply(&mut self, goal: &Goal, sketch: &Sketch) -> bool {
+        self.rig.rivals(sketch, &goal.wanted).is_some()
+    }
+
+    fn find_edges(&mut self, goal: &Goal, found: &Sketch, edges: &mut Vec<Sketch>) {
+        let (model, is_first) = (self.rig.model, goal.witnesses.is_empty());
+        if is_first {
+            edges::of_numbers(model, found, edges, |edge| self.score(edge) == FIRES);
+        }
+        edges::of_numbers(model, found, edges, |edge| self.could_apply(goal, edge));
+        if is_first {
+            edges::of_symbols(found, edges, |edge| self.could_apply(goal, edge));
+        }
+    }
+
+    /// Those that take longer to find, and that few mistakes need.
+    fn find_rare_edges(
+        &mut self,
+        goal: &Goal,
+        [drawn, found]: [&Sketch; 2],
+        edges: &mut Vec<Sketch>,
+        dice: &mut Dice,
+    ) {
+        let (model, case) = (self.rig.model, &self.rig.model.cases[self.case]);
+        if !case.guards.is_empty() {
+            edges::of_bits(model, found, edges, |edge| self.could_apply(goal, edge));
+            edges::of_limits(model, found, edges, |edge| self.could_apply(goal, edge));
+        }
+        if !goal.witnesses.is_empty() {
+            return;
+        }
+        edges::of_predicates(found, edges, |edge| self.could_apply(goal, edge));
+        let ranges = case.vars.iter().filter_map(|var| match var.sort {
+            Sort::Imm { range, .. } => Some(range),
+            _ => None,
+        });
+        // The search may have made bits known that hide a mistake, so the drawing is a start too.
+        let mut starts = Vec::new();
+        if ranges.clone().any(|(low, _)| (-128..0).contains(&low)) {
+            let negative = [drawn, found].into_iter().flat_map(edges::with_negative_amounts);
+            starts.extend(negative.map(|edge| (edge, -1)));
+        }
+        // The end of a range may need other bits to be known.
+        for (_, high) in
+            ranges.filter(|range| self.conditions.read_known_bits && range.1 != i64::MAX)
+        {
+            let ends =
+                edges::constants(drawn).map(|(at, _)| edges::with_number(drawn, at, high.into()));
+            starts.extend(ends.map(|edge| (edge, high.into())));
+        }
+        for (start, kept) in starts {
+            let refined = self.refined_by(goal, &start, kept, dice);
+            if refined.is_empty() {
+                edges.extend(self.climb_keeping(goal, start, kept, dice));
+            }
+            edges.extend(refined);
+        }
+    }
+
+    /// A few ways to let the case apply by making bits of an argument known, as `number` suggests.
+    fn refined_by(
+        &mut self,
+        goal: &Goal,
+        start: &Sketch,
+        number: i128,
+        dice: &mut Dice,
+    ) -> Vec<Sketch> {
+        let model = self.rig.model;
+        let tries = if number > 0 && !self.could_apply(goal, start) { REFINEMENTS } else { 0 };
+        let refined = (0..tries).filter_map(|_| {
+            let mut own = start.clone();
+            Varier { model, sketch: &mut own, hints: &[number], dice }.refine()?;
+            let applies = self.could_apply(goal, &own);
+            (applies && self.rig.try_out(&own, 0, 0) != Verdict::Unselectable).then_some(own)
+        });
+        refined.take(2 * WANTED).collect()
+    }
+
+    /// Changes the rest of a sketch until the case can apply with the number `kept` still in it.
+    fn climb_keeping(
+        &mut self,
+        goal: &Goal,
+        start: Sketch,
+        kept: i128,
+        dice: &mut Dice,
+    ) -> Option<Sketch> {
+        if self.could_apply(goal, &start) {
+            return Some(start);
+        }
+        let count = |own: &Sketch| {
+            own.lines.iter().filter(|line| line.args.last() == Some(&Arg::Number(kept))).count()
+        };
+        let keeps = |own: &Sketch| count(own) >= count(&start);
+        (0..CLIMBS).find_map(|_| {
+            self.climb(start.clone(), dice, keeps).filter(|own| self.could_apply(goal, own))
+        })
+    }
+
+    fn climb(
+        &mut self,
+        mut sketch: Sketch,
+        dice: &mut Dice,
+        is_allowed: impl Fn(&Sketch) -> bool,
+    ) -> Option<Sketch> {
         let model = self.rig.model;
         let mut score = self.score(&sketch);
         let mut hints = self.hints.clone();
@@ -285,6 +384,9 @@ impl Seeker<'_, '_> {
             let mut varier = Varier { model, sketch: &mut next, hints: &hints, dice };
             if refines { varier.refine() } else { varier.turn() }
                 .or_else(|| self.conditions.read_known_bits.then(|| varier.refine())?)?;
+            if !is_allowed(&next) {
+                continue;
+            }
             let next_score = self.score(&next);
             if next_score > score || next_score == score && (!refines || dice.one_in(3)) {
                 (sketch, score) = (next, next_score);

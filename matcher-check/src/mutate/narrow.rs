@@ -7,7 +7,7 @@ use matcher_runtime::ir::{Opcode, opcode::*};
 use std::collections::BTreeSet;
 
 /// What the fuzzer builds round any pattern: constants, copies, and bits that are known.
-const COMPANY: [Opcode; 10] = [
+const COMPANY: [Opcode; 11] = [
     COPY,
     G_PHI,
     G_CONSTANT,
@@ -18,6 +18,7 @@ const COMPANY: [Opcode; 10] = [
     G_OR,
     G_SHL,
     G_LSHR,
+    G_TRUNC,
 ];
 
 /// The expansions of `rule` whose bounds or guards differ, or else all of them.

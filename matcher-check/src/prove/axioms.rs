@@ -4,7 +4,7 @@
 //! that equal operands give equal results. That is far cheaper than the circuits.
 
 use super::smt::{Theory, is_nonlinear};
-use crate::semantics::terms::Terms;
+use crate::semantics::{Bits, terms::Terms};
 use matcher_gen::expr::Operator::{self, *};
 use matcher_gen::expr::{Call, Definition, Float, Id, Primitive};
 
@@ -110,7 +110,7 @@ fn normal_form(terms: &mut Terms, call: &Call) -> (Primitive, Vec<Id>) {
     };
     let mut arguments = call.arguments.clone();
     let width = terms.width(arguments[0]);
-    let sign = terms.constant(1 << (width - 1), width);
+    let sign = terms.literal(&(&Bits::new(1) << (width - 1)), width);
     match operation {
         Float::Sub => {
             (operation, arguments[1]) = (Float::Add, terms.binary(Xor, arguments[1], sign))

@@ -10,7 +10,7 @@ use super::slice::sliced;
 use super::smt::{Script, Theory, is_nonlinear, script};
 use super::solver::{Answer, Effort, Error, Solver};
 use super::typing::{Choices, Convention};
-use super::{division, split};
+use super::{division, exhaust, split};
 use crate::semantics::Semantics;
 use crate::semantics::terms::Terms;
 use matcher_gen::expr::{Id, Primitive};
@@ -170,39 +170,69 @@ fn search(query: &mut Query, solver: &mut Solver) -> Result<Search, Error> {
     Ok(outcome)
 }
 
-/// A search that splits nothing up. Unless it `asks`, it only tries samples.
-pub fn search_briefly(query: &mut Query, solver: &mut Solver, asks: bool) -> Result<Search, Error> {
-    let root = query.violation;
-    if query.terms.as_constant(root) == Some(0) {
-        return Ok(Search::None);
-    }
-    for inputs in samples(&query.terms.program, root).take(2).collect::<Vec<_>>() {
-        if is_confirmed(query, &inputs, solver)? {
-            return Ok(Search::Found(inputs));
-        }
-    }
-    let mut outcome = Search::GaveUp(OUT_OF_EFFORT);
-    let theories = [Theory::Abstract, Theory::Exact].into_iter();
-    for theory in theories.skip(usize::from(!has_abstraction(query))).filter(|_| asks) {
-        outcome = solve(query, root, theory, Effort::Full, solver)?;
-        if !matches!(outcome, Search::GaveUp(_)) {
-            break;
+/// A search that splits nothing up but lanes. With no effort, it only tries samples.
+pub fn search_briefly(
+    query: &mut Query,
+    solver: &mut Solver,
+    mut effort: Option<Effort>,
+) -> Result<Search, Error> {
+    let mut outcome = Search::None;
+    for violation in query.violations.clone() {
+        query.violation = violation;
+        match search_lane_briefly(query, solver, effort)? {
+            Search::None => {}
+            found @ Search::Found(_) => return Ok(found),
+            gave_up => (outcome, effort) = (gave_up, None),
         }
     }
     Ok(outcome)
 }
 
-fn search_lane(query: &mut Query, solver: &mut Solver) -> Result<Search, Error> {
+fn search_lane_briefly(
+    query: &mut Query,
+    solver: &mut Solver,
+    effort: Option<Effort>,
+) -> Result<Search, Error> {
     let root = query.violation;
-    if query.terms.as_constant(root) == Some(0) {
-        return Ok(Search::None);
+    if let Some(settled) = at_sight(query, solver)? {
+        return Ok(settled);
     }
-    let suspects: Vec<_> = samples(&query.terms.program, root).take(4).collect();
-    for inputs in suspects.into_iter().chain(division::suspects(query)) {
-        if is_confirmed(query, &inputs, solver)? {
-            return Ok(Search::Found(inputs));
+    let bits = exhaust::bits(&query.terms, root).unwrap_or(u32::MAX);
+    if bits <= exhaust::FEW_BITS {
+        let found = exhaust::solution(&mut query.terms, root);
+        return judge(query, found, solver);
+    }
+    let Some(effort) = effort else { return Ok(Search::GaveUp(OUT_OF_EFFORT)) };
+    if is_proved_by_lemma(query, solver)? {
+        return Ok(Search::None);
+    } else if has_abstraction(query) {
+        let outcome = solve(query, root, Theory::Abstract, effort, solver)?;
+        if !matches!(outcome, Search::GaveUp(_)) {
+            return Ok(outcome);
+        } else if bits <= exhaust::MOST_BITS {
+            let script = script_for(&mut query.terms, root, Theory::Exact);
+            let found = solver.instead(&script, || exhaust::solution(&mut query.terms, root));
+            return judge(query, found, solver);
         }
     }
+    solve(query, root, Theory::Exact, effort, solver)
+}
+
+/// What folding and samples settle.
+fn at_sight(query: &mut Query, solver: &mut Solver) -> Result<Option<Search>, Error> {
+    if query.terms.as_constant(query.violation) == Some(0) {
+        return Ok(Some(Search::None));
+    }
+    let suspects: Vec<_> = samples(&query.terms.program, query.violation).take(4).collect();
+    for inputs in suspects.into_iter().chain(division::suspects(query)) {
+        if is_confirmed(query, &inputs, solver)? {
+            return Ok(Some(Search::Found(inputs)));
+        }
+    }
+    Ok(None)
+}
+
+fn is_proved_by_lemma(query: &mut Query, solver: &mut Solver) -> Result<bool, Error> {
     'proofs: for questions in division::proofs(query) {
         for question in questions {
             let script = script_for(&mut query.terms, question, Theory::Abstract);
@@ -210,9 +240,18 @@ fn search_lane(query: &mut Query, solver: &mut Solver) -> Result<Search, Error> 
                 continue 'proofs;
             }
         }
+        return Ok(true);
+    }
+    Ok(false)
+}
+
+fn search_lane(query: &mut Query, solver: &mut Solver) -> Result<Search, Error> {
+    if let Some(settled) = at_sight(query, solver)? {
+        return Ok(settled);
+    } else if is_proved_by_lemma(query, solver)? {
         return Ok(Search::None);
     }
-    let mut root = root;
+    let mut root = query.violation;
     for Lemma { term, simple, mut claim } in conjectures(query) {
         if let Search::None = search(&mut claim, solver)? {
             root = query.terms.substitute(root, [(term, simple)].into_iter().collect());
@@ -273,11 +312,22 @@ fn solve(
     effort: Effort,
     solver: &mut Solver,
 ) -> Result<Search, Error> {
-    Ok(match solver.solve(&script_for(&mut query.terms, root, theory), effort)? {
-        (Answer::Unsat, _) => Search::None,
-        (Answer::Unknown, _) => Search::GaveUp(OUT_OF_EFFORT),
-        (Answer::Sat, inputs) if is_confirmed(query, &inputs, solver)? => Search::Found(inputs),
-        (Answer::Sat, _) => Search::GaveUp("it depends on which bits the pattern leaves undefined"),
+    match solver.solve(&script_for(&mut query.terms, root, theory), effort)? {
+        (Answer::Unknown, _) => Ok(Search::GaveUp(OUT_OF_EFFORT)),
+        (answer, inputs) => judge(query, (answer == Answer::Sat).then_some(inputs), solver),
+    }
+}
+
+/// What it means that a violation has this solution, or none at all.
+fn judge(
+    query: &mut Query,
+    solution: Option<Assignment>,
+    solver: &mut Solver,
+) -> Result<Search, Error> {
+    Ok(match solution {
+        None => Search::None,
+        Some(inputs) if is_confirmed(query, &inputs, solver)? => Search::Found(inputs),
+        Some(_) => Search::GaveUp("it depends on which bits the pattern leaves undefined"),
     })
 }
 

@@ -19,6 +19,7 @@ mod decide;
 mod division;
 mod effects;
 mod escapes;
+mod exhaust;
 mod flags;
 mod generic;
 mod guard;
@@ -43,7 +44,7 @@ mod typing;
 mod undefined;
 mod witness;
 
-pub use lowering::{Lowered, verify_lowering};
+pub use lowering::{Lowered, Widths, verify_lowering};
 pub use solver::Error;
 pub(crate) use {cache::Cache, solver::Solver, symbols::keeps_symbols_out};
 
@@ -165,30 +166,37 @@ pub fn verify(
     options: &Options,
     progress: impl Fn() + Sync,
 ) -> Result<Vec<Verdict>, Error> {
-    let cache = Cache::open(options.cache.as_deref())?;
     let cases: Vec<usize> =
         rules.iter().flat_map(|&rule| model.rules[rule].cases.iter().copied()).collect();
-    let next = AtomicUsize::new(0);
-    let work = |_| -> Result<Vec<_>, Error> {
-        let (mut semantics, mut solver) = (Semantics::new(model), Solver::start(options, &cache)?);
-        let claimed = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        let claimed = claimed.take_while(|&index| index < cases.len());
-        let decide = |index: usize| {
-            let verdict = decide::case(&model.cases[cases[index]], &mut semantics, &mut solver)?;
-            progress();
-            Ok((index, verdict))
-        };
-        claimed.map(decide).collect()
+    let decide = |semantics: &mut Semantics, solver: &mut Solver, case: usize| {
+        decide::case(&model.cases[case], semantics, solver).inspect(|_| progress())
     };
-    let workers = rayon::current_num_threads().min(cases.len());
-    let verdicts: Result<Vec<_>, _> = (0..workers).into_par_iter().map(work).collect();
-    let mut verdicts: Vec<_> = verdicts?.into_iter().flatten().collect();
-    verdicts.sort_by_key(|(index, _)| *index);
-    let mut verdicts = verdicts.into_iter().map(|(_, verdict)| verdict);
+    let mut verdicts = with_solvers(&cases, options, || Semantics::new(model), decide)?.into_iter();
     let of_rule = |&rule: &usize| {
         verdicts.by_ref().take(model.rules[rule].cases.len()).fold(Verdict::Proved, Verdict::worse)
     };
     Ok(rules.iter().map(of_rule).collect())
+}
+
+/// Does `work` for each item on all threads, each with a solver and tools of its own.
+fn with_solvers<Tools, T: Send>(
+    items: &[usize],
+    options: &Options,
+    tools: impl Fn() -> Tools + Sync,
+    work: impl Fn(&mut Tools, &mut Solver, usize) -> Result<T, Error> + Sync,
+) -> Result<Vec<T>, Error> {
+    let (cache, next) = (Cache::open(options.cache.as_deref())?, AtomicUsize::new(0));
+    let run = |_| -> Result<Vec<_>, Error> {
+        let (mut tools, mut solver) = (tools(), Solver::start(options, &cache)?);
+        let claimed = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        let claimed = claimed.take_while(|&index| index < items.len());
+        claimed.map(|index| Ok((index, work(&mut tools, &mut solver, items[index])?))).collect()
+    };
+    let workers = rayon::current_num_threads().min(items.len());
+    let results: Result<Vec<_>, _> = (0..workers).into_par_iter().map(run).collect();
+    let mut results: Vec<_> = results?.into_iter().flatten().collect();
+    results.sort_by_key(|(index, _)| *index);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
 }
 
 /// The worst verdict on some expansions, with the first that is refuted. It stops at that one.

@@ -1,7 +1,7 @@
 //! Writes a term as SMT-LIB. Names are numbers in the order written, so no user's text appears
 //! and equal questions have equal text. One-bit terms are booleans.
 
-use crate::semantics::float::quiet_nan;
+use crate::semantics::{Bits, float::quiet_nan};
 use matcher_gen::expr::Operator::{self, *};
 use matcher_gen::expr::{Call, Definition, Float, Graph, Id, Primitive, Program};
 use rustc_hash::FxHashMap;
@@ -206,7 +206,7 @@ fn to_integer(signed: bool, width: u32, source: u32, mode: &str, value: &str) ->
     let power = ((1 << (exponent - 1)) - 1 + u128::from(magnitude)).min((1 << exponent) - 1);
     let limit =
         format!("({} {})", to_fp(source), number(power << fraction, 1 + exponent + fraction));
-    let greatest = number(u128::MAX.checked_shr(128 - magnitude).unwrap_or(0), width);
+    let greatest = format!("(_ bv{} {width})", Bits::ones(magnitude).long());
     let (zero, function) = (number(0u8, width), if signed { "fp.to_sbv" } else { "fp.to_ubv" });
     let (too_low, least) = match signed {
         true => (format!("(fp.leq f (fp.neg {limit}))"), format!("(bvnot {greatest})")),

@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 /// z3 does not count all its work, so each unit of effort also buys at most this much time.
 const TIME_PER_EFFORT: Duration = Duration::from_secs(3);
 const BRIEF_EFFORT: u32 = 6;
+const GLANCES_IN_EFFORT: u32 = 100;
 const END_OF_REPLY: &str = "end-of-reply";
 
 /// Why no verdicts could be reached.
@@ -66,6 +67,8 @@ impl Answer {
 /// How hard to try.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Effort {
+    /// For a question that is worth asking only if it is easy.
+    Glance,
     /// Enough for most questions; a hard one is then split up.
     Brief,
     Full,
@@ -145,16 +148,34 @@ impl<'a> Solver<'a> {
         }
     }
 
+    /// Another version may have mended a wrong answer.
+    fn key(&self, script: &Script) -> String {
+        Cache::key(&format!("{} {}", self.version, script.text))
+    }
+
+    /// A solution that `search` finds in the solver's place, unless the cache says that there is none.
+    pub fn instead<T>(&self, script: &Script, search: impl FnOnce() -> Option<T>) -> Option<T> {
+        let key = self.key(script);
+        let found = (self.cache.get(&key) != Some(Answer::Unsat)).then(search)?;
+        if found.is_none() {
+            self.cache.insert(key, Answer::Unsat);
+        }
+        found
+    }
+
     fn ask(
         &mut self,
         script: &Script,
         effort: Effort,
         serves: impl Fn(Answer) -> bool,
     ) -> Result<Answer, Error> {
-        let effort =
-            if effort == Effort::Brief { self.effort.min(BRIEF_EFFORT) } else { self.effort };
-        // Another version may have mended a wrong answer, and more effort may settle an open question.
-        let key = Cache::key(&format!("{} {}", self.version, script.text));
+        let effort = match effort {
+            Effort::Glance => self.effort.div_ceil(GLANCES_IN_EFFORT),
+            Effort::Brief => self.effort.min(BRIEF_EFFORT),
+            Effort::Full => self.effort,
+        };
+        // More effort may settle an open question.
+        let key = self.key(script);
         let attempt = Cache::key(&format!("{key} {effort}"));
         if let Some(answer) = self
             .cache

@@ -1,7 +1,9 @@
 //! IEEE 754 arithmetic on bit patterns. Every NaN result is the positive quiet one with no payload.
 
-use matcher_gen::expr::Float as Operation;
+use super::Bits;
+use matcher_gen::expr::{Float as Operation, WORD_BITS};
 use matcher_runtime::expr::{mask, signed};
+use num_bigint::{BigInt, Sign};
 use rustc_apfloat::ieee::{Double, Half, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::{Float, FloatConvert, Round};
 
@@ -33,15 +35,78 @@ macro_rules! with_format {
     };
 }
 
-/// Computes a result of `width` bits from `values`: operands of `source` bits, then a rounding mode.
-pub fn apply(operation: Operation, width: u32, source: u32, values: &[u128]) -> u128 {
-    let round = match values[values.len() - 1] {
+fn rounding(mode: u128) -> Round {
+    match mode {
         1 => Round::TowardZero,
         2 => Round::TowardNegative,
         3 => Round::TowardPositive,
         4 => Round::NearestTiesToAway,
         _ => Round::NearestTiesToEven,
+    }
+}
+
+/// [`apply`] for integers of any width.
+pub fn apply_wide(operation: Operation, width: u32, source: u32, values: &[Bits]) -> Bits {
+    let words: Vec<_> = values.iter().map(Bits::word).collect();
+    if width.max(source) <= WORD_BITS {
+        return Bits::new(apply(operation, width, source, &words));
+    }
+    let is_signed = matches!(operation, Operation::FromSigned | Operation::ToSigned);
+    let round = rounding(words[1]);
+    if operation.gives_float() {
+        let value = if is_signed { values[0].signed(source) } else { values[0].long().into() };
+        let text = format!("{value:#x}p0");
+        return Bits::new(with_format!(width, F => {
+            F::from_str_r(&text, round).expect("it is a hexadecimal float").value.to_bits()
+        }));
+    }
+    let limit = BigInt::from(1) << (width - u32::from(is_signed));
+    let whole = with_format!(source, F => integer_of(F::from_bits(words[0]), round, &limit));
+    let least = if is_signed { -&limit } else { 0.into() };
+    Bits::wrapping(&whole.clamp(least, limit - 1), width)
+}
+
+fn integer_of<F: Float>(value: F, round: Round, infinity: &BigInt) -> BigInt {
+    let value = value.round_to_integral(round).value;
+    let size = if value.is_finite_non_zero() {
+        let (places, exponent) = (F::PRECISION as i32 - 1, value.ilogb());
+        BigInt::from(value.abs().scalbn(places - exponent).to_u128(128).value) << exponent >> places
+    } else {
+        infinity * u8::from(value.is_infinite())
     };
+    if value.is_negative() { -size } else { size }
+}
+
+/// `fmod`, `ldexp` or `powi` of a float and a second operand of `bits` bits. To the solver these
+/// are only names, but they have exact values.
+pub fn library(name: &str, width: u32, first: u128, (second, bits): (&Bits, u32)) -> Option<u128> {
+    fn call<F: Float>(name: &str, a: F, (second, bits): (&Bits, u32)) -> Option<F> {
+        let (number, far) = (second.signed(bits), BigInt::from(1 << 20));
+        match name {
+            "fmod" => Some(a.c_fmod(F::from_bits(second.word())).value),
+            "ldexp" => Some(a.scalbn(number.clamp(-&far, far).try_into().ok()?)),
+            "powi" => Some(power(a, &number)),
+            _ => None,
+        }
+    }
+    matches!(width, 16 | 32 | 64 | 80 | 128).then_some(())?;
+    with_format!(width, F => call(name, F::from_bits(first), (second, bits)).map(canonical))
+}
+
+/// By squaring, from the lowest bit of the exponent up, as the compilers' libraries do.
+fn power<F: Float>(mut square: F, exponent: &BigInt) -> F {
+    let (one, size) = (F::from_u128(1).value, exponent.magnitude());
+    let mut product = one;
+    for bit in 0..size.bits() {
+        product = if size.bit(bit) { (product * square).value } else { product };
+        square = (square * square).value;
+    }
+    if exponent.sign() == Sign::Minus { (one / product).value } else { product }
+}
+
+/// Computes a result of `width` bits from `values`: operands of `source` bits, then a rounding mode.
+pub fn apply(operation: Operation, width: u32, source: u32, values: &[u128]) -> u128 {
+    let round = rounding(values[values.len() - 1]);
     let (a, bits, unused) = (values[0], width as usize, &mut false);
     match operation {
         // The library cannot make a number that is only a sign.
@@ -145,4 +210,17 @@ fn arithmetic_agrees_with_the_host() {
 fn a_float_saturates_to_one_signed_bit() {
     let convert = |value: f32| apply(Operation::ToSigned, 1, 32, &[value.to_bits().into(), 1]);
     assert_eq!([-9.0, -1.0, -0.5, 1.0, 9.0].map(convert), [1, 1, 0, 0, 0]);
+}
+
+#[test]
+fn wide_conversions_agree_with_the_host() {
+    let mut random = fastrand::Rng::with_seed(4);
+    for _ in 0..2000 {
+        let (number, up) = (random.i128(..) >> random.u32(..128), random.i32(..100));
+        let wide = Bits::wrapping(&(BigInt::from(number) << up), 256);
+        let float = apply_wide(Operation::FromSigned, 64, 256, &[wide, Bits::ZERO]);
+        assert_eq!(float.word(), (number as f64 * 2f64.powi(up)).to_bits().into());
+        let back = apply_wide(Operation::ToSigned, 256, 64, &[float, Bits::new(1)]);
+        assert_eq!(back.signed(256), BigInt::from(number as f64 as i128) << up);
+    }
 }

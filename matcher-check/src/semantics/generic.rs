@@ -14,6 +14,7 @@ struct Entry {
     names: Vec<Name>,
     sem: Term,
     lanewise: bool,
+    is_of_library: bool,
 }
 
 #[derive(Default)]
@@ -42,6 +43,7 @@ static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
             names,
             sem: Term { span: term.span, kind: TermKind::Str(text.into()) },
             lanewise,
+            is_of_library: false,
         };
         let entry = match (&**form, &parts[parts.len() - 1].kind) {
             ("Fn", _) => {
@@ -60,7 +62,8 @@ static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
             (form, _) => Entry {
                 names: names(&parts[1]),
                 sem: parts[2].clone(),
-                lanewise: form == "Lanewise",
+                lanewise: form != "Whole",
+                is_of_library: form == "Library",
             },
         };
         catalogue.entries.extend(names(&parts[0]).into_iter().map(|name| (name, entry.clone())));
@@ -88,7 +91,14 @@ fn arithmetic(operands: &[Name], value: &str, may_pass_nans: bool) -> String {
 
 /// The names of a shared opcode's results and other operands, and its semantics as they are written.
 pub fn written_semantics(opcode: &str) -> Option<(&'static [Name], &'static Term)> {
-    CATALOGUE.entries.get(opcode).map(|entry| (&*entry.names, &entry.sem))
+    let entry = CATALOGUE.entries.get(opcode).filter(|entry| !entry.is_of_library);
+    entry.map(|entry| (&*entry.names, &entry.sem))
+}
+
+/// Whether an opcode means only what the C library computes, which no machine need match.
+pub fn is_of_library(opcode: Opcode) -> bool {
+    let entry = opcode.shared().and_then(|shared| CATALOGUE.entries.get(shared.name));
+    entry.is_some_and(|entry| entry.is_of_library)
 }
 
 /// Whether valid code can give an opcode operands of these shapes.
@@ -241,21 +251,10 @@ fn every_entry_compiles_at_every_valid_typing() {
             signatures.filter(|own| is_well_formed(opcode, own)).collect();
         assert!(!valid.is_empty(), "{name}");
         for signature in valid {
-            let mut slots = signature.results.iter().chain(&signature.inputs);
-            // Floats are converted to and from at most 128 bits, and updated at their own width.
-            let has_floats = shared
-                .demands
-                .iter()
-                .any(|demand| matches!(demand, matcher_runtime::ir::Demand::Floats(_)));
-            if !has_floats
-                || signature.memory_bits == 0
-                || !name.contains("ATOMIC") && slots.all(|slot| slot.bits <= 128)
-            {
-                let fault = behaviour(opcode, &signature).err();
-                assert!(
-                    fault.as_ref().is_none_or(|fault| fault.contains("a conversion takes")),
-                    "{name} {signature:?}: {fault:?}"
-                );
+            // Floats are updated at their own width.
+            let is_float = |demand: &_| matches!(demand, matcher_runtime::ir::Demand::Floats(_));
+            if !name.contains("ATOMIC") || !shared.demands.iter().any(is_float) {
+                assert_eq!(behaviour(opcode, &signature).err(), None, "{name} {signature:?}");
             }
         }
     }

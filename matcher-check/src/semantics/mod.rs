@@ -8,6 +8,7 @@ mod bits;
 mod datum;
 pub(crate) mod float;
 pub(crate) mod generic;
+pub(crate) mod library;
 mod poison;
 mod prepare;
 mod promises;
@@ -72,6 +73,7 @@ pub struct Semantics<'a> {
     known: FxHashMap<Subject, Result<Arc<Behaviour>, Unmodelled>>,
     scratch: prepare::Scratch,
     serves_pic: Option<bool>,
+    has_library: bool,
 }
 
 impl<'a> Semantics<'a> {
@@ -82,7 +84,13 @@ impl<'a> Semantics<'a> {
             known: FxHashMap::default(),
             scratch: prepare::Scratch::default(),
             serves_pic: None,
+            has_library: false,
         }
+    }
+
+    /// The same, where `G_FSIN` and its kin mean what the C library computes, as the legalizer takes them to.
+    pub fn with_library(model: &'a Model) -> Self {
+        Self { has_library: true, ..Self::new(model) }
     }
 
     /// The model that they are of.
@@ -98,6 +106,11 @@ impl<'a> Semantics<'a> {
     /// The behaviour of `subject`.
     pub fn behaviour(&mut self, subject: Subject) -> Result<Arc<Behaviour>, Unmodelled> {
         let model = self.model;
+        if let (Subject::Generic(opcode, ..), false) = (&subject, self.has_library)
+            && generic::is_of_library(*opcode)
+        {
+            return Err(Unmodelled(format!("`{}` has no semantics", model.opcode_name(*opcode))));
+        }
         self.known.entry(subject).or_insert_with_key(|subject| compile(model, subject)).clone()
     }
 }

@@ -43,27 +43,38 @@ pub struct Outcome {
     pub events: Vec<Event>,
     /// Whether its behaviour is undefined, or where it accesses or branches depends on undefined bits.
     pub undefined: bool,
+    /// Whether it made up the value of a function that is known only by its name.
+    pub invents: bool,
 }
 
 /// The value of a floating-point operation or opaque function on known arguments.
 pub fn pure_call(graph: &Graph, call: &Call, values: &[Bits]) -> Bits {
-    let width = graph.width(call.result);
+    exact_call(graph, call, values).unwrap_or_else(|| invented(graph, call, values))
+}
+
+fn exact_call(graph: &Graph, call: &Call, values: &[Bits]) -> Option<Bits> {
+    let (width, width_at) = (graph.width(call.result), |at: usize| graph.width(call.arguments[at]));
     match (&call.primitive, values) {
         (Primitive::Float(operation), _) => {
-            let words: Vec<_> = values.iter().map(Bits::word).collect();
-            Bits::new(float::apply(*operation, width, graph.width(call.arguments[0]), &words))
+            Some(float::apply_wide(*operation, width, width_at(0), values))
         }
         (Primitive::Opaque(name), [place]) if [GOT, GOT_ENTRY, JUMP_ENTRY].contains(&&**name) => {
-            (place ^ &Bits::new(GOT_BITS.into())).low(width)
+            Some((place ^ &Bits::new(GOT_BITS.into())).low(width))
         }
         // The evaluator's memory is one object, so no pointer is out of bounds.
-        (Primitive::Opaque(name), [_]) if &**name == "object" => Bits::ZERO,
-        (other, _) => {
-            let mut random =
-                fastrand::Rng::with_seed(rustc_hash::FxBuildHasher.hash_one((other, values)));
-            Bits::from_words(width, || random.u128(..))
+        (Primitive::Opaque(name), [_]) if &**name == "object" => Some(Bits::ZERO),
+        (Primitive::Opaque(name), [first, second]) if width_at(0) == width => {
+            float::library(name, width, first.word(), (second, width_at(1))).map(Bits::new)
         }
+        _ => None,
     }
+}
+
+/// Some value that depends only on the function and its arguments.
+fn invented(graph: &Graph, call: &Call, values: &[Bits]) -> Bits {
+    let seed = rustc_hash::FxBuildHasher.hash_one((&call.primitive, values));
+    let mut random = fastrand::Rng::with_seed(seed);
+    Bits::from_words(graph.width(call.result), || random.u128(..))
 }
 
 /// Evaluates `behaviour`. `input` gives its ports, and `read` so many bits of memory at an address.
@@ -74,16 +85,17 @@ pub fn run(
     input: impl FnMut(Port) -> Datum,
     read: impl FnMut(u64, u32) -> Datum,
 ) -> Outcome {
-    run_in(&mut Vec::new(), behaviour, input, read, None)
+    run_in(&mut Vec::new(), behaviour, input, read, (None, None))
 }
 
-/// [`run`], with space for the terms' values that can be used again, and any `junk` for its choices.
+/// [`run`], with space for the terms' values that can be used again, any `junk` for its choices, and any
+/// value for the functions of no arguments that are only `named`.
 pub(super) fn run_in(
     values: &mut Vec<Datum>,
     behaviour: &Behaviour,
     mut input: impl FnMut(Port) -> Datum,
     mut read: impl FnMut(u64, u32) -> Datum,
-    mut junk: Option<fastrand::Rng>,
+    (mut junk, named): (Option<fastrand::Rng>, Option<u64>),
 ) -> Outcome {
     let (program, graph) = (&behaviour.program, &behaviour.program.graph);
     values.resize(values.len().max(graph.size()), Datum::default());
@@ -94,6 +106,11 @@ pub(super) fn run_in(
             (_, Some(call)) if call.primitive == Primitive::Undefined && junk.is_some() => {
                 let word = || junk.as_mut().map_or(0, |junk| junk.u128(..));
                 Datum::of(Bits::from_words(width, word), width)
+            }
+            (_, Some(Call { primitive: Primitive::Opaque(_), arguments, .. }))
+                if arguments.is_empty() && named.is_some() =>
+            {
+                Datum::new(named.unwrap_or(0).into()).part(0, width)
             }
             (_, Some(call)) => perform(graph, call, values, &mut outcome, &mut read).part(0, width),
             (&Definition::Input(port), _) => {
@@ -143,9 +160,11 @@ fn perform(
         Primitive::Float(_) | Primitive::Opaque(_) => {
             let known =
                 arguments.map(|datum| datum.undefined.is_zero().then(|| datum.bits.clone()));
-            let result =
-                |known: Vec<_>| Datum::of(pure_call(graph, call, &known), graph.width(call.result));
-            return known.collect::<Option<_>>().map_or(value, result);
+            let Some(known) = known.collect::<Option<Vec<_>>>() else { return value };
+            let exact = exact_call(graph, call, &known);
+            outcome.invents |= exact.is_none();
+            let result = exact.unwrap_or_else(|| invented(graph, call, &known));
+            return Datum::of(result, graph.width(call.result));
         }
         Primitive::Undefined | Primitive::Poison | Primitive::Spoil => return value,
         _ if condition == Some(0) => return value,

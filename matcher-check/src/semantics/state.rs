@@ -19,8 +19,13 @@ pub struct State {
     /// If present, it gives undefined bits values, as a machine would: once for the result of an
     /// instruction, but anew for each use of an `IMPLICIT_DEF` or a copy of one.
     pub junk: Option<fastrand::Rng>,
+    /// Whether that junk is all zeros, since random bits are hardly ever equal to anything.
+    pub junk_is_zero: bool,
     /// Whether junk also decides what arithmetic leaves open, so that a NaN stays a NaN.
     pub junk_chooses: bool,
+    /// If present, the frame, the symbols and all that is known only by its name lie just above
+    /// this address, and not in their usual places.
+    pub crowded_at: Option<u64>,
     /// The bytes that have been written.
     pub memory: FxHashMap<u64, Datum>,
     registers: Vec<Datum>,
@@ -37,6 +42,7 @@ impl State {
     /// A value with junk for its undefined bits, if this state has any.
     pub fn settled(&mut self, value: Datum) -> Datum {
         match &mut self.junk {
+            Some(_) if self.junk_is_zero => value.filled(|| 0),
             Some(junk) => value.filled(|| junk.u128(..)),
             None => value,
         }
@@ -79,11 +85,16 @@ impl State {
         self.physical.get(&reg).cloned().unwrap_or(Datum::UNDEFINED)
     }
 
+    /// What a byte of memory holds before it is written.
+    pub fn initial(&self, address: u64) -> u8 {
+        fastrand::Rng::with_seed(self.seed ^ address).u8(..)
+    }
+
     /// Reads `bits` bits of memory.
     pub fn load(&self, address: u64, bits: u32) -> Datum {
         (0..bits / 8).fold(Datum::default(), |value, index| {
             let at = address.wrapping_add(index.into());
-            let initial = || Datum::new(fastrand::Rng::with_seed(self.seed ^ at).u8(..).into());
+            let initial = || Datum::new(self.initial(at).into());
             value.with_part(&self.memory.get(&at).cloned().unwrap_or_else(initial), 8 * index, 8)
         })
     }

@@ -2,7 +2,7 @@
 
 use super::prepare::{Scratch, explicit_inputs};
 use super::run::run_in;
-use super::symbols::{FIXED_FRAMES, FRAMES, address, constant_memory, facet, place};
+use super::symbols::{FIXED_FRAMES, FRAMES, address, constant_memory, facet, frame};
 use super::{Bits, Datum, Event, Facet, Outcome, Port, Semantics, Slot, State, Unmodelled};
 use matcher_gen::model::SubregDecl;
 use matcher_runtime::ir::{Function, Inst, MemSource, Operand, OperandValue, opcode};
@@ -38,14 +38,14 @@ impl Semantics<'_> {
         for operand in explicit_inputs(function, inst) {
             inputs.push(match function.value(operand) {
                 OperandValue::Symbol(symbol, 0) if is_generic => {
-                    Datum::new(address(function, symbol).into())
+                    Datum::new(address(function, symbol, state).into())
                 }
                 // A flag says how to reach the address, and one that cannot is not valid here.
                 OperandValue::Symbol(symbol, _) if is_generic && opcode.shared().is_some() => {
                     if self.read(function, operand, state)?.known().is_none() {
                         return Ok(Outcome { undefined: true, ..Outcome::default() });
                     }
-                    Datum::new(address(function, symbol).into())
+                    Datum::new(address(function, symbol, state).into())
                 }
                 OperandValue::Reg(_) if settles => {
                     let value = self.read(function, operand, state)?;
@@ -90,7 +90,8 @@ impl Semantics<'_> {
         let read = |at, bits| {
             constant_memory(function, memory.source, at).unwrap_or_else(|| state.load(at, bits))
         };
-        let mut outcome = run_in(&mut values, &prepared.behaviour, port, read, junk);
+        let mut outcome =
+            run_in(&mut values, &prepared.behaviour, port, read, (junk, state.crowded_at));
         if opcode == opcode::COPY
             && let [result] = &mut outcome.results[..]
         {
@@ -138,10 +139,10 @@ impl Semantics<'_> {
             OperandValue::Constant(constant) => constant.bits,
             OperandValue::Predicate(predicate) => predicate.0.into(),
             OperandValue::Block(block) => block.0.into(),
-            OperandValue::Frame(number) => place(FRAMES, number).into(),
-            OperandValue::FixedFrame(number) => place(FIXED_FRAMES, number).into(),
+            OperandValue::Frame(number) => frame(FRAMES, number, state).into(),
+            OperandValue::FixedFrame(number) => frame(FIXED_FRAMES, number, state).into(),
             OperandValue::Symbol(symbol, flag) => {
-                return self.symbol_value(function, (symbol, flag), state);
+                return Ok(self.symbol_value(function, (symbol, flag), state)?.0);
             }
             _ => 0,
         };

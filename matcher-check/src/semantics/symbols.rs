@@ -1,10 +1,11 @@
 //! Where the evaluator puts symbols, and what each kind of instruction can learn of one.
 
-use super::run::GOT_BITS;
-use super::{Behaviour, Datum, Facet, Port, Semantics, State, Subject, Unmodelled, run};
+use super::run::{GOT_BITS, run_in};
+use super::{Behaviour, Datum, Facet, Port, Semantics, State, Subject, Unmodelled};
 use matcher_gen::model::{Step, Value};
 use matcher_runtime::Features;
-use matcher_runtime::ir::{Function, MemSource, Symbol, SymbolKind};
+use matcher_runtime::expr::signed;
+use matcher_runtime::ir::{Function, MemSource, OperandValue, Symbol, SymbolKind};
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
@@ -21,8 +22,31 @@ pub fn place(base: u64, number: u32) -> u64 {
     base + (u64::from(number) << 16)
 }
 
-pub fn address(function: &Function, symbol: Symbol) -> u64 {
-    let base = match symbol.kind {
+/// How far symbols lie from [`State::crowded_at`] at most, and the distance between slots there.
+const CROWD: u64 = 0x2000;
+const CROWDED_SLOT: u64 = 0x40;
+
+pub fn frame(base: u64, number: u32, state: &State) -> u64 {
+    let crowded = |at: u64| at.wrapping_add(CROWDED_SLOT * u64::from(number));
+    state.crowded_at.map_or(place(base, number), crowded)
+}
+
+pub fn address(function: &Function, symbol: Symbol, state: &State) -> u64 {
+    let usual = usual_address(function, symbol);
+    let has_contents = match symbol.kind {
+        SymbolKind::ConstantPool(number) => function.pool_entries().any(|entry| entry.0 == number),
+        kind => matches!(kind, SymbolKind::JumpTable(_)),
+    };
+    let Some(at) = state.crowded_at.filter(|_| !has_contents) else {
+        return usual.wrapping_add_signed(symbol.offset);
+    };
+    let align = 1 << symbol.facts.align_log2.clamp(4, 28);
+    let near = at + ((usual ^ state.seed) % CROWD >> (state.seed >> 32 & 7));
+    near.next_multiple_of(align).wrapping_add_signed(symbol.offset)
+}
+
+fn usual_address(function: &Function, symbol: Symbol) -> u64 {
+    match symbol.kind {
         SymbolKind::Global(text) | SymbolKind::External(text) | SymbolKind::Label(text) => {
             // Low bits that are not all clear put a split into high and low parts to the test.
             let hash = rustc_hash::FxBuildHasher.hash_one(function.text(text)) >> 36;
@@ -32,8 +56,7 @@ pub fn address(function: &Function, symbol: Symbol) -> u64 {
         SymbolKind::JumpTable(number) => place(JUMP_TABLES, number),
         SymbolKind::ConstantPool(number) => place(POOL, number) + 0x8880,
         _ => SYMBOLS,
-    };
-    base.wrapping_add_signed(symbol.offset)
+    }
 }
 
 /// What a load that a rule made for itself reads.
@@ -69,7 +92,7 @@ pub fn facet(function: &Function, symbol: Symbol, facet: Facet, state: &State) -
         Facet::InGot => !facts.thread_local && symbol.offset == 0,
         Facet::OfThread => facts.thread_local,
     };
-    if is_reached { Datum::new(address(function, symbol).into()) } else { Datum::UNDEFINED }
+    if is_reached { Datum::new(address(function, symbol, state).into()) } else { Datum::UNDEFINED }
 }
 
 impl Semantics<'_> {
@@ -92,13 +115,35 @@ impl Semantics<'_> {
         *self.serves_pic.insert(serves)
     }
 
-    /// The value of a symbol with a target flag, which is 0 for none, in a target instruction.
+    /// Whether a linker would take the addresses that `state` gives a selected function's symbols.
+    pub fn links(&mut self, function: &Function, state: &State) -> bool {
+        let model = self.model;
+        function.all_insts().all(|inst| {
+            let params = model.inst(function.opcode(inst)).map_or(&[][..], |own| &own.inputs[..]);
+            function.inputs(inst).iter().enumerate().all(|(at, &operand)| {
+                let OperandValue::Symbol(symbol, flag) = function.value(operand) else {
+                    return true;
+                };
+                let Ok((value, true)) = self.symbol_value(function, (symbol, flag), state) else {
+                    return false;
+                };
+                let kind = params.get(at).and_then(|param| param.kind.imm);
+                let (Some(kind), Some(bits)) = (kind, value.known()) else { return true };
+                let (least, greatest) = model.immediates[kind].range;
+                let readings = [bits as i128, signed(bits, value.width.min(64))];
+                readings.iter().any(|own| (least.into()..=greatest.into()).contains(own))
+            })
+        })
+    }
+
+    /// The value of a symbol with a target flag, which is 0 for none, in a target instruction, and
+    /// whether what the flag assumes is true.
     pub(super) fn symbol_value(
         &mut self,
         function: &Function,
         (symbol, flag): (Symbol, u16),
         state: &State,
-    ) -> Result<Datum, Unmodelled> {
+    ) -> Result<(Datum, bool), Unmodelled> {
         let model = self.model;
         let input = |port| match port {
             Port::Symbol(_, own) => facet(function, symbol, own, state),
@@ -108,9 +153,12 @@ impl Semantics<'_> {
             _ => facet(function, symbol, Facet::Address, state),
         };
         if flag == 0 {
-            return Ok(input(Port::Operand(0)));
+            return Ok((input(Port::Operand(0)), true));
         }
         let behaviour = self.behaviour(Subject::SymbolFlag(flag))?;
-        Ok(run(&behaviour, input, |_, _| Datum::UNDEFINED).results.remove(0))
+        let read = |_, _| Datum::UNDEFINED;
+        let mut outcome =
+            run_in(&mut Vec::new(), &behaviour, input, read, (None, state.crowded_at));
+        Ok((outcome.results.remove(0), !outcome.undefined))
     }
 }

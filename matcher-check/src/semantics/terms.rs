@@ -199,10 +199,11 @@ impl Terms {
         {
             arguments = inner.arguments.clone();
         }
-        let constants: Option<Vec<_>> = arguments.iter().map(|&id| self.as_constant(id)).collect();
+        let constants: Option<Vec<_>> =
+            arguments.iter().map(|&id| self.as_constant(id).map(Bits::new)).collect();
         if let (Primitive::Float(operation), Some(values)) = (&primitive, constants) {
-            let value = float::apply(*operation, width, self.width(arguments[0]), &values);
-            return self.constant(value, width);
+            let value = float::apply_wide(*operation, width, self.width(arguments[0]), &values);
+            return self.literal(&value, width);
         }
         let key = (primitive.clone(), arguments.clone(), width);
         if let Some(&known) = self.pure.get(&key) {

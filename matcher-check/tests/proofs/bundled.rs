@@ -94,3 +94,84 @@ fn the_fuzzer_finds_mistakes_that_better_rules_hide() {
     assert_eq!(mutants.len(), 2);
     assert_tools_agree(&model, &mutants);
 }
+
+#[test]
+fn the_fuzzer_finds_mistakes_that_few_values_show() {
+    let model = target("riscv64");
+    let wanted = [
+        ("frame_offset ", "nsw on ADDI"),
+        ("global_static ", "nsw on LUI"),
+        ("equal_immediate ", "nsw on ADDI"),
+        ("extract_field ", "`-1..=63` for `uimm6`"),
+        ("float_short_constant ", "`11` for `12`"),
+    ];
+    let mutants = mutate::mutants(&model);
+    let named = |(rule, change)| {
+        let is_it =
+            |own: &&Mutant| own.description.starts_with(rule) && own.description.contains(change);
+        mutants.iter().find(is_it).expect(rule).clone()
+    };
+    assert_tools_agree(&model, &wanted.map(named));
+}
+
+#[test]
+#[ignore]
+fn temporary_mutants() {
+    let wanted = std::fs::read_to_string(std::env::var("LIST").unwrap()).unwrap();
+    let strip = |text: &str| {
+        let mut out = String::new();
+        let mut rest = text;
+        while let Some(at) = rest.find(" (") {
+            out += &rest[..at];
+            rest = &rest[at + rest[at..].find("):").map_or(2, |end| end + 2)..];
+        }
+        (out + rest).split(" at ").next().unwrap().to_owned()
+    };
+    for name in ["x86_64", "riscv64", "aarch64"] {
+        let own: Vec<_> = wanted
+            .lines()
+            .filter_map(|line| line.strip_prefix(name))
+            .map(|line| strip(line.trim()))
+            .collect();
+        if own.is_empty() {
+            continue;
+        }
+        let model = matcher_gen::load_dir(std::path::Path::new(&format!(
+            "{}/{name}",
+            std::env::var("TABLES").unwrap()
+        )))
+        .unwrap();
+        let mut mutants = mutate::mutants(&model);
+        mutants.retain(|mutant| own.contains(&strip(&mutant.description)));
+        for line in &own {
+            if !mutants.iter().any(|m| strip(&m.description) == *line) {
+                println!("GONE {name} {line}");
+            }
+        }
+        let options = Options { cache: Some("/tmp/pf-cache".into()), ..Options::default() };
+        for (mutant, fate) in
+            mutants.iter().zip(mutate::check_all(&model, &mutants, &options).unwrap())
+        {
+            let word = match &fate {
+                Fate::Checked { verdict: Verdict::Proved, failure: None, .. } => "RIGHT".into(),
+                Fate::Checked { verdict: Verdict::Proved, failure: Some(text), .. } => {
+                    format!("ONLYFUZZ[{text}]")
+                }
+                Fate::Checked { failure: Some(_), .. } => "CAUGHT".into(),
+                Fate::Checked { fuzz_lists: true, .. } => "LISTED".into(),
+                Fate::Checked { verdict, .. } => format!(
+                    "MISSED[{}]",
+                    verdict
+                        .diagnostic()
+                        .unwrap()
+                        .render(&model.sources, false)
+                        .lines()
+                        .filter(|l| l.contains("help"))
+                        .collect::<String>()
+                ),
+                _ => "REFUSED".into(),
+            };
+            println!("{word}\t{name} {}", mutant.description);
+        }
+    }
+}

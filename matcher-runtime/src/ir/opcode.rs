@@ -274,7 +274,9 @@ shared_opcodes! {
     [T0] [T1, Imm] No Narrower () {Number(1, InWhole)}: G_EXTRACT;
     [T0] [T0, T1, Imm] No Wider () {Number(2, InWhole)}: G_INSERT;
     [T0] [T1] Defs Narrower () {AddsUp}: G_UNMERGE_VALUES;
-    [T0] [T1] Inputs Unrelated () {AddsUp}: G_MERGE_VALUES G_BUILD_VECTOR G_CONCAT_VECTORS;
+    [T0] [T1] Inputs Unrelated () {AddsUp}: G_MERGE_VALUES;
+    [T0] [T1] Inputs Unrelated () {Single(1), AddsUp}: G_BUILD_VECTOR;
+    [T0] [T1] Inputs Unrelated () {AddsUp}: G_CONCAT_VECTORS;
     [T0] [T1] Inputs Unrelated () {Single(1), CutsToLanes}: G_BUILD_VECTOR_TRUNC;
     [T0] [T1] No Unrelated () {Vector(0), Single(1), HoldsLane(1, 0)}: G_SPLAT_VECTOR;
     [T0] [T0, T1, Imm] No Unrelated () {}: G_INSERT_SUBVECTOR;

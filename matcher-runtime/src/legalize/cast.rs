@@ -18,12 +18,15 @@ pub(super) struct Scratch {
     free: Vec<(u32, u32)>,
     /// The lanes of the last few vector registers that were taken apart, each in one block.
     pub lanes: Recent<(Reg, Type, Block), Run>,
+    /// The vector that is being stored in one for the sake of its lanes.
+    pub splitting: Option<Reg>,
 }
 
 impl Scratch {
     pub fn clear(&mut self) {
         self.free.clear();
         self.lanes.clear();
+        self.splitting = None;
     }
 }
 

@@ -47,9 +47,7 @@ impl Legalizer<'_> {
     /// The valid forms of an opcode whose types are among pointers, the floats that the target can
     /// name, integers of these widths, and the vectors that the opcode's lowering rules name.
     pub fn forms(&self, opcode: Opcode, widths: &[u32]) -> Vec<Form> {
-        let (layout, Some(shared)) = (Layout::of(opcode), opcode.shared()) else {
-            return Vec::new();
-        };
+        let Some(layout) = opcode.shared().map(|_| Layout::of(opcode)) else { return Vec::new() };
         let x87 = self.planner.machine.home(Type::F80).map(|_| Type::F80);
         let others = [Type::P0, Type::F16, Type::F32, Type::F64, Type::F128].into_iter().chain(x87);
         let mut types: Vec<_> =
@@ -69,39 +67,40 @@ impl Legalizer<'_> {
                 .flat_map(|form| types.iter().map(move |&ty| form.with_type(index, ty)))
                 .collect();
         }
-        let detail = shared.shape.inputs.get(usize::from(layout.detail.wrapping_sub(layout.defs)));
-        let vary = |form: Form| -> Vec<Form> {
-            let bits = self.target.bits(form.types[0]);
-            let numbers =
-                match (detail, shared.bounds(usize::from(layout.detail.wrapping_sub(layout.defs))))
-                {
-                    _ if layout.accesses => return accesses(form, bits, shared.effects),
-                    (Some(Role::IntPredicate), _) => {
-                        (Predicate::EQ.0.into()..=Predicate::SLE.0.into()).collect()
-                    }
-                    (Some(Role::FloatPredicate), _) => (0..16).collect(),
-                    (_, Some(Bounds::Between(least, greatest))) if greatest - least < 8 => {
-                        (least..=greatest).collect()
-                    }
-                    (_, Some(Bounds::Between(_, greatest))) => vec![1, greatest / 3, greatest - 1],
-                    (_, Some(Bounds::InLane)) => [1, 8, 32, bits - 1]
-                        .into_iter()
-                        .filter(|own| (1..bits).contains(own))
-                        .collect(),
-                    (_, Some(Bounds::InWhole)) => {
-                        vec![0, bits.abs_diff(self.target.bits(form.types[1]))]
-                    }
-                    (Some(Role::Imm), _) => vec![0, 1.min(bits.saturating_sub(1))],
-                    _ => vec![0],
-                };
-            numbers.into_iter().map(|number| form.with_number(number)).collect()
-        };
-        let mut forms: Vec<_> = forms
-            .into_iter()
-            .flat_map(vary)
-            .filter(|form| form.is_valid(self.target) && has_meaning(form))
-            .collect();
+        let mut forms: Vec<_> = forms.into_iter().flat_map(|form| self.variants(form)).collect();
         forms.sort_unstable();
+        forms.dedup();
+        forms
+    }
+
+    /// The valid forms with the types of this one: each predicate and access, and some immediates.
+    #[doc(hidden)]
+    pub fn variants(&self, form: Form) -> Vec<Form> {
+        let Some(shared) = form.opcode.shared() else { return Vec::new() };
+        let (layout, bits) = (Layout::of(form.opcode), self.target.bits(form.types[0]));
+        let detail = usize::from(layout.detail.wrapping_sub(layout.defs));
+        let numbers = match (shared.shape.inputs.get(detail), shared.bounds(detail)) {
+            _ if layout.accesses => Vec::new(),
+            (Some(Role::IntPredicate), _) => {
+                (Predicate::EQ.0.into()..=Predicate::SLE.0.into()).collect()
+            }
+            (Some(Role::FloatPredicate), _) => (0..16).collect(),
+            (_, Some(Bounds::Between(least, greatest))) if greatest - least < 8 => {
+                (least..=greatest).collect()
+            }
+            (_, Some(Bounds::Between(_, greatest))) => vec![1, greatest / 3, greatest - 1],
+            (_, Some(Bounds::InLane)) => {
+                [1, 8, 32, bits - 1].into_iter().filter(|own| (1..bits).contains(own)).collect()
+            }
+            (_, Some(Bounds::InWhole)) => vec![0, bits.abs_diff(self.target.bits(form.types[1]))],
+            (Some(Role::Imm), _) => vec![0, 1.min(bits.saturating_sub(1))],
+            _ => vec![0],
+        };
+        let mut forms: Vec<_> = match layout.accesses {
+            true => accesses(form, bits, shared.effects),
+            false => numbers.into_iter().map(|number| form.with_number(number)).collect(),
+        };
+        forms.retain(|form| form.is_valid(self.target) && has_meaning(form));
         forms.dedup();
         forms
     }

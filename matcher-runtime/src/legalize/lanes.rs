@@ -63,7 +63,13 @@ impl Lowering<'_> {
     fn lanes_through_stack(&mut self, reg: Reg) -> Result<Vec<Reg>> {
         let ty = self.type_of(reg);
         let step = self.target.lane_bits(ty) / 8;
+        // A register that the target cannot store would be stored by its lanes.
+        let outer = self.work.scratch.splitting.replace(reg);
+        if outer == Some(reg) {
+            return Err(Cause::NoRegister(ty).into());
+        }
         self.in_scratch(reg, |own, start, align| {
+            own.work.scratch.splitting = outer;
             let lane = |index: u32| {
                 let address = own.offset(start, (index * step).into())?;
                 own.load(ty.element(), address, align.min(1 << step.trailing_zeros()))

@@ -120,6 +120,21 @@ impl Legalizer<'_> {
         self.candidate(member, form).is_some()
     }
 
+    /// Whether it may be the one that lowers an instruction of that form.
+    #[doc(hidden)]
+    pub fn reaches(&mut self, member: u32, form: Form) -> bool {
+        self.suits(member, form) && {
+            let start = self.planner.plan_without_refits(self.target, form).rules.start;
+            self.planner.candidates.drain(start as usize..).any(|own| own.member == member)
+        }
+    }
+
+    /// Tells the rules that a word has so many bits. Only [`Self::apply_once`] can be used then.
+    #[doc(hidden)]
+    pub fn suppose_word(&mut self, bits: u32) {
+        self.planner.machine.word_bits = bits;
+    }
+
     fn candidate(&mut self, member: u32, form: Form) -> Option<Candidate> {
         let row = self.target.table().lowerings.get(member as usize)?;
         let is_own = row.opcode == form.opcode && form.is_valid(self.target);

@@ -56,6 +56,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
 
 #[cfg(target_os = "linux")]
 mod process;
+#[cfg(target_os = "linux")]
+pub use process::load_library;
 
 #[cfg(not(target_os = "linux"))]
 mod process {

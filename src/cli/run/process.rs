@@ -28,7 +28,7 @@ fn c_string(text: &OsStr) -> Result<CString, Failure> {
     CString::new(text.as_bytes()).map_err(|_| Failure::usage("an argument holds a NUL"))
 }
 
-fn load(library: &OsStr) -> Result<(), Failure> {
+pub fn load_library(library: &OsStr) -> Result<(), Failure> {
     // SAFETY: the name ends with a NUL, and so does the reason, which is there after a failure.
     unsafe {
         if libc::dlopen(c_string(library)?.as_ptr(), libc::RTLD_NOW | libc::RTLD_GLOBAL).is_null() {
@@ -88,8 +88,8 @@ pub fn become_program(native: &Native, args: &Args) -> Result<(), Failure> {
         Failure::input(format!("{}: the module defines no `main`", native.input.name))
     })?;
     // Some C libraries have no separate libm, so a failure is no error.
-    _ = load("libm.so.6".as_ref());
-    args.library.iter().try_for_each(|library| load(library))?;
+    _ = load_library("libm.so.6".as_ref());
+    args.library.iter().try_for_each(|library| load_library(library))?;
     let (mut stats, start) = (built.stats, Instant::now());
     let jit = link(native, built).map_err(|error| native.refusal(error))?;
     stats.link = start.elapsed();

@@ -6,10 +6,16 @@
 use crate::semantics::terms::Terms;
 use matcher_gen::expr::{Definition, Id, Operator, Primitive};
 
+/// The opaque function that gives the byte that an address holds at the start.
+pub const INITIAL: &str = "memory";
+
 /// What a run has done to the probe.
 pub struct Memory {
     probe: Id,
-    width: u32,
+    /// That of an address.
+    pub width: u32,
+    /// Each value that was loaded, and its address.
+    sources: Vec<(Id, Id)>,
     pub byte: Id,
     pub is_poison: Id,
     pub is_read: Id,
@@ -17,21 +23,25 @@ pub struct Memory {
     pub is_read_late: Id,
 }
 
-/// An address plus a number, in a form in which equal sums are one term.
-pub fn offset(terms: &mut Terms, address: Id, by: u128) -> Id {
-    let (base, old) = match *terms.definition(address) {
-        Definition::Apply(Operator::Add, [base, old, _]) => {
-            terms.as_constant(old).map_or((address, 0), |old| (base, old))
+/// An address as a term and a number that is added to it.
+fn split(terms: &Terms, address: Id) -> (Id, u128) {
+    match *terms.definition(address) {
+        Definition::Apply(Operator::Add, [base, by, _]) => {
+            terms.as_constant(by).map_or((address, 0), |by| (base, by))
         }
         _ => (address, 0),
-    };
-    let width = terms.width(address);
+    }
+}
+
+/// An address plus a number, in a form in which equal sums are one term.
+pub fn offset(terms: &mut Terms, address: Id, by: u128) -> Id {
+    let ((base, old), width) = (split(terms, address), terms.width(address));
     let by = terms.number(old.wrapping_add(by) as i128, width);
     terms.binary(Operator::Add, base, by)
 }
 
 fn initial(terms: &mut Terms, address: Id) -> Id {
-    terms.pure(Primitive::Opaque("memory".into()), vec![address], 8)
+    terms.pure(Primitive::Opaque(INITIAL.into()), vec![address], 8)
 }
 
 impl Memory {
@@ -40,6 +50,7 @@ impl Memory {
         Self {
             probe,
             width: terms.width(probe),
+            sources: Vec::new(),
             byte,
             is_poison: no,
             is_read: no,
@@ -51,15 +62,19 @@ impl Memory {
     /// How far the probe is into a block, and whether it is within.
     fn place(&self, terms: &mut Terms, start: Id, bytes: Id) -> (Id, Id) {
         let [start, bytes] = [start, bytes].map(|id| terms.zext(id, self.width));
-        let distance = terms.binary(Operator::Sub, self.probe, start);
+        let (base, by) = split(terms, start);
+        let from_base = terms.binary(Operator::Sub, self.probe, base);
+        let distance = offset(terms, from_base, by.wrapping_neg());
         (distance, terms.binary(Operator::Ult, distance, bytes))
     }
 
-    fn read(&mut self, terms: &mut Terms, start: Id, bytes: Id) {
+    /// Gives whether the probe is among the bytes.
+    fn read(&mut self, terms: &mut Terms, start: Id, bytes: Id) -> Id {
         let (_, within) = self.place(terms, start, bytes);
         let is_late = terms.and(within, self.is_written);
         self.is_read_late = terms.or(self.is_read_late, is_late);
         self.is_read = terms.or(self.is_read, within);
+        within
     }
 
     fn write(&mut self, terms: &mut Terms, within: Id, byte: Id, poison: Id) {
@@ -77,25 +92,45 @@ impl Memory {
             initial(terms, address)
         });
         let bytes = bytes.collect();
-        terms.join(bytes)
+        let value = terms.join(bytes);
+        self.sources.push((value, address));
+        value
     }
 
     pub fn store(&mut self, terms: &mut Terms, address: Id, value: Id, poison: Id) {
-        let address = terms.zext(address, self.width);
-        for at in 0..terms.width(value) / 8 {
-            let (place, byte) =
-                (offset(terms, address, at.into()), terms.extract(value, 8 * at, 8));
-            let within = terms.equal(self.probe, place);
-            self.write(terms, within, byte, poison);
+        let size = terms.width(value) / 8;
+        let bytes = terms.constant(size.into(), 32);
+        if let Some(&(_, from)) = self.sources.iter().find(|source| source.0 == value) {
+            self.transfer(terms, (address, from), bytes, poison);
+            return;
         }
+        let (distance, within) = self.place(terms, address, bytes);
+        let place = terms.extract(distance, 0, size.next_power_of_two().ilog2().max(1));
+        let mut byte = terms.extract(value, 0, 8);
+        for at in 1..size {
+            let (is_here, here) =
+                (terms.is_among(place, [at.into()]), terms.extract(value, 8 * at, 8));
+            byte = terms.select(is_here, here, byte);
+        }
+        self.write(terms, within, byte, poison);
     }
 
-    pub fn copy(&mut self, terms: &mut Terms, to: Id, from: Id, bytes: Id) {
-        self.read(terms, from, bytes);
+    /// Writes bytes as they were at the start, and gives whether the probe is among them.
+    fn transfer(&mut self, terms: &mut Terms, (to, from): (Id, Id), bytes: Id, poison: Id) -> Id {
         let (distance, within) = self.place(terms, to, bytes);
-        let source = terms.binary(Operator::Add, from, distance);
-        let (byte, no) = (initial(terms, source), terms.boolean(false));
-        self.write(terms, within, byte, no);
+        let ((base, first), (rest, second)) = (split(terms, from), split(terms, distance));
+        let sum = terms.binary(Operator::Add, base, rest);
+        let source = offset(terms, sum, first.wrapping_add(second));
+        let byte = initial(terms, source);
+        self.write(terms, within, byte, poison);
+        within
+    }
+
+    /// Gives whether the two blocks overlap at the probe.
+    pub fn copy(&mut self, terms: &mut Terms, to: Id, from: Id, bytes: Id) -> Id {
+        let (is_read, no) = (self.read(terms, from, bytes), terms.boolean(false));
+        let is_written = self.transfer(terms, (to, from), bytes, no);
+        terms.and(is_read, is_written)
     }
 
     pub fn fill(&mut self, terms: &mut Terms, to: Id, (value, poison): (Id, Id), bytes: Id) {

@@ -1,14 +1,18 @@
 //! States that one function refines another, as a term that is true where it does not.
 
-use super::memory::Memory;
-use super::run::{Access, Run, Trace};
+use super::memory::{INITIAL, Memory};
+use super::run::{Run, aligned, slot_of};
+use super::trace::{Access, Held, Trace};
 use crate::prove::effects::Comparison;
 use crate::prove::refine::Query;
 use crate::prove::report::Report;
 use crate::semantics::terms::Terms;
 use crate::semantics::{Semantics, Unmodelled};
-use matcher_gen::expr::{Id, Primitive};
-use matcher_runtime::ir::{Block, Function, Ordering, Type};
+use matcher_gen::expr::{Id, Operator, Primitive};
+use matcher_gen::model::Model;
+use matcher_runtime::ir::opcode::*;
+use matcher_runtime::ir::{Block, Function, Ordering, Reg, Type};
+use std::collections::BTreeMap;
 
 /// The most choices of one bit whose every combination is tried.
 const MAX_WAYS: usize = 3;
@@ -18,6 +22,10 @@ struct Failures<'a> {
     terms: &'a mut Terms,
     faults: Vec<(String, Id)>,
     comparisons: Vec<Comparison>,
+    /// The lane of vectors that is being compared.
+    lane: Option<u32>,
+    /// For each lane, and for all the rest: when it is wrong, and the values that the output has there.
+    parts: BTreeMap<Option<u32>, (Vec<Id>, Vec<Id>)>,
 }
 
 pub fn query(
@@ -27,8 +35,9 @@ pub fn query(
 ) -> Result<Query, Unmodelled> {
     let (mut terms, model) = (Terms::default(), semantics.model());
     let probe = terms.undefined(model.bits(Type::P0));
-    let source = Run::new(&mut terms, semantics, before, probe).finish()?;
-    let output = Run::new(&mut terms, semantics, after, probe).finish()?;
+    let (arguments, invalid) = arguments(&mut terms, model, before);
+    let source = Run::new(&mut terms, semantics, before, (&arguments, probe)).finish()?;
+    let output = Run::new(&mut terms, semantics, after, (&arguments, probe)).finish()?;
     let updated = |trace: &Trace| {
         let updates = trace.accesses.iter().filter(|own| own.primitive == Primitive::Update);
         updates.map(|own| terms.width(own.value)).max()
@@ -36,46 +45,81 @@ pub fn query(
     if updated(&source).is_some() && updated(&output) > updated(&source) {
         return Err(Unmodelled("it updates the bytes round its own".into()));
     }
-    let mut failures = Failures { terms: &mut terms, faults: Vec::new(), comparisons: Vec::new() };
+    let (faults, comparisons, lane, parts) = Default::default();
+    let mut failures = Failures { terms: &mut terms, faults, comparisons, lane, parts };
     failures.compare_results(&source, &output);
     failures.compare_memory(&source, &output, probe);
-    failures.compare_atomics(&source.accesses, &output.accesses);
-    failures.compare_others(&source, &output)?;
-    let Failures { faults, comparisons, .. } = failures;
+    failures.compare_atomics(&source.accesses, &output);
+    failures.compare_others(&source, &output);
+    let Failures { faults, comparisons, parts, .. } = failures;
 
-    let differs = comparisons.iter().map(|own| own.fails).chain(faults.iter().map(|own| own.1));
-    let (differs, excused) =
-        (terms.any(differs), terms.any([&source.undefined[..], &source.invalid].concat()));
-    let wrong = terms.but_not(differs, excused);
-    let used = terms.program.needed([wrong]);
-    let choices: Vec<_> = source.choices.iter().copied().filter(|id| used.contains(id)).collect();
-    let stored = output.accesses.iter().filter(|own| own.primitive == Primitive::Store);
-    let found = output.results.iter().map(|held| held.value).chain(stored.map(|own| own.value));
-    let violation = despite(&mut terms, wrong, &choices, found.collect());
-
-    let arguments = before.insts(Block(0)).take(1).flat_map(|inst| before.defs(inst));
-    let arguments = (0..).zip(arguments.filter_map(|&def| before.reg_of(def))).map(|(at, reg)| {
-        let (bits, lanes) = (model.bits(reg.ty()), reg.ty().lanes());
-        (format!("%{at}"), terms.input(2 * at, bits), terms.input(2 * at + 1, lanes))
+    let excused = terms.any([&source.undefined[..], &invalid].concat());
+    let (mut wrong, mut violations) = (terms.boolean(false), Vec::new());
+    for (fails, found) in parts.into_values() {
+        let differs = terms.any(fails);
+        let fails = terms.but_not(differs, excused);
+        wrong = terms.or(wrong, fails);
+        violations.push(despite(&mut terms, fails, &source.choices, found));
+    }
+    let spoilt = source.results.first().map(|held| terms.is_among(held.poison, [u128::MAX]));
+    let idle = terms.any([excused].into_iter().chain(spoilt));
+    let facts = terms.not(idle);
+    let shown =
+        (0..).zip(&arguments).map(|(at, (_, held))| (format!("%{at}"), held.value, held.poison));
+    let report = Report::of_arguments(&terms, shown.collect(), faults, comparisons);
+    let named = terms.program.needed([wrong]).into_iter().find_map(|id| {
+        match &terms.program.call_of(id)?.primitive {
+            Primitive::Opaque(name) if &**name != INITIAL => {
+                Some(format!("`{name}` is known only by its name"))
+            }
+            _ => None,
+        }
     });
-    let arguments: Vec<_> = arguments.collect();
-    let report = Report::of_arguments(&terms, arguments, faults, comparisons);
-    let named = source.named.first().or(output.named.first());
-    let unmodelled =
-        named.map(|&own| format!("`{}` is known only by its name", model.opcode_name(own)));
-    let always = terms.boolean(true);
-    Ok(Query {
-        wrong,
-        choices,
-        report,
-        unmodelled,
-        ..Query::claim(terms, always, violation, Vec::new())
-    })
+    let claim = Query::claim(terms, facts, wrong, Vec::new());
+    Ok(Query { choices: source.choices, violations, report, unmodelled: named, ..claim })
+}
+
+/// The arguments of a function of one instruction, and when one of them is no valid value.
+///
+/// Each lane is an unknown of its own, so that the questions about all lanes have the same text.
+fn arguments(terms: &mut Terms, model: &Model, function: &Function) -> (Vec<(Reg, Held)>, Vec<Id>) {
+    let align_log2 = |reg: Reg| {
+        let inst = function.all_insts().find(|&inst| !function.memory(inst).is_empty())?;
+        let addresses = match function.opcode(inst) {
+            G_STORE => 1..2,
+            G_MEMCPY | G_MEMCPY_INLINE | G_MEMMOVE => 0..2,
+            _ => 0..1,
+        };
+        let is_address =
+            function.inputs(inst)[addresses].iter().any(|own| own.as_reg() == Some(reg));
+        is_address.then(|| function.memory(inst)[0].align_log2.into())
+    };
+    let (mut arguments, mut invalid) = (Vec::new(), Vec::new());
+    let defs = function.insts(Block(0)).take(1).flat_map(|inst| function.defs(inst));
+    for reg in defs.filter_map(|def| def.as_reg()) {
+        let ty = function.reg(reg).ty();
+        let slot = slot_of(model, ty);
+        let lanes = (0..slot.lanes)
+            .map(|_| (aligned(terms, slot.bits, align_log2(reg).unwrap_or(0)), terms.undefined(1)));
+        let (values, poisons) = lanes.unzip();
+        let (value, poison) = (terms.join(values), terms.join(poisons));
+        if ty == Type::F80 {
+            // No operation gives a leading digit that disagrees with the exponent.
+            let (digit, exponent) = (terms.extract(value, 63, 1), terms.extract(value, 64, 15));
+            let is_normal = terms.is_set(exponent);
+            invalid.push(terms.binary(Operator::Xor, digit, is_normal));
+        }
+        arguments.push((reg, Held { value, poison, slot }));
+    }
+    (arguments, invalid)
 }
 
 /// When `wrong` holds for each likely value of the choices: zero, or what the output has.
 fn despite(terms: &mut Terms, wrong: Id, choices: &[Id], mut likely: Vec<Id>) -> Id {
-    let (ways, others): (Vec<Id>, Vec<Id>) = choices.iter().partition(|&&id| terms.width(id) == 1);
+    let used = terms.program.needed([wrong]);
+    let choices = choices.iter().filter(|id| used.binary_search(id).is_ok());
+    let (ways, others): (Vec<Id>, Vec<Id>) = choices.partition(|&&id| terms.width(id) == 1);
+    likely.truncate(if others.is_empty() { 0 } else { usize::MAX });
     likely.push(terms.boolean(false));
     let mut always = terms.boolean(true);
     for value in likely {
@@ -96,36 +140,59 @@ fn despite(terms: &mut Terms, wrong: Id, choices: &[Id], mut likely: Vec<Id>) ->
 }
 
 impl Failures<'_> {
+    fn part(&mut self) -> &mut (Vec<Id>, Vec<Id>) {
+        self.parts.entry(self.lane).or_default()
+    }
+
     fn compare(&mut self, what: &str, [expected, found]: [Id; 2], matters: Id) {
         let same = self.terms.equal(expected, found);
-        let fails = self.terms.but_not(matters, same);
-        self.comparisons.push(Comparison { what: what.into(), lane: None, expected, found, fails });
+        let (fails, lane) = (self.terms.but_not(matters, same), self.lane);
+        self.part().0.push(fails);
+        self.comparisons.push(Comparison { what: what.into(), lane, expected, found, fails });
     }
 
     fn forbid(&mut self, what: &str, happens: Id, unless: Id) {
-        self.faults.push((what.into(), self.terms.but_not(happens, unless)));
+        let fails = self.terms.but_not(happens, unless);
+        self.part().0.push(fails);
+        self.faults.push((what.into(), fails));
+    }
+
+    fn require(&mut self, holds: bool, otherwise: &str) {
+        let (fails, never) = (self.terms.boolean(!holds), self.terms.boolean(false));
+        self.forbid(otherwise, fails, never);
     }
 
     fn compare_results(&mut self, source: &Trace, output: &Trace) {
         let (undefined, no) = (self.terms.any(output.undefined.clone()), self.terms.boolean(false));
         self.forbid("its behaviour is undefined where the pattern's is not", undefined, no);
         for (index, (expected, found)) in source.results.iter().zip(&output.results).enumerate() {
-            for lane in 0..expected.slot.lanes {
-                let bits = expected.slot.bits;
+            let (lanes, bits) = (expected.slot.lanes, expected.slot.bits);
+            for lane in 0..lanes {
+                self.lane = (lanes > 1).then_some(lane);
+                let what = match self.lane {
+                    Some(lane) => format!("lane {lane} of result {index}"),
+                    None => format!("result {index}"),
+                };
                 let [spoilt, added] =
                     [expected, found].map(|own| self.terms.extract(own.poison, lane, 1));
-                let values =
+                let mut values =
                     [expected, found].map(|own| self.terms.extract(own.value, lane * bits, bits));
+                // If both may be any NaN, it is enough that they are alike with the default one.
+                if let [Some(&one), Some(&other)] = values.map(|own| self.terms.varied.get(&own)) {
+                    values = [one, other];
+                }
                 let excused = self.terms.or(spoilt, output.retries);
                 let matters = self.terms.not(excused);
                 self.forbid(
-                    &format!("result {index} is poison where the pattern's is not"),
+                    &format!("{what} is poison where the pattern's is not"),
                     added,
                     excused,
                 );
-                self.compare(&format!("result {index}"), values, matters);
+                self.compare(&what, values, matters);
+                self.part().1.push(values[1]);
             }
         }
+        self.lane = None;
     }
 
     fn compare_memory(&mut self, source: &Trace, output: &Trace, probe: Id) {
@@ -137,45 +204,61 @@ impl Failures<'_> {
         self.forbid("it stores poison where the pattern does not", new.is_poison, excused);
         let matters = self.terms.not(excused);
         self.compare("a byte of memory", [old.byte, new.byte], matters);
+        let stored = output.accesses.iter().filter(|own| own.primitive == Primitive::Store);
+        self.part().1.extend(stored.map(|own| own.value));
         let untouched = Memory::new(self.terms, probe).byte;
         self.compare("a byte after a turn that fails", [untouched, new.byte], output.retries);
     }
 
     /// Atomic accesses stay whole and are the last that the output makes. Only loads come before.
-    fn compare_atomics(&mut self, source: &[Access], output: &[Access]) {
+    fn compare_atomics(&mut self, source: &[Access], output: &Trace) {
         if source.iter().all(|own| own.ordering == Ordering::NotAtomic) {
             return;
         }
-        let (earlier, last) = output.split_at(output.len().saturating_sub(source.len()));
+        let (earlier, last) =
+            output.accesses.split_at(output.accesses.len().saturating_sub(source.len()));
+        let is_fenced = |place: usize, least: Ordering| {
+            output.fences.iter().any(|fence| fence.0 == place && fence.1.at_least(least))
+        };
+        let (before, after) = (earlier.len(), output.accesses.len());
+        // Fences can order a monotonic access. A sequentially consistent one has a full fence on its other side too.
+        let is_ordered = |old: &Access, new: &Access| {
+            use Ordering::*;
+            let (own, near, far) = match old.primitive {
+                Primitive::Store => (Release, before, after),
+                _ => (Acquire, after, before),
+            };
+            new.ordering.at_least(old.ordering)
+                || new.ordering.at_least(Monotonic)
+                    && (!old.ordering.at_least(own) || is_fenced(near, own))
+                    && (old.ordering != SeqCst || is_fenced(far, SeqCst))
+        };
         let serves = |(old, new): (&Access, &Access)| {
             (&old.primitive, old.address) == (&new.primitive, new.address)
                 && self.terms.width(old.value) == self.terms.width(new.value)
-                && new.ordering.at_least(old.ordering)
+                && is_ordered(old, new)
         };
         let is_kept = last.len() == source.len()
             && source.iter().zip(last).all(serves)
             && earlier.iter().all(|own| own.primitive == Primitive::Load);
-        self.faults.push((
-            "its access is not as atomic as the pattern's".into(),
-            self.terms.boolean(!is_kept),
-        ));
+        self.require(is_kept, "its access is not as atomic as the pattern's");
     }
 
-    fn compare_others(&mut self, source: &Trace, output: &Trace) -> Result<(), Unmodelled> {
-        let pairs = || source.others.iter().zip(&output.others);
-        if output.others.iter().any(|own| own.primitive == Primitive::Fence) {
-            return Err(Unmodelled("it has a fence".into()));
-        }
-        let is_alike = source.others.len() == output.others.len()
+    /// An output may have fences where the pattern has none.
+    fn compare_others(&mut self, source: &Trace, output: &Trace) {
+        let matters = |own: &&crate::semantics::terms::Request| {
+            own.primitive != Primitive::Fence || !source.others.is_empty()
+        };
+        let found: Vec<_> = output.others.iter().filter(matters).collect();
+        let pairs = || source.others.iter().zip(&found);
+        let is_alike = source.others.len() == found.len()
             && pairs().all(|(old, new)| {
                 (&old.primitive, &old.arguments) == (&new.primitive, &new.arguments)
             });
-        self.faults
-            .push(("its effects are not the pattern's".into(), self.terms.boolean(!is_alike)));
+        self.require(is_alike, "its effects are not the pattern's");
         for (old, new) in pairs() {
             let always = self.terms.boolean(true);
             self.compare("whether its effect happens", [old.condition, new.condition], always);
         }
-        Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use super::value::Value;
 use super::{Compiler, Typed, wrong_count};
 use crate::expr::primitive::{FORMS, Form, ROUNDING_MODES};
-use crate::expr::{Call, Id, MODE_BITS, Operator, Primitive, Program, WORD_BITS};
+use crate::expr::{Call, Id, MODE_BITS, Operator, Primitive, Program};
 use matcher_runtime::ir::Ordering;
 
 fn check_format(width: u32) -> Typed<()> {
@@ -50,9 +50,6 @@ impl Compiler<'_> {
             }
             Form::Conversion(operation) => {
                 let (width, value) = (self.leading_width(first)?, self.bits(&values[1])?);
-                if width.max(self.graph.width(value)) > WORD_BITS {
-                    return Err(format!("a conversion takes and gives at most {WORD_BITS} bits"));
-                }
                 if operation.gives_float() {
                     check_format(width)?;
                 }
