@@ -142,12 +142,11 @@ fn faults_in_rules_are_located() {
 
 #[test]
 fn a_shuffle_that_no_rule_selects_is_shown_as_it_was_written() {
-    let folder = Folder::with("");
-    let lines = "bb.0:\n%0:vecr(<16 x s8>) = COPY $xmm0\n%1:vecr(<16 x s8>) = COPY $xmm1
+    let lines = "%0:vecr(<16 x s8>) = COPY $xmm0\n%1:vecr(<16 x s8>) = COPY $xmm1
         %2:vecr(<16 x s8>) = G_SHUFFLE_VECTOR %0, %1, shufflemask(3,17,9,1,30,2,2,8,11,19,0,5,6,21,1,4)
         $xmm0 = COPY %2\n";
-    fs::write(folder.path("in.mir"), lines).unwrap();
-    folder.run("select --target x86_64 in.mir").fails(1, &["in.mir:4:", "G_SHUFFLE_VECTOR"]);
+    let folder = Folder::with(document(lines));
+    folder.run("select --target x86_64 in.mir").fails(1, &["in.mir:6:", "G_SHUFFLE_VECTOR"]);
 }
 
 #[test]

@@ -48,7 +48,7 @@ fn expand_shows_what_is_named() {
     let folder = with_rules("[Include(\"@gisel/riscv64/target.ron\")]", "");
     let shown = folder.run("expand --rules . FADD_D square_root").succeeds();
     let declarations: Vec<_> = shown.lines().filter(|line| line.ends_with("),")).collect();
-    assert_eq!(declarations.len(), 3, "{shown}");
+    assert_eq!(declarations.len(), 4, "{shown}");
     assert!(
         shown.contains("Inst(FADD_D, {rd: fpr64}") && shown.contains("s32(G_FSQRT(a)), FSQRT_S(a)"),
         "{shown}"

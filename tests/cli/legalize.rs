@@ -222,8 +222,10 @@ fn limits_are_refused() {
 #[test]
 fn many_copies_of_a_long_vector_are_refused() {
     let mut lines = "%0:_(s8) = G_ARGUMENTS\n%1:_(<8191 x s8>) = G_SPLAT_VECTOR %0\n".to_owned();
+    lines += "%9999:_(s64) = G_CONSTANT i64 7\n";
     for from in 1..5000 {
-        lines += &format!("%{}:_(<8191 x s8>) = G_FREEZE %{from}\n", from + 1);
+        lines +=
+            &format!("%{}:_(<8191 x s8>) = G_INSERT_VECTOR_ELT %{from}, %0, %9999\n", from + 1);
     }
     lines += "G_RETURN %5000";
     let error = Legalizer::new(TARGETS[0], TARGETS[0].base_features())

@@ -156,7 +156,7 @@ impl<'a> Dag<'a> {
 
 #[test]
 fn fields_may_span_lines() {
-    let text = "------------- Defs ---\ndef A {\t// B C\n  code Test = [{\n  int Size = 1;\n}];\n  \
+    let text = "------------- Defs -----------------\ndef A {\t// B C\n  code Test = [{\n  int Size = 1;\n}];\n  \
                 dag Ins = (ins R:$a, (pair ?:$b, ?:$c):$d);\n  int Size = 4;\n}\n";
     let records = Records::read(text);
     let record = records.get("A").unwrap();

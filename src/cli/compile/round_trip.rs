@@ -66,7 +66,7 @@ pub fn compile(
 }
 
 pub fn forbidden(fallback: &str) -> Failure {
-    Failure::input(format!("{fallback}\n--no-fallback forbids that"))
+    Failure::input(format!("{}\n--no-fallback forbids that", one_line(fallback)))
 }
 
 impl RoundTrip<'_> {
