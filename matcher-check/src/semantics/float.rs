@@ -216,7 +216,7 @@ fn a_float_saturates_to_one_signed_bit() {
 fn wide_conversions_agree_with_the_host() {
     let mut random = fastrand::Rng::with_seed(4);
     for _ in 0..2000 {
-        let (number, up) = (random.i128(..) >> random.u32(..128), random.i32(..100));
+        let (number, up) = (random.i128(..) >> random.u32(..128), random.i32(0..100));
         let wide = Bits::wrapping(&(BigInt::from(number) << up), 256);
         let float = apply_wide(Operation::FromSigned, 64, 256, &[wide, Bits::ZERO]);
         assert_eq!(float.word(), (number as f64 * 2f64.powi(up)).to_bits().into());
