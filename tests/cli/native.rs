@@ -100,6 +100,7 @@ fn what_is_wrong_or_lacking_is_located_and_leaves_no_output() {
             "compile in.ll -o out",
             "needs the llc of LLVM",
         ),
+        (with_body("call void asm \"nop\", \"\"()"), "compile in.ll -o out", "inline assembly"),
         (with_body("call void asm \"nop\", \"\"()"), "run in.ll", "in.ll:3"),
         (
             with_body("%x = alloca [4000000000 x i8]\nstore volatile i8 0, ptr %x"),

@@ -143,7 +143,10 @@ impl RoundTrip<'_> {
         let unread = || module.check().err().map(|error| input.ir_error(&error));
         let text = llc_bridge::with_named_blocks(module).unwrap_or(module.text.into());
         let object = self.llc(&plan.plain(), &text, None);
-        let object = object.map_err(|failure| unread().unwrap_or(failure))?.map_err(|said| {
+        // Without `llc`, the way out may be to remove the reason for needing it.
+        let not_run =
+            |failure| unread().unwrap_or_else(|| Failure::input(one_line(warning)).and(failure));
+        let object = object.map_err(not_run)?.map_err(|said| {
             let unplaced =
                 || Failure::input(format!("{}: llc cannot compile this:\n{said}", input.name));
             located(&said, input).or_else(unread).unwrap_or_else(unplaced)
