@@ -142,19 +142,22 @@ pub fn load_str(text: &str) -> Result<Model, Faults> {
     })
 }
 
-/// The file reader that [`load_dir`] uses. It stops just past the size that a rule file may have.
+/// The file reader that [`load_dir`] uses.
 #[doc(hidden)]
 pub fn read_file(path: &str) -> Result<String, String> {
-    use std::io::Read as _;
     if path.starts_with(BUNDLED) {
         return Err(
             "no such file is provided; a build script gives them with `.provide(gisel::RULES)`"
                 .into(),
         );
     }
-    let limited =
-        std::fs::File::open(path).map(|file| file.take(source::MAX_FILE_BYTES as u64 + 1));
-    let text = limited.and_then(std::io::read_to_string).map_err(|error| error.to_string())?;
+    std::fs::File::open(path).and_then(read_text).map_err(|error| error.to_string())
+}
+
+/// The text of a rule file. It stops just past the size that one may have.
+#[doc(hidden)]
+pub fn read_text(file: impl std::io::Read) -> std::io::Result<String> {
+    let text = std::io::read_to_string(file.take(source::MAX_FILE_BYTES as u64 + 1))?;
     // To RON a lone carriage return does not end a comment.
     Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
 }

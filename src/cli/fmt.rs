@@ -62,7 +62,7 @@ fn unreadable(path: &Path, error: impl std::fmt::Display) -> Failure {
 fn format(path: &Path, only_check: bool) -> Result<(), Failure> {
     claim(path, Use::Read)?;
     let (name, old) = if path == "-" {
-        let text = std::io::read_to_string(std::io::stdin());
+        let text = matcher_gen::read_text(std::io::stdin());
         ("<stdin>".to_owned(), text.map_err(|error| unreadable(Path::new("<stdin>"), error))?)
     } else {
         let name = path.display().to_string();

@@ -164,3 +164,12 @@ fn the_command_rewrites_only_what_it_can_parse() {
     folder.run("fmt --check missing/llc.ron").fails(1, &["cannot read missing/llc.ron"]);
     folder.run("fmt missing.ron").fails(1, &["cannot read missing.ron"]);
 }
+
+#[test]
+fn standard_input_is_read_as_a_file_is() {
+    let folder = Folder::with("[ // old line ends\rA( b )]");
+    assert_eq!(folder.run("fmt -").succeeds(), "[ // old line ends\n  A(b),\n]\n");
+    let huge = fs::File::create(folder.path("in.mir")).unwrap();
+    huge.set_len(1 << 30).unwrap();
+    folder.run("fmt -").fails(1, &["larger than the limit of 64 MiB"]);
+}
