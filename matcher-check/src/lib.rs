@@ -8,8 +8,8 @@ pub mod fuzz;
 mod members;
 #[doc(hidden)]
 pub mod mutate;
-pub mod prove;
 #[doc(hidden)]
-pub mod reference;
+pub mod plain_matcher;
+pub mod prove;
 #[doc(hidden)]
 pub mod semantics;

@@ -2,7 +2,7 @@
 
 use super::Explainer;
 use super::words::case_name;
-use crate::reference::{Bound, Match};
+use crate::plain_matcher::{Bound, Match};
 use matcher_gen::model::Form;
 use matcher_runtime::exec::{RuleSet, State};
 use matcher_runtime::ir::{Function, Inst, Operand, opcode};
@@ -32,10 +32,10 @@ impl Observer for Follower<'_> {
         } else if root == self.inst {
             self.on_arrival = Some(function.clone());
         } else if let Some(winner) =
-            explainer.reference.at(function, explainer.features, root).winner(RuleSet::Select)
+            explainer.matcher.at(function, explainer.features, root).winner(RuleSet::Select)
             && explainer.covers(function, &winner, self.inst)
         {
-            let rule = case_name(explainer.reference.model, winner.case);
+            let rule = case_name(explainer.matcher.model, winner.case);
             self.folders.push(format!("  {}\n    by {rule}\n", explainer.inst(function, root)));
         }
     }
@@ -45,7 +45,7 @@ impl Explainer<'_> {
     /// Selects a copy of the function, and says what becomes of one instruction. Those that no rule
     /// selects are passed by.
     pub fn selection(&self, function: &Function, inst: Inst) -> String {
-        let (target, mut after) = (self.reference.target, function.clone());
+        let (target, mut after) = (self.matcher.target, function.clone());
         let mut follower =
             Follower { explainer: self, inst, on_arrival: None, built: None, folders: Vec::new() };
         let (context, mut unselected) =
@@ -105,7 +105,7 @@ impl Explainer<'_> {
     pub fn combination(&self, function: &Function, inst: Inst) -> String {
         let (choice, misses) = self.account(function, inst, RuleSet::Combine);
         let (mut state, mut after) = (State::default(), function.clone());
-        let context = &mut Context::new(self.reference.target).with_features(self.features);
+        let context = &mut Context::new(self.matcher.target).with_features(self.features);
         if let Some(found) = state.find(context, &mut after, inst, RuleSet::Combine, &mut ()) {
             // A rule that declines builds nothing, and its account says so.
             let _ = state.apply(context, &mut after, found);
@@ -174,7 +174,7 @@ impl Explainer<'_> {
         let mut covered = false;
         winner.walk(&mut |used| {
             covered |= used.bound.contains(&Bound::Inst(inst));
-            let Some(pattern) = self.reference.model.cases[used.case].variants.get(used.variant)
+            let Some(pattern) = self.matcher.model.cases[used.case].variants.get(used.variant)
             else {
                 return;
             };

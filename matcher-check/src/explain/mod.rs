@@ -3,7 +3,7 @@
 mod follow;
 pub mod words;
 
-use crate::reference::{Bound, Match, Miss, Reference};
+use crate::plain_matcher::{Bound, Match, Miss, PlainMatcher};
 use matcher_gen::model::{Model, Owner, Sort};
 use matcher_runtime::exec::RuleSet;
 use matcher_runtime::ir::{Function, Inst};
@@ -30,7 +30,7 @@ pub fn nearest_misses(
 
 /// Explains the instructions of functions that have passed the verifier.
 pub struct Explainer<'a> {
-    reference: Reference<'a>,
+    matcher: PlainMatcher<'a>,
     features: Features,
     reader: Option<&'a Reader<'a>>,
 }
@@ -45,7 +45,7 @@ impl Family {
     /// Orders rules by how near they come: those that lack only a feature, then by what held.
     fn distance(&self, model: &Model) -> impl Ord + use<> {
         let Miss { reason, progress, case, .. } = &self.nearest;
-        let featureless = matches!(reason, crate::reference::Reason::Features(_));
+        let featureless = matches!(reason, crate::plain_matcher::Reason::Features(_));
         (!featureless, std::cmp::Reverse(*progress), model.cases[*case].size)
     }
 }
@@ -66,7 +66,7 @@ fn gather(model: &Model, families: &mut Vec<Family>, miss: Miss) {
 impl<'a> Explainer<'a> {
     /// An explainer for `model`, of which `target` was compiled.
     pub fn new(model: &'a Model, target: &'a Target, features: Features) -> Self {
-        Self { reference: Reference::new(model, target), features, reader: None }
+        Self { matcher: PlainMatcher::new(model, target), features, reader: None }
     }
 
     /// Names registers as the text does that `reader` last read.
@@ -75,7 +75,7 @@ impl<'a> Explainer<'a> {
     }
 
     fn inst(&self, function: &Function, inst: Inst) -> String {
-        let plain = || mir::print_inst(self.reference.target, function, inst);
+        let plain = || mir::print_inst(self.matcher.target, function, inst);
         self.reader.map_or_else(plain, |reader| reader.show(function, inst))
     }
 
@@ -84,13 +84,13 @@ impl<'a> Explainer<'a> {
             (Bound::Operand(operand), Some(reader)) if operand.as_reg().is_some() => {
                 operand.as_reg().map(|reg| reader.show_reg(function, reg)).unwrap_or_default()
             }
-            _ => words::show_bound(self.reference.model, function, bound),
+            _ => words::show_bound(self.matcher.model, function, bound),
         }
     }
 
     fn miss(&self, function: &Function, miss: &Miss) -> String {
-        let name = case_name(self.reference.model, miss.case);
-        format!("{name}: {}", why(&self.reference, function, miss))
+        let name = case_name(self.matcher.model, miss.case);
+        format!("{name}: {}", why(&self.matcher, function, miss))
     }
 
     /// The rule that applies, and those tried before it.
@@ -101,10 +101,10 @@ impl<'a> Explainer<'a> {
         rules: RuleSet,
     ) -> (Option<Match>, Vec<Family>) {
         let mut families = Vec::new();
-        for &case in self.reference.candidates(rules, function.opcode(inst)) {
-            match self.reference.at(function, self.features, inst).thorough().try_case(case) {
+        for &case in self.matcher.candidates(rules, function.opcode(inst)) {
+            match self.matcher.at(function, self.features, inst).thorough().try_case(case) {
                 Ok(winner) => return (Some(winner), families),
-                Err(miss) => gather(self.reference.model, &mut families, miss),
+                Err(miss) => gather(self.matcher.model, &mut families, miss),
             }
         }
         (None, families)
@@ -112,14 +112,14 @@ impl<'a> Explainer<'a> {
 
     /// The account of a contest: the part before what is built, and the part after.
     fn account(&self, function: &Function, inst: Inst, rules: RuleSet) -> (Option<String>, String) {
-        let model = self.reference.model;
+        let model = self.matcher.model;
         let (winner, mut families) = self.contest(function, inst, rules);
         let mut passed_over = Vec::new();
         let choice = winner.as_ref().map(|winner| {
             let mut misses = Vec::new();
             let mut watcher = |miss: &Miss| misses.push(miss.clone());
             let _ = self
-                .reference
+                .matcher
                 .at(function, self.features, inst)
                 .thorough()
                 .watch(&mut watcher)
@@ -159,7 +159,7 @@ impl<'a> Explainer<'a> {
     }
 
     fn choice(&self, function: &Function, winner: &Match, rules: RuleSet) -> String {
-        let model = self.reference.model;
+        let model = self.matcher.model;
         let case = &model.cases[winner.case];
         let verb = match (&case.decline, rules) {
             (Some(_), _) => "Declined",
@@ -176,7 +176,7 @@ impl<'a> Explainer<'a> {
     }
 
     fn bindings(&self, function: &Function, found: &Match, depth: usize, text: &mut String) {
-        let model = self.reference.model;
+        let model = self.matcher.model;
         let case = &model.cases[found.case];
         let named = case.vars.iter().zip(&found.bound).filter_map(|(var, &bound)| {
             let shown = bound != Bound::Unset && var.sort != Sort::Inst;

@@ -1,6 +1,6 @@
 //! Says what the plain matcher found, in the terms that the rule's author wrote.
 
-use crate::reference::{Bound, Miss, Obstacle, Reason, Reference};
+use crate::plain_matcher::{Bound, Miss, Obstacle, PlainMatcher, Reason};
 use matcher_gen::model::{Case, GuardOrigin, Model, Sort, VarId};
 use matcher_gen::source::Span;
 use matcher_runtime::ir::{Flags, Function, Inst, OperandValue, SymbolKind};
@@ -102,13 +102,13 @@ fn counted(count: usize, noun: &str) -> String {
 }
 
 /// Why a case does not apply, as a clause.
-pub(super) fn why(reference: &Reference, function: &Function, miss: &Miss) -> String {
-    let model = reference.model;
-    Wording { reference, model, function, case: &model.cases[miss.case], miss }.reason()
+pub(super) fn why(matcher: &PlainMatcher, function: &Function, miss: &Miss) -> String {
+    let model = matcher.model;
+    Wording { matcher, model, function, case: &model.cases[miss.case], miss }.reason()
 }
 
 struct Wording<'a> {
-    reference: &'a Reference<'a>,
+    matcher: &'a PlainMatcher<'a>,
     model: &'a Model,
     function: &'a Function,
     case: &'a Case,
@@ -206,7 +206,7 @@ impl Wording<'_> {
             Reason::NoCase { sub, ref nearest } => {
                 let nearest = nearest.iter().map(|miss| {
                     let name = &model.rules[model.cases[miss.case].rule].name;
-                    format!(" (in {name}, {})", why(self.reference, self.function, miss))
+                    format!(" (in {name}, {})", why(self.matcher, self.function, miss))
                 });
                 format!(
                     "no case of {} applies{}",
@@ -270,7 +270,7 @@ impl Wording<'_> {
 
     fn guard(&self, index: usize) -> String {
         let guard = &self.case.guards[index];
-        let read = |id| self.reference.read(self.function, &self.miss.bound, id);
+        let read = |id| self.matcher.read(self.function, &self.miss.bound, id);
         let facts = guard.expr.inputs().into_iter().map(|id| {
             let Input { subject, property } = Input::from_id(id);
             let (var, value) = (VarId(subject), read(id));

@@ -2,14 +2,14 @@
 
 use super::sketch::Sketch;
 use crate::explain::words::{case_name, show_bound};
-use crate::reference::{Bound, Match, Reference};
+use crate::plain_matcher::{Bound, Match, PlainMatcher};
 use matcher_gen::model::Owner;
 use matcher_gen::{Binding, Compiled};
 use matcher_runtime::Observer;
 use matcher_runtime::ir::{Function, Inst, Opcode, Operand, opcode};
 
 pub(super) struct Agreement<'a> {
-    reference: &'a Reference<'a>,
+    matcher: &'a PlainMatcher<'a>,
     compiled: &'a Compiled,
     sketch: &'a Sketch,
     current: Option<Current>,
@@ -28,12 +28,12 @@ struct Current {
 }
 
 impl<'a> Agreement<'a> {
-    pub fn new(reference: &'a Reference<'a>, compiled: &'a Compiled, sketch: &'a Sketch) -> Self {
-        Self { reference, compiled, sketch, current: None, fired: Vec::new(), dispute: None }
+    pub fn new(matcher: &'a PlainMatcher<'a>, compiled: &'a Compiled, sketch: &'a Sketch) -> Self {
+        Self { matcher, compiled, sketch, current: None, fired: Vec::new(), dispute: None }
     }
 
     fn name(&self, case: Option<usize>) -> String {
-        case.map_or("no rule".into(), |case| case_name(self.reference.model, case))
+        case.map_or("no rule".into(), |case| case_name(self.matcher.model, case))
     }
 
     fn differ(&mut self, table: Option<usize>, plain: Option<usize>) {
@@ -50,7 +50,7 @@ impl<'a> Agreement<'a> {
             return;
         };
         let Some(first_built) = first_built else { return self.differ(None, Some(expected.case)) };
-        let model = self.reference.model;
+        let model = self.matcher.model;
         if model.cases[expected.case].decline.is_some() {
             return;
         }
@@ -82,7 +82,7 @@ impl<'a> Agreement<'a> {
         plain: &Match,
         slots: &[Operand],
     ) -> Option<String> {
-        let model = self.reference.model;
+        let model = self.matcher.model;
         binding.slots.iter().find_map(|&(var, slot)| {
             let expected = plain.bound[var.0 as usize];
             let comparable = matches!(expected, Bound::Operand(_) | Bound::Number(_));
@@ -100,7 +100,7 @@ impl<'a> Agreement<'a> {
 impl Observer for Agreement<'_> {
     fn root(&mut self, function: &Function, root: Inst) {
         self.settle(function);
-        let search = self.reference.at(function, self.sketch.features, root);
+        let search = self.matcher.at(function, self.sketch.features, root);
         let expected = search.without(&self.sketch.set_aside).winner(self.sketch.rules());
         self.current = Some(Current { root, expected, first_built: None });
     }
@@ -111,7 +111,7 @@ impl Observer for Agreement<'_> {
             return;
         };
         // A fragment's choice shows in its results, and a macro's in what is built.
-        if let Owner::Sub(_) = self.reference.model.cases[binding.case].owner {
+        if let Owner::Sub(_) = self.matcher.model.cases[binding.case].owner {
             return;
         }
         let Some(mut current) = self.current.take() else { return };

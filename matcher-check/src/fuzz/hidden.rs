@@ -2,8 +2,8 @@
 //!
 //! A second table asks a hook before each case applies, so that any of them can be set aside.
 
+use crate::plain_matcher::{Match, PlainMatcher};
 use crate::prove::keeps_symbols_out;
-use crate::reference::{Match, Reference};
 use matcher_gen::Compiled;
 use matcher_gen::model::{HookCall, HookDecl, Model, Owner};
 use matcher_runtime::exec::RuleSet;
@@ -67,16 +67,16 @@ impl Wanted {
     /// The cases to set aside so that the wanted one applies at `root`, if it can.
     pub fn rivals(
         &self,
-        reference: &Reference,
+        matcher: &PlainMatcher,
         function: &Function,
         (root, rules, features): (Inst, RuleSet, Features),
     ) -> Option<Vec<usize>> {
         let mut rivals = Vec::new();
         loop {
-            let winner = reference.at(function, features, root).without(&rivals).winner(rules)?;
-            match self.rival(reference.model, &winner) {
+            let winner = matcher.at(function, features, root).without(&rivals).winner(rules)?;
+            match self.rival(matcher.model, &winner) {
                 None => return Some(rivals),
-                Some(rival) if keeps_symbols_out(&reference.model.cases[rival]) => return None,
+                Some(rival) if keeps_symbols_out(&matcher.model.cases[rival]) => return None,
                 Some(rival) => rivals.push(rival),
             }
         }

@@ -2,10 +2,11 @@
 
 use super::agree::Agreement;
 use super::execute::{Comparison, Machine};
-use super::hidden::{Gate, Wanted};
+use super::hidden::{self, Gate, Wanted};
+use super::report::Fault;
 use super::sketch::Sketch;
-use super::{Fault, Fuzzer};
-use crate::reference::Reference;
+use crate::plain_matcher::PlainMatcher;
+use matcher_gen::Compiled;
 use matcher_gen::model::{Memory, Model, Owner, Step};
 use matcher_runtime::exec::{RuleSet, State};
 use matcher_runtime::ir::{Function, Inst, OperandValue};
@@ -13,6 +14,7 @@ use matcher_runtime::select::Cause;
 use matcher_runtime::verify::Verifier;
 use matcher_runtime::{Context, Observer, SelectError, Selector, Target};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
 
 /// How a trial ends.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,11 +30,33 @@ pub(super) enum Verdict {
     Failed(Fault, String),
 }
 
+/// A target's rules, in each form that a trial needs.
+pub(super) struct Tables<'a> {
+    pub matcher: PlainMatcher<'a>,
+    compiled: &'a Compiled,
+    /// The table in which cases can be set aside, once that is needed.
+    gated: OnceLock<Option<Compiled>>,
+}
+
+impl<'a> Tables<'a> {
+    pub fn new(model: &'a Model, compiled: &'a Compiled) -> Self {
+        let matcher = PlainMatcher::new(model, &compiled.target);
+        Self { matcher, compiled, gated: OnceLock::new() }
+    }
+
+    fn table_for(&self, sketch: &Sketch) -> Option<&Compiled> {
+        match sketch.set_aside.is_empty() {
+            true => Some(self.compiled),
+            false => self.gated.get_or_init(|| hidden::gated(self.matcher.model)).as_ref(),
+        }
+    }
+}
+
 /// One thread's tools. They serve case after case, so that stale state shows.
 pub(super) struct Rig<'a> {
     pub model: &'a Model,
-    pub reference: &'a Reference<'a>,
-    fuzzer: &'a Fuzzer<'a>,
+    pub matcher: &'a PlainMatcher<'a>,
+    tables: &'a Tables<'a>,
     target: &'a Target,
     selector: Selector,
     state: State,
@@ -47,17 +71,17 @@ pub(super) struct Rig<'a> {
 }
 
 impl<'a> Rig<'a> {
-    pub fn new(fuzzer: &'a Fuzzer<'a>) -> Self {
-        let reference = &fuzzer.reference;
+    pub fn new(tables: &'a Tables<'a>) -> Self {
+        let matcher = &tables.matcher;
         Self {
-            model: reference.model,
-            reference,
-            fuzzer,
-            target: reference.target,
+            model: matcher.model,
+            matcher,
+            tables,
+            target: matcher.target,
             selector: Selector::new(),
             state: State::default(),
             verifier: Verifier::default(),
-            machine: Machine::new(reference.model),
+            machine: Machine::new(matcher.model),
             source: Function::new(),
             result: Function::new(),
             spare: Function::new(),
@@ -74,7 +98,7 @@ impl<'a> Rig<'a> {
     pub fn rivals(&mut self, sketch: &Sketch, wanted: &Wanted) -> Option<Vec<usize>> {
         let root = self.build(sketch)?;
         self.verifier.generic(self.target, &self.source).ok()?;
-        wanted.rivals(self.reference, &self.source, (root, sketch.rules(), sketch.features))
+        wanted.rivals(self.matcher, &self.source, (root, sketch.rules(), sketch.features))
     }
 
     /// Checks a sketch, evaluating it on `rounds` sets of arguments.
@@ -97,8 +121,8 @@ impl<'a> Rig<'a> {
 
     fn check(&mut self, sketch: &Sketch, seed: u64, rounds: usize) -> Result<Verdict, Verdict> {
         sketch.build(self.target, &mut self.result, true);
-        let compiled = self.fuzzer.table_for(sketch).ok_or(Verdict::Unselectable)?;
-        let mut agreement = Agreement::new(self.reference, compiled, sketch);
+        let compiled = self.tables.table_for(sketch).ok_or(Verdict::Unselectable)?;
+        let mut agreement = Agreement::new(self.matcher, compiled, sketch);
         let done = self.transform(sketch, Some(&mut agreement));
         agreement.settle(&self.result);
         self.fired = agreement.fired;
@@ -130,7 +154,7 @@ impl<'a> Rig<'a> {
     /// Selects `result`, or tries the combine rules once on each of its instructions.
     fn transform(&mut self, sketch: &Sketch, mut watcher: Option<&mut Agreement>) -> Option<()> {
         let (function, mut hooks) = (&mut self.result, Gate::new(self.model, &sketch.set_aside));
-        let target = &self.fuzzer.table_for(sketch)?.target;
+        let target = &self.tables.table_for(sketch)?.target;
         let mut context = Context::new(target).with_features(sketch.features);
         if !target.table().hooks.is_empty() {
             context = context.with_hooks(&mut hooks);

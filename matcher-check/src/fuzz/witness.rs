@@ -9,7 +9,7 @@ use super::sketch::{Arg, Form, Sketch};
 use super::trial::{Rig, Verdict};
 use super::vary::Varier;
 use super::{draw, edges};
-use crate::reference::{Bound, Match, Miss};
+use crate::plain_matcher::{Bound, Match, Miss};
 use matcher_gen::expr::Expr;
 use matcher_gen::model::{Form as PatternForm, Model, Owner, Sort, Step};
 use matcher_runtime::expr::{self, Node, signed};
@@ -245,7 +245,7 @@ impl Seeker<'_, '_> {
     fn score(&mut self, sketch: &Sketch) -> u32 {
         let Self { rig, case, drawn, conditions, hints } = self;
         let Some(root) = rig.build(sketch) else { return 0 };
-        let (reference, function) = (rig.reference, &rig.source);
+        let (matcher, function) = (rig.matcher, &rig.source);
         let mut score = 0;
         hints.clear();
         let mut watcher = |miss: &Miss| {
@@ -257,11 +257,11 @@ impl Seeker<'_, '_> {
                 _ => None,
             });
             hints.extend(numbers);
-            let holding = conditions.count(|id| reference.read(function, &miss.bound, id), hints);
+            let holding = conditions.count(|id| matcher.read(function, &miss.bound, id), hints);
             score = score.max(miss.progress << 8 | holding.min(0xff));
         };
         let uses_case = |found: &Match| found.uses(*case);
-        let search = || reference.at(function, sketch.features, root);
+        let search = || matcher.at(function, sketch.features, root);
         if !search().watch(&mut watcher).try_case(*drawn).as_ref().is_ok_and(uses_case) {
             return score;
         }

@@ -1,6 +1,6 @@
 //! Wrong rules that are added to a target, for mistakes that none of its own could be edited into.
 
-use super::{Mistake, Mutant};
+use super::mutant::{Mistake, Mutant};
 use matcher_gen::model::Model;
 use matcher_runtime::ir::Bank;
 use matcher_runtime::table::{KindRow, Upper};

@@ -3,7 +3,7 @@
 //! Outputs are changed in one expansion of the model, as a slip in one row of a family would do.
 //! Bounds are changed in the text, since the loader may add a guard for them or refuse them.
 
-use super::{Edit, Mistake, Mutant};
+use super::mutant::{Edit, Mistake, Mutant};
 use crate::explain::words::{case_name, quote, rule_name};
 use crate::semantics::{Port, Semantics, Subject};
 use matcher_gen::expr::Expr;

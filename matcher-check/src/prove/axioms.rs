@@ -3,10 +3,16 @@
 //! Most rules compute the same product or sum of floats on both sides, so it is enough to know
 //! that equal operands give equal results. That is far cheaper than the circuits.
 
-use super::smt::{Theory, is_nonlinear};
+use super::smt::{Script, Theory, is_nonlinear, script};
 use crate::semantics::{Bits, terms::Terms};
 use matcher_gen::expr::Operator::{self, *};
 use matcher_gen::expr::{Call, Definition, Float, Id, Primitive};
+
+/// The question whether `root` can be true, given the facts about its unknowns.
+pub fn script_for(terms: &mut Terms, root: Id, theory: Theory) -> Script {
+    let root = with_axioms(terms, root, theory);
+    script(&terms.program, root, theory)
+}
 
 /// `root`, and the facts about the unknowns in it.
 pub fn with_axioms(terms: &mut Terms, mut root: Id, theory: Theory) -> Id {

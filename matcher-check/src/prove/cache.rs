@@ -1,11 +1,28 @@
 //! The solver's answers, by the hash of the question: a line each, only ever appended.
 
-use super::solver::{Answer, Error};
+use super::verdict::Error;
 use rustc_hash::FxHashMap;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Sat,
+    Unsat,
+    Unknown,
+}
+
+impl Answer {
+    pub fn name(self) -> &'static str {
+        ["sat", "unsat", "unknown"][self as usize]
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        [Self::Sat, Self::Unsat, Self::Unknown].into_iter().find(|answer| answer.name() == name)
+    }
+}
 
 #[derive(Default)]
 pub struct Cache {

@@ -1,15 +1,16 @@
 //! Reaches a verdict on one case, trying the cheap ways first.
 
-use super::Verdict;
-use super::axioms::with_axioms;
-use super::instance::Stop;
+use super::axioms::script_for;
+use super::cache::Answer;
+use super::choices::{Choices, Convention};
 use super::lemma::{Lemma, conjectures};
 use super::refine::{Query, query};
 use super::sample::{Assignment, evaluate, is_free, samples};
 use super::slice::sliced;
-use super::smt::{Script, Theory, is_nonlinear, script};
-use super::solver::{Answer, Effort, Error, Solver};
-use super::typing::{Choices, Convention};
+use super::smt::{Theory, is_nonlinear};
+use super::solver::{Effort, Solver};
+use super::stop::Stop;
+use super::verdict::{Error, Verdict};
 use super::{division, exhaust, split};
 use crate::semantics::Semantics;
 use crate::semantics::terms::Terms;
@@ -139,11 +140,6 @@ fn blame(
         }
     }
     Ok(None)
-}
-
-pub fn script_for(terms: &mut Terms, root: Id, theory: Theory) -> Script {
-    let root = with_axioms(terms, root, theory);
-    script(&terms.program, root, theory)
 }
 
 fn satisfiable(terms: &mut Terms, root: Id, solver: &mut Solver) -> Result<Answer, Error> {

@@ -1,13 +1,11 @@
 //! The flags of matched instructions, and whether an output may have those that it is given.
 
 use super::instance::Instance;
+use super::tracked::Present;
 use crate::semantics::{Behaviour, Port};
 use matcher_gen::expr::Id;
 use matcher_gen::model::{InstPattern, InstStep, Owner, Step};
 use matcher_runtime::ir::{Effects, Flags};
-
-/// Some flags, each with whether an instruction has it.
-pub type Present = Vec<(Flags, Id)>;
 
 pub fn value_of(flags: &Present, wanted: Flags) -> Option<Id> {
     flags.iter().find(|flag| flag.0 == wanted).map(|flag| flag.1)

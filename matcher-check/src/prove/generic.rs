@@ -1,8 +1,10 @@
 //! Runs a generic instruction: of a pattern, or of a combine rule's output.
 
 use super::effects::Side;
-use super::flags::{Present, value_of};
-use super::instance::{Access, Built, Held, Instance, Stop};
+use super::flags::value_of;
+use super::instance::{Access, Held, Instance};
+use super::stop::{Built, Stop};
+use super::tracked::Present;
 use crate::semantics::generic::is_well_formed;
 use crate::semantics::{Behaviour, Port, Signature, Slot, Subject};
 use matcher_gen::expr::Operator::Slt;

@@ -1,6 +1,7 @@
 //! What guards and computed immediates read, and what their answers imply.
 
-use super::instance::{Built, Instance};
+use super::instance::Instance;
+use super::stop::Built;
 use matcher_gen::expr::{Expr, Id, Operator::*};
 use matcher_gen::model::VarId;
 use matcher_runtime::table::{Input, Property};

@@ -1,48 +1,17 @@
 //! One case at one typing, with the symbolic values of its variables.
 
+use super::choices::{Choices, Convention};
 use super::effects::{Effects, Side};
-use super::flags::Present;
-use super::registers::Whole;
-use super::symbols::{Facets, Symbol};
-use super::typing::{Choices, Convention};
-use super::undefined::Undefined;
+use super::stop::{Built, Stop};
+use super::tracked::{Facets, Present, Symbol, Undefined, Whole};
 use crate::semantics::terms::{Outputs, Terms};
-use crate::semantics::{Behaviour, Facet, Port, Semantics, Subject, Unmodelled};
+use crate::semantics::{Behaviour, Facet, Port, Semantics, Subject};
 use matcher_gen::expr::{Id, MODE_BITS, Operator::Slt};
 use matcher_gen::model::{Case, Model, OperandKind, Owner, Sort, VarId};
-use matcher_gen::semantics::{MAX_OPERAND_BITS, operand_bits};
+use matcher_gen::semantics::operand_bits;
 use matcher_runtime::ir::{Class, Opcode, PhysReg, Predicate, Role, Type};
 use matcher_runtime::table::{Kinds, Upper};
 use rustc_hash::FxHashMap;
-
-/// Why an instance has no query.
-pub enum Stop {
-    /// No valid code has these types.
-    Impossible,
-    Unmodelled(Unmodelled),
-}
-
-pub type Built<T> = Result<T, Stop>;
-
-impl Stop {
-    pub fn unmodelled(why: impl Into<String>) -> Self {
-        Self::Unmodelled(Unmodelled(why.into()))
-    }
-
-    pub fn check_width(bits: u32) -> Built<u32> {
-        if (1..=MAX_OPERAND_BITS).contains(&bits) {
-            Ok(bits)
-        } else {
-            Err(Self::unmodelled(format!("it uses a register of {bits} bits")))
-        }
-    }
-}
-
-impl From<Unmodelled> for Stop {
-    fn from(why: Unmodelled) -> Self {
-        Self::Unmodelled(why)
-    }
-}
 
 /// An operand's value: a generic register's at its type, and a selected one's at its class.
 #[derive(Clone, Copy)]

@@ -1,10 +1,11 @@
 //! States that a case's output refines its pattern, as a term that is true where it does not.
 
+use super::choices::{Choices, Convention};
 use super::effects::{Comparison, Side};
-use super::instance::{Built, Held, Instance, Stop};
+use super::instance::{Held, Instance};
 use super::report::Report;
 use super::sample::is_free;
-use super::typing::{Choices, Convention};
+use super::stop::{Built, Stop};
 use crate::semantics::terms::Terms;
 use crate::semantics::{Semantics, Subject};
 use matcher_gen::expr::{Definition, Id, Operator};

@@ -1,17 +1,11 @@
 //! Physical registers, and the rule that those of the machine are left as they were found.
 
 use super::effects::Side;
-use super::instance::{Built, Instance, Stop};
+use super::instance::Instance;
+use super::stop::{Built, Stop};
+use super::tracked::Whole;
 use matcher_gen::expr::Id;
 use matcher_runtime::ir::PhysReg;
-
-/// A register that is part of no other.
-#[derive(Clone, Copy)]
-pub struct Whole {
-    now: Id,
-    /// What its reserved parts must hold in the end.
-    owed: Id,
-}
 
 impl Instance<'_, '_> {
     fn whole(&mut self, reg: PhysReg) -> Built<Whole> {

@@ -1,14 +1,16 @@
 //! z3 over a pipe.
 
-use super::Options;
-use super::cache::Cache;
+use super::cache::{Answer, Cache};
+use super::options::Options;
 use super::sample::Assignment;
 use super::smt::Script;
+use super::verdict::Error;
 use crate::semantics::Bits;
 use num_bigint::BigUint;
+use rayon::prelude::*;
 use std::io::{self, BufRead, BufReader, Write};
-use std::path::PathBuf;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 /// z3 does not count all its work, so each unit of effort also buys at most this much time.
@@ -16,53 +18,6 @@ const TIME_PER_EFFORT: Duration = Duration::from_secs(3);
 const BRIEF_EFFORT: u32 = 6;
 const GLANCES_IN_EFFORT: u32 = 100;
 const END_OF_REPLY: &str = "end-of-reply";
-
-/// Why no verdicts could be reached.
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum Error {
-    /// The solver could not be started.
-    Start(PathBuf, io::Error),
-    /// The solver stopped, or said something that is no answer.
-    Solver(String),
-    /// The cache could not be opened.
-    Cache(PathBuf, io::Error),
-}
-
-impl std::fmt::Display for Error {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::Start(program, error) => write!(
-                out,
-                "cannot run the solver `{}`: {error}; install z3, or set GISEL_Z3 to its path",
-                program.display()
-            ),
-            Self::Solver(reply) => write!(out, "the solver failed: {reply}"),
-            Self::Cache(path, error) => {
-                write!(out, "cannot open the cache {}: {error}", path.display())
-            }
-        }
-    }
-}
-
-impl std::error::Error for Error {}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Answer {
-    Sat,
-    Unsat,
-    Unknown,
-}
-
-impl Answer {
-    pub fn name(self) -> &'static str {
-        ["sat", "unsat", "unknown"][self as usize]
-    }
-
-    pub fn from_name(name: &str) -> Option<Self> {
-        [Self::Sat, Self::Unsat, Self::Unknown].into_iter().find(|answer| answer.name() == name)
-    }
-}
 
 /// How hard to try.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -209,4 +164,25 @@ impl Drop for Solver<'_> {
         let _ = self.process.kill();
         let _ = self.process.wait();
     }
+}
+
+/// Does `work` for each item on all threads, each with a solver and tools of its own.
+pub fn with_solvers<Tools, T: Send>(
+    items: &[usize],
+    options: &Options,
+    tools: impl Fn() -> Tools + Sync,
+    work: impl Fn(&mut Tools, &mut Solver, usize) -> Result<T, Error> + Sync,
+) -> Result<Vec<T>, Error> {
+    let (cache, next) = (Cache::open(options.cache.as_deref())?, AtomicUsize::new(0));
+    let run = |_| -> Result<Vec<_>, Error> {
+        let (mut tools, mut solver) = (tools(), Solver::start(options, &cache)?);
+        let claimed = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        let claimed = claimed.take_while(|&index| index < items.len());
+        claimed.map(|index| Ok((index, work(&mut tools, &mut solver, items[index])?))).collect()
+    };
+    let workers = rayon::current_num_threads().min(items.len());
+    let results: Result<Vec<_>, _> = (0..workers).into_par_iter().map(run).collect();
+    let mut results: Vec<_> = results?.into_iter().flatten().collect();
+    results.sort_by_key(|(index, _)| *index);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
 }

@@ -2,7 +2,8 @@
 
 use super::effects::Side;
 use super::generic::GenericInst;
-use super::instance::{Access, Aspect, Built, Held, Instance, Stop};
+use super::instance::{Access, Aspect, Held, Instance};
+use super::stop::{Built, Stop};
 use crate::semantics::Subject;
 use matcher_gen::expr::Id;
 use matcher_gen::model::{Form, InstPattern, Owner, Pattern, Sort, VarId};

@@ -1,9 +1,11 @@
 //! Splits a hard question into one for each value of a term. Constants make those easy.
 
-use super::decide::script_for;
+use super::axioms::script_for;
+use super::cache::Answer;
 use super::refine::Query;
 use super::smt::{Theory, is_nonlinear};
-use super::solver::{Answer, Error, Solver};
+use super::solver::Solver;
+use super::verdict::Error;
 use crate::semantics::terms::Terms;
 use matcher_gen::expr::{Definition, Id, Operator::*};
 use matcher_runtime::expr::mask;

@@ -4,7 +4,9 @@
 //! gives it, which for the wrong kind of symbol is some other address.
 
 use super::effects::Side;
-use super::instance::{Built, Held, Instance};
+use super::instance::{Held, Instance};
+use super::stop::Built;
+use super::tracked::{Facets, Symbol};
 use crate::semantics::{Facet, Port, Subject};
 use matcher_gen::expr::{Id, Operator};
 use matcher_gen::model::{
@@ -15,27 +17,6 @@ use matcher_runtime::{
     ir::Bank,
     table::{Input, Kinds, Property},
 };
-
-/// The value of each [`Facet`].
-pub type Facets = [Id; Facet::ALL.len()];
-
-/// A symbol of the pattern.
-#[derive(Clone, Copy)]
-pub struct Symbol {
-    pub address: Id,
-    /// Its target flag in the pattern.
-    pub flag: u16,
-    pub is_thread_local: Id,
-    /// Whether the loader may find it in another module.
-    pub is_foreign: Id,
-    /// Whether it may be missing.
-    pub is_weak: Id,
-    /// Whether its address depends on where the code is loaded.
-    pub is_movable: Id,
-    pub offset: Id,
-    /// Where a way that does not suit it leads.
-    elsewhere: Id,
-}
 
 /// The symbol and the root of a pattern that is only an instruction with one result and a symbol.
 fn bare_symbol(case: &Case) -> Option<(VarId, &InstPattern)> {

@@ -3,7 +3,8 @@
 use super::effects::Side;
 use super::flags::value_of;
 use super::generic::GenericInst;
-use super::instance::{Built, Held, Instance, Stop};
+use super::instance::{Held, Instance};
+use super::stop::{Built, Stop};
 use crate::semantics::{Port, Pseudo, Subject};
 use matcher_gen::expr::{Id, Primitive};
 use matcher_gen::model::{

@@ -2,10 +2,10 @@
 
 use super::Options;
 use super::axioms::with_axioms;
-use super::cache::Cache;
+use super::cache::{Answer, Cache};
 use super::sample::{draw, evaluate};
 use super::smt::{Theory, script};
-use super::solver::{Answer, Solver};
+use super::solver::Solver;
 use crate::semantics::terms::Terms;
 use matcher_gen::expr::{Definition, Float, Id, Operator::*, Primitive};
 

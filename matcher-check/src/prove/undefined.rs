@@ -5,42 +5,14 @@
 //! may choose its copies, and the output must be right for any of its own.
 
 use super::effects::Side;
-use super::instance::{Built, Held, Instance};
+use super::instance::{Held, Instance};
+use super::stop::Built;
+use super::tracked::Undefined;
 use crate::semantics::Slot;
 use matcher_gen::expr::{Id, Primitive};
 use matcher_gen::model::{Form, Operand, Owner, Pattern, Sort, Step, Value, VarId};
 use matcher_runtime::ir::{Effects, Opcode, opcode::G_FREEZE};
 use rustc_hash::FxHashMap;
-
-#[derive(Default)]
-pub struct Undefined {
-    floating: Vec<Id>,
-    /// Each use's copy of a floating unknown, with the first of its line.
-    copies: Vec<(Id, Id)>,
-    /// What the pattern's freezes have settled.
-    frozen: Vec<Id>,
-    /// An input of a combine rule that is taken to be undefined, and among how many values it varies.
-    pub wavering: Option<(VarId, u32)>,
-    /// The unknowns that say which of those values a use sees.
-    pub selectors: Vec<Id>,
-    /// Whether what wavers is the result of a built load, and so all that is loaded.
-    memory_wavers: bool,
-    /// For the bits that each load of a combine rule reads: what a use sees, and which are poison.
-    loaded: FxHashMap<Id, (Id, Id)>,
-}
-
-impl Undefined {
-    /// The unknown of which `id` is a copy, or else itself.
-    pub fn origin(&self, id: Id) -> Id {
-        self.copies.iter().find(|copy| copy.0 == id).map_or(id, |copy| copy.1)
-    }
-
-    /// The copies that other uses see of the same unknown as `id`.
-    pub fn siblings(&self, id: Id) -> impl Iterator<Item = Id> {
-        let origin = self.origin(id);
-        self.copies.iter().filter(move |copy| copy.1 == origin).map(|copy| copy.0)
-    }
-}
 
 impl Instance<'_, '_> {
     /// Takes in turn each input or load that a combine rule's output uses twice or more to be undefined.

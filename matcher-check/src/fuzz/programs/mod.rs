@@ -17,7 +17,7 @@ mod stages;
 pub use native::{Host, NativeCase};
 
 use super::dice::Dice;
-use super::{Fuzzer, Runner};
+use super::fuzzer::{Fuzzer, Runner};
 use crate::members::{Legalizers, Setting};
 use crate::semantics::Semantics;
 use aims::Aims;

@@ -10,9 +10,10 @@ mod run;
 mod trace;
 
 use super::decide::{Search, search_briefly};
+use super::options::Options;
 use super::sample::samples;
-use super::solver::{Effort, Error, Solver};
-use super::{Options, Verdict, with_solvers};
+use super::solver::{Effort, Solver, with_solvers};
+use super::verdict::{Error, Verdict};
 use crate::members::{Legalizers, Member};
 use crate::semantics::{Semantics, library::without_calls};
 use choose::{Chooser, Trial};

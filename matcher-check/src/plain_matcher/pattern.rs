@@ -212,7 +212,7 @@ impl<'a> Search<'a> {
     /// What keeps a nested instruction from being computed at the root.
     fn obstacle(&self, inst: Inst, local: bool, shared: bool) -> Option<Obstacle> {
         let function = self.function;
-        let effects = |inst| self.reference.target.effects(function.opcode(inst));
+        let effects = |inst| self.matcher.target.effects(function.opcode(inst));
         let elsewhere = function.inst(inst).block() != function.inst(self.root).block();
         if elsewhere && (local || effects(inst).intersects(Effects::LOAD | Effects::CONVERGENT)) {
             return Some(Obstacle::OtherBlock);
@@ -238,7 +238,7 @@ impl<'a> Search<'a> {
         let moves_stack = |other| {
             let written = function.operands(other).iter().filter(|operand| operand.is_def());
             let mut written = written.filter_map(|operand| operand.as_phys());
-            written.any(|reg| self.reference.target.register(reg).is_none_or(|row| row.reserved))
+            written.any(|reg| self.matcher.target.register(reg).is_none_or(|row| row.reserved))
         };
         let barrier =
             between.clone().find(|&other| effects(other).intersects(stops) || moves_stack(other));

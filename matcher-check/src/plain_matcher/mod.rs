@@ -25,7 +25,7 @@ use sieve::{Glance, Sieve};
 const CALL_LIMIT: u32 = 1 << 16;
 
 /// A target's rules, ready to be tried one by one.
-pub struct Reference<'a> {
+pub struct PlainMatcher<'a> {
     /// The rules.
     pub model: &'a Model,
     /// Serves the analysis of known bits, and nothing else.
@@ -36,7 +36,7 @@ pub struct Reference<'a> {
     sieves: Vec<Vec<Sieve>>,
 }
 
-impl<'a> Reference<'a> {
+impl<'a> PlainMatcher<'a> {
     /// The plain matcher for `model`, of which `target` was compiled.
     pub fn new(model: &'a Model, target: &'a Target) -> Self {
         let by_root = [&model.select_order, &model.combine_order].map(|order| {
@@ -63,7 +63,7 @@ impl<'a> Reference<'a> {
     pub fn at<'s>(&'s self, function: &'s Function, features: Features, root: Inst) -> Search<'s> {
         let (model, calls) = (self.model, CALL_LIMIT);
         Search {
-            reference: self,
+            matcher: self,
             model,
             function,
             features,
@@ -78,7 +78,7 @@ impl<'a> Reference<'a> {
 
 /// The plain matcher at one instruction.
 pub struct Search<'a> {
-    reference: &'a Reference<'a>,
+    matcher: &'a PlainMatcher<'a>,
     model: &'a Model,
     function: &'a Function,
     features: Features,
@@ -138,7 +138,7 @@ impl<'a> Search<'a> {
 
     /// The first rule that applies.
     pub fn winner(&mut self, rules: RuleSet) -> Option<Match> {
-        let cases = self.reference.candidates(rules, self.function.opcode(self.root));
+        let cases = self.matcher.candidates(rules, self.function.opcode(self.root));
         let glance = sieve::glance(self.function, self.function.operands(self.root));
         cases.iter().find_map(|&case| {
             self.has_hope(case, Some(&glance)).then(|| self.try_case(case).ok())?
@@ -153,7 +153,7 @@ impl<'a> Search<'a> {
     }
 
     fn has_hope(&self, case: usize, glance: Option<&Glance>) -> bool {
-        let (sieves, needs) = (&self.reference.sieves[case], &self.model.cases[case].needs);
+        let (sieves, needs) = (&self.matcher.sieves[case], &self.model.cases[case].needs);
         glance.is_none_or(|glance| sieves.iter().any(|sieve| sieve.passes(glance)))
             && needs.holds(&self.features)
             && !self.set_aside.contains(&case)

@@ -1,13 +1,13 @@
 //! Evaluates guards and outputs on what a match has bound.
 
-use super::{Bound, Match, Reference, Search};
+use super::{Bound, Match, PlainMatcher, Search};
 use matcher_gen::expr::Expr;
 use matcher_gen::model::Value;
 use matcher_runtime::ir::{Function, MemFlags, Operand};
 use matcher_runtime::known_bits::{known_bits, sign_bits};
 use matcher_runtime::table::{Input, Property};
 
-impl Reference<'_> {
+impl PlainMatcher<'_> {
     /// The value of an expression's input. One that its subject does not have reads as 0.
     pub fn read(&self, function: &Function, bound: &[Bound], id: u32) -> u128 {
         let Input { subject, property } = Input::from_id(id);
@@ -57,7 +57,7 @@ impl Reference<'_> {
 
 impl Search<'_> {
     pub(super) fn evaluate(&self, expr: &Expr, bound: &[Bound]) -> u128 {
-        expr.eval(|id| self.reference.read(self.function, bound, id))
+        expr.eval(|id| self.matcher.read(self.function, bound, id))
     }
 
     /// What is known of an output's value before anything is built.
