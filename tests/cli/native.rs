@@ -308,3 +308,27 @@ fn odd_names_stay_on_their_line_in_messages() {
         assert!(said.lines().next().unwrap().contains(r"a b\nerror: \u{1b}[31m"), "{said}");
     }
 }
+
+#[test]
+fn a_long_double_is_chosen_over_an_undefined_one() {
+    let ir = "
+define internal x86_fp80 @choose(i1 %set, i1 %wanted, ptr %p) noinline {
+entry:
+  br i1 %set, label %load, label %join
+load:
+  %loaded = load volatile x86_fp80, ptr %p
+  br label %join
+join:
+  %maybe = phi x86_fp80 [ undef, %entry ], [ %loaded, %load ]
+  %sure = load x86_fp80, ptr %p
+  %chosen = select i1 %wanted, x86_fp80 %maybe, x86_fp80 %sure
+  ret x86_fp80 %chosen
+}
+@seven = global x86_fp80 0xK4001E000000000000000
+define i32 @main() {
+  %chosen = call x86_fp80 @choose(i1 false, i1 false, ptr @seven)
+  %status = fptosi x86_fp80 %chosen to i32
+  ret i32 %status
+}";
+    assert_eq!(Folder::new(ir).status(), Some(7));
+}
