@@ -5,8 +5,8 @@ use super::make::{Maker, shaped};
 use matcher_runtime::Target;
 use matcher_runtime::ir::opcode::*;
 use matcher_runtime::ir::{
-    Bank, FOREIGN, Function, Inst, MemOperand, Opcode, Operand, OperandValue, Ordering, Reg, Role,
-    Type,
+    Bank, FOREIGN, Function, Inst, MemFlags, MemOperand, Opcode, Operand, OperandValue, Ordering,
+    Reg, Role, Type,
 };
 use rustc_hash::FxHashMap;
 
@@ -27,10 +27,14 @@ pub fn is_particular(target: &Target, function: &Function, inst: Inst) -> bool {
         let is_whole = own.bits == target.bits(first) || is_integer && opcode <= G_STORE;
         let is_aligned =
             own.bits.is_power_of_two() && own.bits <= 128 && 8 << own.align_log2.min(8) >= own.bits;
-        !is_whole || own.ordering != Ordering::NotAtomic && !is_aligned
+        let is_update = own.flags.contains(MemFlags::LOAD | MemFlags::STORE);
+        !is_whole || (is_update || own.ordering != Ordering::NotAtomic) && !is_aligned
     };
     match opcode {
         G_EXTRACT | G_INSERT => types.any(Type::is_vector),
+        G_BUILD_VECTOR | G_CONCAT_VECTORS => {
+            first.lanes() != types.skip(1).map(Type::lanes).sum::<u32>()
+        }
         G_PERMUTE | G_SIGN_MASK | G_VECTOR_CONSTANT => true,
         _ if (G_VECREDUCE_SEQ_FADD..=G_VECREDUCE_UMIN).contains(&opcode) => {
             !types.any(Type::is_vector)
