@@ -159,6 +159,34 @@ fn lowering_rules_are_proved_at_their_widths_or_refuted() {
 }
 
 #[test]
+fn a_lowering_rule_fails_though_it_is_right_where_the_solver_is_asked() {
+    let rules = [
+        ("s1(G_ICMP(sle, s8(a), Imm(c))), G_ICMP(slt, a, \"c + 1\")", "with 127"),
+        ("G_ADD(a, b), G_SUB(a, b), {if: \"w > 300 && w % 100 == 7\"}", "s307"),
+        ("G_ROTL(a, s32(n)), G_ROTR(a, G_SUB(0, n)), {if: \"is_pow2(w) || w == 48\"}", "s48"),
+        ("G_FSIN(a), Call(\"sinf\", a), {if: \"w >= 32\"}", "nothing is known"),
+        (
+            "s8(G_ATOMICRMW_XCHG(p, v)), [Loop([old], [Result(G_LOAD(p, {order: monotonic}))]), \
+             Let([_, stored], G_ATOMIC_CMPXCHG_WITH_SUCCESS(p, old, v)), Until(stored, [old]), old]",
+            "its loop goes on",
+        ),
+    ];
+    let (mut planted, mut arguments) = (Vec::new(), String::from("verify --no-cache"));
+    for (index, own) in rules.iter().enumerate() {
+        planted.push(format!("Lower(planted_{index}, {})", own.0));
+        arguments += &format!(" --rule planted_{index}");
+    }
+    let (_, printed) =
+        with_planted("x86_64", &planted.join(",\n"), &Vec::from_iter(arguments.split(' ')));
+    for (index, own) in rules.iter().enumerate() {
+        let name = format!("`planted_{index}`");
+        let said = printed.split("error: ").find(|error| error.starts_with(&name));
+        let mut at = said.into_iter().flat_map(str::lines).filter(|line| !line.contains("Lower("));
+        assert!(at.any(|line| line.contains(own.1)), "{index}: {printed}");
+    }
+}
+
+#[test]
 fn division_by_a_constant_is_proved_in_whole_words() {
     let arguments = ["verify", "--no-cache", "--rule", "divide_by_reciprocal"];
     let (passes, printed) = with_planted("riscv64", "Define(UNUSED, 0)", &arguments);

@@ -2,6 +2,8 @@
 //!
 //! Whatever is public but hidden from these pages serves the command, and may change with any release.
 
+#![forbid(unsafe_code)]
+
 #[doc(hidden)]
 pub mod explain;
 pub mod fuzz;

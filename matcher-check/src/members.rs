@@ -14,7 +14,9 @@ const WIDTHS: [u32; 12] = [1, 5, 6, 8, 16, 24, 32, 48, 64, 72, 128, 256];
 const NUMBERS: [i128; 16] = [0, 1, -1, 2, 3, 4, 7, 8, 10, -5, 13, 16, 70, 127, 140, 641];
 /// The most legalizers that are kept.
 const MAX_SETTINGS: usize = 64;
-const MAX_WIDTH: i128 = 1024;
+const MAX_WIDTH: u32 = 2048;
+/// How many widths are taken from a search for those that meet a guard.
+const RARE_WIDTHS: usize = 3;
 
 /// What a legalizer is told: the features, and a width of words that is not the target's.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,8 +97,9 @@ impl<'a> Member<'a> {
             guard.into_iter().for_each(|at| drop(own.exprs[at as usize].to_nodes(&mut note)));
             near
         };
-        let widths =
-            near(own.row.form_guard).into_iter().filter(|bits| (1..=MAX_WIDTH).contains(bits));
+        let widths = near(own.row.form_guard)
+            .into_iter()
+            .filter(|bits| (1..=i128::from(MAX_WIDTH / 2)).contains(bits));
         let widths = widths.map(|bits| bits as u32).chain(WIDTHS).collect();
         Self { model, index, own, facts, hints: near(own.row.guard), widths }
     }
@@ -121,7 +124,7 @@ impl<'a> Member<'a> {
         self.roles().position(|role| role == Role::Imm).filter(|&at| self.wants_number(at))
     }
 
-    fn types(&self, target: &Target, index: u8) -> Vec<Type> {
+    fn types(&self, target: &Target, index: u8, widths: &BTreeSet<u32>) -> Vec<Type> {
         let shape = self.own.row.opcode.shared().map(|shared| shared.shape);
         let mut roles = shape.iter().flat_map(|shape| shape.defs.iter().chain(shape.inputs));
         let Some(role) = roles.find(|role| role.type_index() == Some(index)) else {
@@ -137,8 +140,7 @@ impl<'a> Member<'a> {
             [Some(ty), Type::float(target.lane_bits(ty)).map(|lane| ty.with_element(lane))]
         });
         let others = [Type::P0, Type::F16, Type::F32, Type::F64, Type::F128].map(Some);
-        let all =
-            self.widths.iter().map(|&bits| Type::scalar(bits)).chain(others).chain([extended]);
+        let all = widths.iter().map(|&bits| Type::scalar(bits)).chain(others).chain([extended]);
         let all = all.chain(vectors).flatten().filter(|&ty| test.admits(ty) && role.admits(ty));
         Vec::from_iter(all.collect::<BTreeSet<_>>())
     }
@@ -150,9 +152,54 @@ impl<'a> Member<'a> {
         word: Option<u32>,
         test: impl Fn(&mut Legalizer, u32, Form) -> bool,
     ) -> Vec<Typing> {
+        let typings = self.typings_among(&self.widths, legalizers, word, &test);
+        if !typings.is_empty() || word.is_some() {
+            return typings;
+        }
+        match self.rare_widths(legalizers) {
+            rare if rare.is_empty() => typings,
+            rare => self.typings_among(&(&self.widths | &rare), legalizers, word, &test),
+        }
+    }
+
+    /// The first few widths that meet a guard such as `w % 100 == 7`, unless a usual one does.
+    fn rare_widths(&self, legalizers: &mut Legalizers) -> BTreeSet<u32> {
+        let (target, row) = (legalizers.target, &self.own.row);
+        let usual = [0, 1, 2].map(|index| self.types(target, index, &BTreeSet::from([32])));
+        let [Some(&first), Some(&second), Some(&third)] = usual.each_ref().map(|own| own.first())
+        else {
+            return BTreeSet::new();
+        };
+        let usual = [first, second, third];
+        let is_free = |at: usize| usual[at] == Type::S32 && row.types[at].admits(Type::S1);
+        let reads_width = |at: usize| is_free(at) && self.reads(Fact::Width(at as u8));
+        let legalizer = legalizers.get(Setting { features: target.base_features(), word: None });
+        let mut suits = |&bits: &u32| {
+            // One type has this width, or all of them do.
+            let ways = (0..3).filter(|&at| reads_width(at)).flat_map(|at| [Some(at), None]);
+            ways.into_iter().any(|only| {
+                let varies = |at| is_free(at) && only.is_none_or(|only| only == at);
+                let types = [0, 1, 2].map(|at| if varies(at) { Type(bits) } else { usual[at] });
+                let forms = legalizer.variants(Form::new(row.opcode, &types));
+                forms.into_iter().any(|form| legalizer.suits(self.index, form))
+            })
+        };
+        if self.widths.iter().any(&mut suits) {
+            return BTreeSet::new();
+        }
+        (1..=MAX_WIDTH).filter(suits).take(RARE_WIDTHS).collect()
+    }
+
+    fn typings_among(
+        &self,
+        widths: &BTreeSet<u32>,
+        legalizers: &mut Legalizers,
+        word: Option<u32>,
+        test: &impl Fn(&mut Legalizer, u32, Form) -> bool,
+    ) -> Vec<Typing> {
         let (target, opcode) = (legalizers.target, self.own.row.opcode);
         let (base, mut suited) = (target.base_features(), Vec::new());
-        let [firsts, seconds, thirds] = [0, 1, 2].map(|index| self.types(target, index));
+        let [firsts, seconds, thirds] = [0, 1, 2].map(|index| self.types(target, index, widths));
         let legalizer = legalizers.get(Setting { features: base, word });
         for &first in &firsts {
             for (&second, &third) in
@@ -193,6 +240,14 @@ impl<'a> Member<'a> {
         let places = widths.into_iter().flat_map(|bits| [bits / 2, bits]);
         let places = places.flat_map(|own| [own - 1, own, own + 1]);
         let all = NUMBERS.into_iter().chain(places).chain(self.hints.iter().copied());
+        Vec::from_iter(all.collect::<BTreeSet<_>>())
+    }
+
+    /// The ends of the signed range of each of a form's types, where rules most often go wrong.
+    pub fn extremes(&self, form: Form) -> Vec<i128> {
+        let widths = form.types.iter().filter_map(|ty| ty.scalar_bits()).filter(|&bits| bits > 0);
+        let greatest = widths.map(|bits| i128::MAX >> (128 - bits.min(128)));
+        let all = greatest.flat_map(|own| [!own, -own, -1, 0, own]);
         Vec::from_iter(all.collect::<BTreeSet<_>>())
     }
 

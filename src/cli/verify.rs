@@ -24,7 +24,7 @@ pub struct Args {
     /// Fail on rules that are marked trusted, too
     #[arg(long)]
     strict: bool,
-    /// Ask the solver about a lowering rule only at the widths that decide its verdict
+    /// Ask the solver about a lowering rule only at the widths that decide its verdict, and sample fewer others
     #[arg(long)]
     quick: bool,
     /// The work allowed for one question, in millions of z3's resource units
@@ -73,6 +73,11 @@ pub fn run(args: Args) -> Result<(), Failure> {
     if lowering.rules > 0 && !is_detailed {
         report += "lowering rules are proved at some widths, which --lowering lists\n";
     }
+    let unsuited = lowered.iter().filter(|own| own.verdict.is_none()).count();
+    if unsuited > 0 {
+        report +=
+            &format!("lowering rules that suit nothing here, and are not counted: {unsuited}\n");
+    }
     if all.rules == 0 {
         Err(Failure::input(format!("there are no rules to prove\n{report}").trim_end()))
     } else if errors.is_empty() {
@@ -93,10 +98,11 @@ fn widths(rule: &Lowered) -> Option<String> {
         Some((bits, word)) => format!("{bits} bits, with words of {word}"),
         None => format!("some forms of {} bits", list(&rule.widths)),
     };
-    let sampled =
-        (!rule.sampled.is_empty()).then(|| format!("; only sampled at {}", list(&rule.sampled)));
-    (*verdict == Verdict::Proved)
-        .then(|| format!("proved at {proved}{}", sampled.unwrap_or_default()))
+    let sampled = &rule.sampled - &rule.unchecked;
+    let rest = [("only sampled", &sampled), ("too long to run", &rule.unchecked)];
+    let rest = rest.into_iter().filter(|own| !own.1.is_empty());
+    let rest: String = rest.map(|(what, widths)| format!("; {what} at {}", list(widths))).collect();
+    (*verdict == Verdict::Proved).then(|| format!("proved at {proved}{rest}"))
 }
 
 /// Adds what there is to say of a verdict to the errors, or to the report if it is none.
@@ -137,7 +143,6 @@ impl Counts {
             Verdict::Trusted(_) => &mut self.trusted,
             Verdict::Refuted(_) => &mut self.refuted,
             Verdict::Vacuous(_) => &mut self.vacuous,
-
             Verdict::Unmodelled(_) => &mut self.unmodelled,
             _ => &mut self.unknown,
         } += 1;

@@ -65,7 +65,7 @@ impl Aim<'_> {
         (0..TRIES).find_map(|_| {
             let typing = dice.choose(self.typings.iter())?;
             let (form, align) = (dice.pick(&typing.forms)?, dice.of([1, 2, 4, 8, 16]));
-            let numbers = self.member.numbers(form);
+            let numbers = [self.member.numbers(form), self.member.extremes(form)].concat();
             let number = || {
                 if dice.one_in(3) {
                     dice.number(64, &numbers)

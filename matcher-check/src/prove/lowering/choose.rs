@@ -1,9 +1,11 @@
 //! Chooses the types and the numbers at which a member of a lowering rule is proved.
 
-use crate::members::{Example, Legalizers, Member, Typing};
+use crate::members::{Example, Legalizers, Member, Setting, Typing};
 use matcher_runtime::ir::Type;
+use matcher_runtime::legalize::{Form, Legalizer};
+use matcher_runtime::table::Fact;
 use matcher_runtime::verify::Verifier;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A type of fewer bits shows little of what a rule does.
 const TELLING_BITS: u32 = 5;
@@ -15,6 +17,9 @@ const MAX_MISSES: usize = 12;
 /// The most sets of numbers for one form, and how many are drawn where there are several in a set.
 const MAX_NUMBERS: usize = 6;
 const DRAWINGS: usize = 200;
+/// The most sets of numbers that are only sampled, and the most forms of a typing that is.
+const MAX_SAMPLED_NUMBERS: usize = 40;
+const MAX_SAMPLED_FORMS: usize = 3;
 const ALIGNMENTS: [u32; 3] = [1, 4, 16];
 
 /// For each type, whether it is a float or a pointer, and its lanes.
@@ -28,6 +33,15 @@ pub struct Trial {
     pub examples: Vec<Example>,
 }
 
+/// What is tried of a member, for one sort of types.
+pub struct Group {
+    /// The one that decides comes first, and then the others from the narrowest.
+    pub trials: Vec<Trial>,
+    typings: Vec<Typing>,
+    /// The typing of each trial, with the one that decides first.
+    tried: Vec<usize>,
+}
+
 pub struct Chooser<'t> {
     pub legalizers: Legalizers<'t>,
     pub verifier: Verifier,
@@ -38,26 +52,18 @@ fn sorts(typing: &Typing) -> Sorts {
 }
 
 impl Chooser<'_> {
-    /// The trials for each sort of types that a member suits. The one that decides comes first, and
-    /// then the others from the narrowest.
-    pub fn groups(&mut self, member: &Member, word: Option<u32>) -> Vec<Vec<Trial>> {
+    /// The trials for each sort of types that a member suits.
+    pub fn groups(&mut self, member: &Member, word: Option<u32>) -> Vec<Group> {
         let mut groups = BTreeMap::<Sorts, Vec<Typing>>::new();
-        let suits = |legalizer: &mut matcher_runtime::legalize::Legalizer, member, form| {
-            legalizer.suits(member, form)
-        };
+        let suits = |legalizer: &mut Legalizer, member, form| legalizer.suits(member, form);
         for typing in member.typings(&mut self.legalizers, word, suits) {
             groups.entry(sorts(&typing)).or_default().push(typing);
         }
         let anchors = if word.is_some() { &[][..] } else { &ANCHORS[..] };
-        groups.into_values().map(|typings| self.trials(member, &typings, anchors)).collect()
+        groups.into_values().map(|typings| self.group(member, typings, anchors)).collect()
     }
 
-    fn trials(
-        &mut self,
-        member: &Member,
-        typings: &[Typing],
-        anchors: &[(u32, u32)],
-    ) -> Vec<Trial> {
+    fn group(&mut self, member: &Member, typings: Vec<Typing>, anchors: &[(u32, u32)]) -> Group {
         let target = self.legalizers.target;
         let widths = |at: usize| typings[at].forms[0].types.map(|ty| target.lane_bits(ty).max(1));
         let narrowness = |at: usize| {
@@ -65,7 +71,7 @@ impl Chooser<'_> {
             (lacking.iter().sum::<u32>(), widths(at).iter().sum::<u32>())
         };
         let mut order: Vec<_> = (0..typings.len()).collect();
-        let (mut trials, mut tried) = (Vec::new(), BTreeMap::new());
+        let (mut trials, mut tried, mut seen) = (Vec::new(), Vec::new(), BTreeMap::new());
         for anchor in [None].into_iter().chain(anchors.iter().map(Some)) {
             match anchor {
                 None => order.sort_by_cached_key(|&at| narrowness(at)),
@@ -76,36 +82,78 @@ impl Chooser<'_> {
             }
             let misses = if anchor.is_some() { MAX_MISSES } else { usize::MAX };
             order.iter().take(misses).any(|&at| {
-                *tried.entry(at).or_insert_with(|| {
+                *seen.entry(at).or_insert_with(|| {
                     let trial = self.trial(member, &typings[at]);
+                    tried.extend(trial.is_some().then_some(at));
                     trial.map(|trial| trials.push(trial)).is_some()
                 })
             });
         }
         trials.get_mut(1..).into_iter().for_each(|rest| rest.sort_by_key(|trial| trial.width));
-        trials
+        Group { trials, typings, tried }
     }
 
-    fn trial(&mut self, member: &Member, typing: &Typing) -> Option<Trial> {
+    /// What the trials leave out and samples can try cheaply: the other numbers, and each type that
+    /// no trial has.
+    pub fn extras(
+        &mut self,
+        member: &Member,
+        Group { typings, tried, .. }: &Group,
+    ) -> Vec<Example> {
+        let mut extras = Vec::new();
+        for &at in tried.iter().filter(|_| member.constants() > 0) {
+            for &form in &typings[at].forms {
+                let mut numbers = member.extremes(form);
+                numbers.extend(member.numbers(form).into_iter().filter(|_| at == tried[0]));
+                let place = (typings[at].setting, form);
+                extras.extend(self.examples(member, place, &numbers, MAX_SAMPLED_NUMBERS));
+            }
+        }
+        let types = |typing: &Typing| typing.forms[0].types.into_iter().enumerate();
+        let mut covered: BTreeSet<_> = tried.iter().flat_map(|&at| types(&typings[at])).collect();
+        // Wide types come first, since they leave the most room for numbers.
+        for typing in typings.iter().rev() {
+            if types(typing).all(|own| covered.contains(&own)) {
+                continue;
+            }
+            covered.extend(types(typing));
+            for form in spread(typing.forms.clone(), MAX_SAMPLED_FORMS) {
+                let (place, numbers) = ((typing.setting, form), member.numbers(form));
+                extras.extend(self.examples(member, place, &numbers, MAX_SAMPLED_FORMS));
+            }
+        }
+        extras
+    }
+
+    /// For each alignment that matters, at most so many examples of a form with some of `numbers`.
+    fn examples(
+        &mut self,
+        member: &Member,
+        place: (Setting, Form),
+        numbers: &[i128],
+        most: usize,
+    ) -> Vec<Example> {
+        let alignments = if member.reads(Fact::Align) { &ALIGNMENTS[..] } else { &ALIGNMENTS[..1] };
+        let rounds = [1, numbers.len(), DRAWINGS][member.constants().min(2)];
         let mut examples = Vec::new();
-        let alignments = match member.reads(matcher_runtime::table::Fact::Align) {
-            true => &ALIGNMENTS[..],
-            false => &ALIGNMENTS[..1],
-        };
-        for (&form, &align) in
-            typing.forms.iter().flat_map(|form| alignments.iter().map(move |own| (form, own)))
-        {
-            let (numbers, mut random) = (member.numbers(form), fastrand::Rng::with_seed(1));
-            let rounds = [1, numbers.len(), DRAWINGS][member.constants().min(2)];
+        for &align in alignments {
+            let mut random = fastrand::Rng::with_seed(1);
             let found = (0..rounds).filter_map(|round| {
                 let any = || {
                     *numbers.get(round).unwrap_or_else(|| &numbers[random.usize(..numbers.len())])
                 };
-                let tools = (&mut self.legalizers, &mut self.verifier);
-                member.example(tools, (typing.setting, form), any, align)
+                member.example((&mut self.legalizers, &mut self.verifier), place, any, align)
             });
-            examples.extend(spread(found.collect(), MAX_NUMBERS));
+            examples.extend(spread(found.collect(), most));
         }
+        examples
+    }
+
+    fn trial(&mut self, member: &Member, typing: &Typing) -> Option<Trial> {
+        let of_form = |&form: &Form| {
+            self.examples(member, (typing.setting, form), &member.numbers(form), MAX_NUMBERS)
+        };
+        let examples: Vec<_> = typing.forms.iter().flat_map(of_form).collect();
         let types = examples.first()?.form.types;
         let bits =
             |ty: Type| (!ty.is_pointer() && ty != Type::NONE, self.legalizers.target.lane_bits(ty));

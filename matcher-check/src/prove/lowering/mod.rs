@@ -14,9 +14,9 @@ use super::options::Options;
 use super::sample::samples;
 use super::solver::{Effort, Solver, with_solvers};
 use super::verdict::{Error, Verdict};
-use crate::members::{Legalizers, Member};
+use crate::members::{Example, Legalizers, Member};
 use crate::semantics::{Semantics, library::without_calls};
-use choose::{Chooser, Trial};
+use choose::{Chooser, Group, Trial};
 use matcher_gen::model::Model;
 use matcher_gen::source::Diagnostic;
 use matcher_runtime::Target;
@@ -28,12 +28,12 @@ use std::collections::BTreeSet;
 const WIDE: u32 = 64;
 const SMALL_WORDS: [u32; 2] = [4, 8];
 
-/// At which widths the solver is asked. Samples are tried at all of them.
+/// How much is tried of a lowering rule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Widths {
-    /// Those that decide whether a rule counts as proved.
+    /// The solver is asked at the widths that decide a verdict. A few others are sampled.
     Deciding,
-    /// Others too, for as long as the questions are easy.
+    /// It is asked at those too while the questions are easy. More widths and constants are sampled.
     All,
 }
 
@@ -42,12 +42,14 @@ pub enum Widths {
 #[non_exhaustive]
 pub struct Lowered {
     /// It is proved if each member is proved at its narrowest types that have five bits or more,
-    /// and refuted at none. There is no verdict if it suits no form on this target.
+    /// and neither refuted nor unmodelled at any. There is no verdict if it suits no form on this target.
     pub verdict: Option<Verdict>,
     /// The widths of the widest operand in the forms that are proved.
     pub widths: BTreeSet<u32>,
     /// Those at which some form was only tried on sample inputs.
     pub sampled: BTreeSet<u32>,
+    /// Those at which a loop has too many turns even for that.
+    pub unchecked: BTreeSet<u32>,
     /// A width at which it is proved for a smaller word than the target's, and that word's.
     pub with_small_word: Option<(u32, u32)>,
 }
@@ -65,10 +67,10 @@ pub fn verify_lowering(
         (Semantics::with_library(model), chooser)
     };
     with_solvers(rules, options, tools, |(semantics, chooser), solver, rule| {
-        let (verdict, proved, sampled, with_small_word) = Default::default();
-        let lowered = Lowered { verdict, widths: proved, sampled, with_small_word };
+        let (verdict, proved, sampled, unchecked, with_small_word) = Default::default();
+        let lowered = Lowered { verdict, widths: proved, sampled, unchecked, with_small_word };
         let too_wide = if widths == Widths::All { u32::MAX } else { 0 };
-        let mut prover = Prover { semantics, chooser, solver, lowered, too_wide };
+        let mut prover = Prover { semantics, chooser, solver, lowered, widths, too_wide };
         for member in Member::all_of(model, rule) {
             prover.member(&member)?;
         }
@@ -77,23 +79,34 @@ pub fn verify_lowering(
     })
 }
 
+/// How far the samples of an example got.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    None,
+    /// Its loop has too many turns to run.
+    TooLong,
+    /// Its pattern is defined on one of them.
+    Defined,
+}
+
 /// The proof of one rule.
 struct Prover<'p, 'a, 's> {
     semantics: &'p mut Semantics<'a>,
     chooser: &'p mut Chooser<'a>,
     solver: &'p mut Solver<'s>,
     lowered: Lowered,
+    widths: Widths,
     /// From this width on, a question that decides nothing is not worth asking.
     too_wide: u32,
 }
 
 impl Prover<'_, '_, '_> {
     fn member(&mut self, member: &Member) -> Result<(), Error> {
-        for trials in self.chooser.groups(member, None) {
+        for group in self.chooser.groups(member, None) {
             if matches!(self.lowered.verdict, Some(Verdict::Refuted(_))) {
                 break;
             }
-            let verdict = match (self.group(member, &trials)?, &member.own.trusted) {
+            let verdict = match (self.group(member, &group)?, &member.own.trusted) {
                 (Verdict::Unknown(why) | Verdict::Unmodelled(why), Some(reason)) => {
                     let name =
                         &self.semantics.model().lowering_rules[member.own.row.rule as usize].name;
@@ -117,9 +130,9 @@ impl Prover<'_, '_, '_> {
         Diagnostic::new(written.span, format!("`{}`{row} {what}", written.name))
     }
 
-    /// The verdict of the first trial, unless another refutes the member.
-    fn group(&mut self, member: &Member, trials: &[Trial]) -> Result<Verdict, Error> {
-        let Some(deciding) = trials.first() else {
+    /// The verdict of the first trial, unless another refutes the member or has no meaning.
+    fn group(&mut self, member: &Member, group: &Group) -> Result<Verdict, Error> {
+        let Some(deciding) = group.trials.first() else {
             let why = "is not proved: none of the numbers that were tried meets its guard";
             return Ok(Verdict::Unknown(self.about(member, why)));
         };
@@ -127,7 +140,7 @@ impl Prover<'_, '_, '_> {
         let is_wide = deciding.width > WIDE && member.reads(Fact::WordBits);
         let is_settled = is_wide && self.with_small_words(member, deciding, effort)?;
         let mut verdict = Verdict::Proved;
-        for (index, trial) in trials.iter().enumerate() {
+        for (index, trial) in group.trials.iter().enumerate() {
             let decides = index == 0 && !is_settled;
             let glance = (trial.width < self.too_wide).then_some(Effort::Glance);
             match self.trial(member, trial, if decides { Some(effort) } else { glance })? {
@@ -137,7 +150,18 @@ impl Prover<'_, '_, '_> {
                 doubt => {
                     self.lowered.sampled.insert(trial.width);
                     self.too_wide = self.too_wide.min(trial.width);
-                    verdict = if decides { doubt } else { verdict };
+                    if decides || matches!(doubt, Verdict::Unmodelled(_)) {
+                        verdict = verdict.worse(doubt);
+                    }
+                }
+            }
+        }
+        if self.widths == Widths::All {
+            for example in self.chooser.extras(member, group) {
+                match self.example(member, &example, None)?.0 {
+                    refuted @ Verdict::Refuted(_) => return Ok(refuted),
+                    gap @ Verdict::Unmodelled(_) => verdict = verdict.worse(gap),
+                    _ => {}
                 }
             }
         }
@@ -153,7 +177,7 @@ impl Prover<'_, '_, '_> {
     ) -> Result<bool, Error> {
         for word in SMALL_WORDS {
             let groups = self.chooser.groups(member, Some(word));
-            let mut deciding = groups.iter().filter_map(|trials| trials.first());
+            let mut deciding = groups.iter().filter_map(|group| group.trials.first());
             let small = deciding.find(|own| own.sorts == real.sorts && own.width < real.width);
             if let Some(small) = small
                 && self.trial(member, small, Some(effort))? == Verdict::Proved
@@ -172,57 +196,67 @@ impl Prover<'_, '_, '_> {
         trial: &Trial,
         mut effort: Option<Effort>,
     ) -> Result<Verdict, Error> {
-        let (target, mut verdict, mut has_meaning) =
-            (self.chooser.legalizers.target, Verdict::Proved, false);
+        let (mut verdict, mut has_meaning) = (Verdict::Proved, false);
         for example in &trial.examples {
-            let about = |prover: &Self, what: String| {
-                let numbers = example.numbers.iter().map(|own| format!(", with {}", own.1));
-                let place =
-                    format!("at: {}{}", example.form.show(target), String::from_iter(numbers));
-                prover.about(member, &what).help(place)
+            let (own, reach) = self.example(member, example, effort)?;
+            has_meaning |= reach == Reach::Defined;
+            self.lowered.unchecked.extend((reach == Reach::TooLong).then_some(trial.width));
+            effort = effort.filter(|_| own == Verdict::Proved || reach == Reach::TooLong);
+            verdict = match (verdict, own) {
+                (_, refuted @ Verdict::Refuted(_)) => return Ok(refuted),
+                // This counts at any width, so a hard question must not hide it.
+                (gap @ Verdict::Unmodelled(_), _) | (_, gap @ Verdict::Unmodelled(_)) => gap,
+                (verdict, own) => verdict.worse(own),
             };
-            let after = example.after.as_ref().map_err(String::clone).and_then(|after| {
-                let checked = self.chooser.verifier.generic(target, after);
-                checked.map(|()| after).map_err(|fault| format!("its output is invalid: {fault}"))
-            });
-            let after = match after {
-                Ok(after) => without_calls(target, after, after),
-                Err(fault) => {
-                    return Ok(Verdict::Refuted(about(self, format!("is wrong: {fault}"))));
-                }
-            };
-            let mut query = match after
-                .and_then(|own| refine::query(self.semantics, &example.before, &own))
-            {
-                Ok(query) => query,
-                Err(why) => {
-                    verdict = verdict
-                        .worse(Verdict::Unmodelled(about(self, format!("is not modelled: {why}"))));
-                    continue;
-                }
-            };
-            has_meaning =
-                has_meaning || samples(&query.terms.program, query.facts).next().is_some();
-            let doubt = match (search_briefly(&mut query, self.solver, effort)?, &query.unmodelled)
-            {
-                (Search::None, _) => continue,
-                (_, Some(why)) => {
-                    Verdict::Unmodelled(about(self, format!("is not modelled: {why}")))
-                }
-                (Search::GaveUp(why), None) => {
-                    Verdict::Unknown(about(self, format!("is not proved: {why}")))
-                }
-                (Search::Found(inputs), None) => {
-                    let (fault, details) = query.report.describe(&query.terms, &inputs);
-                    let fault = about(self, format!("is wrong: {fault}"));
-                    return Ok(Verdict::Refuted(details.into_iter().fold(fault, Diagnostic::help)));
-                }
-            };
-            (verdict, effort) = (verdict.worse(doubt), None);
         }
         let idle = || {
             Verdict::Vacuous(self.about(member, "was tried only where its pattern is undefined"))
         };
         Ok(if has_meaning || verdict != Verdict::Proved { verdict } else { idle() })
+    }
+
+    /// With no effort, the solver is not asked.
+    fn example(
+        &mut self,
+        member: &Member,
+        example: &Example,
+        effort: Option<Effort>,
+    ) -> Result<(Verdict, Reach), Error> {
+        let target = self.chooser.legalizers.target;
+        let about = |prover: &Self, what: &str, why: &str| {
+            let numbers = example.numbers.iter().map(|own| format!(", with {}", own.1));
+            let place = format!("at: {}{}", example.form.show(target), String::from_iter(numbers));
+            prover.about(member, &format!("is {what}: {why}")).help(place)
+        };
+        let after = example.after.as_ref().map_err(String::clone).and_then(|after| {
+            let checked = self.chooser.verifier.generic(target, after);
+            checked.map(|()| after).map_err(|fault| format!("its output is invalid: {fault}"))
+        });
+        let after = match after {
+            Ok(after) => without_calls(target, after, after),
+            Err(fault) => return Ok((Verdict::Refuted(about(self, "wrong", &fault)), Reach::None)),
+        };
+        let query = after.and_then(|own| refine::query(self.semantics, &example.before, &own));
+        let mut query = match query {
+            Ok(query) => query,
+            Err(why) if why.0 == run::TOO_MANY_TURNS => {
+                return Ok((Verdict::Unknown(about(self, "not proved", &why.0)), Reach::TooLong));
+            }
+            Err(why) => {
+                return Ok((Verdict::Unmodelled(about(self, "not modelled", &why.0)), Reach::None));
+            }
+        };
+        let has_meaning = samples(&query.terms.program, query.facts).next().is_some();
+        let verdict = match (search_briefly(&mut query, self.solver, effort)?, &query.unmodelled) {
+            (Search::None, _) => Verdict::Proved,
+            (Search::GaveUp(why), _) => Verdict::Unknown(about(self, "not proved", why)),
+            (Search::Found(_), Some(why)) => Verdict::Unmodelled(about(self, "not modelled", why)),
+            (Search::Found(inputs), None) => {
+                let (fault, details) = query.report.describe(&query.terms, &inputs);
+                let fault = about(self, "wrong", &fault);
+                Verdict::Refuted(details.into_iter().fold(fault, Diagnostic::help))
+            }
+        };
+        Ok((verdict, if has_meaning { Reach::Defined } else { Reach::None }))
     }
 }

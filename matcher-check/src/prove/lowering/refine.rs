@@ -6,7 +6,7 @@ use super::trace::{Access, Held, Trace};
 use crate::prove::effects::Comparison;
 use crate::prove::refine::Query;
 use crate::prove::report::Report;
-use crate::semantics::terms::Terms;
+use crate::semantics::terms::{Request, Terms};
 use crate::semantics::{Semantics, Unmodelled};
 use matcher_gen::expr::{Id, Operator, Primitive};
 use matcher_gen::model::Model;
@@ -206,6 +206,7 @@ impl Failures<'_> {
         self.compare("a byte of memory", [old.byte, new.byte], matters);
         let stored = output.accesses.iter().filter(|own| own.primitive == Primitive::Store);
         self.part().1.extend(stored.map(|own| own.value));
+        self.forbid("its loop goes on though no other thread writes", output.stalls, no);
         let untouched = Memory::new(self.terms, probe).byte;
         self.compare("a byte after a turn that fails", [untouched, new.byte], output.retries);
     }
@@ -246,9 +247,8 @@ impl Failures<'_> {
 
     /// An output may have fences where the pattern has none.
     fn compare_others(&mut self, source: &Trace, output: &Trace) {
-        let matters = |own: &&crate::semantics::terms::Request| {
-            own.primitive != Primitive::Fence || !source.others.is_empty()
-        };
+        let matters =
+            |own: &&Request| own.primitive != Primitive::Fence || !source.others.is_empty();
         let found: Vec<_> = output.others.iter().filter(matters).collect();
         let pairs = || source.others.iter().zip(&found);
         let is_alike = source.others.len() == found.len()

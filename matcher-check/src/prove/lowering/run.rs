@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 
 /// The most instructions that are run, which bounds how far a loop is unrolled.
 const MAX_STEPS: usize = 1500;
+pub const TOO_MANY_TURNS: &str = "its loop has too many turns";
 
 pub struct Run<'a, 'm> {
     terms: &'a mut Terms,
@@ -89,7 +90,7 @@ impl<'a, 'm> Run<'a, 'm> {
                         let holds = self.terms.is_set(condition.value);
                         match self.terms.as_constant(holds) {
                             _ if waits && to.as_block() != Some(block) => {
-                                self.trace.retries = self.terms.not(holds);
+                                self.note_retry(block, holds)?;
                                 to.as_block()
                             }
                             Some(holds) => to.as_block().filter(|_| holds != 0),
@@ -106,7 +107,23 @@ impl<'a, 'm> Run<'a, 'm> {
             let &[next, ..] = function.successors(block) else { break };
             (previous, block) = (block, next);
         }
-        unmodelled("its loop has too many turns")
+        unmodelled(TOO_MANY_TURNS)
+    }
+
+    /// Notes when the loop that is `block` goes round again, and when it would do so on the next turn too.
+    fn note_retry(&mut self, block: Block, ends: Id) -> Result<(), Unmodelled> {
+        let (function, mut next) = (self.function, FxHashMap::default());
+        for phi in function.insts(block).filter(|&inst| function.opcode(inst) == G_PHI) {
+            let mut pairs = function.inputs(phi).chunks(2);
+            let back = pairs.find(|pair| pair[1].as_block() == Some(block));
+            let now = function.defs(phi)[0].as_reg().map_or(Operand::NO_REG, Operand::reg);
+            let then = back.map_or(Operand::NO_REG, |pair| pair[0]);
+            next.insert(self.read(now)?.value, self.read(then)?.value);
+        }
+        self.trace.retries = self.terms.not(ends);
+        let again = self.terms.substitute(self.trace.retries, next);
+        self.trace.stalls = self.terms.and(self.trace.retries, again);
+        Ok(())
     }
 
     fn sound(&mut self, value: Id) -> Held {

@@ -45,13 +45,26 @@ pub struct Trace {
     pub choices: Vec<Id>,
     /// When a loop that waits for a compare-and-swap goes round again.
     pub retries: Id,
+    /// When it does so twice, though memory stays as it is.
+    pub stalls: Id,
 }
 
 impl Trace {
     pub fn new(terms: &mut Terms, probe: Id) -> Self {
         let (memory, retries) = (Memory::new(terms, probe), terms.boolean(false));
         let (results, stack, accesses, fences, others, undefined, choices) = Default::default();
-        Self { results, memory, stack, accesses, fences, others, undefined, choices, retries }
+        Self {
+            results,
+            memory,
+            stack,
+            accesses,
+            fences,
+            others,
+            undefined,
+            choices,
+            retries,
+            stalls: retries,
+        }
     }
 
     /// An access that is less aligned than it says is undefined.
