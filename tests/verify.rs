@@ -213,6 +213,14 @@ fn a_float_is_chosen_in_integer_registers_where_there_are_no_others() {
 }
 
 #[test]
+fn a_call_moves_no_symbol_in_the_fuzzer() {
+    let arguments = "fuzz --rule symbol_offset --rule absolute_element --cases 3000 --seed 1";
+    let (passes, printed) =
+        with_planted("x86_64", "Define(UNUSED, 0)", &Vec::from_iter(arguments.split(' ')));
+    assert!(passes, "{printed}");
+}
+
+#[test]
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 fn the_fuzzer_runs_its_functions_on_the_host() {
     let fuzz = |planted: &str, more: &[&str]| {

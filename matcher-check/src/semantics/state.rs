@@ -12,6 +12,8 @@ use rustc_hash::FxHashMap;
 pub struct State {
     /// Decides what memory holds before it is written.
     pub seed: u64,
+    /// Decides where crowded symbols lie. A call changes `seed`, and must not move them.
+    pub(super) layout: u64,
     /// Whether the code is position-independent.
     pub is_pic: bool,
     /// Whether generic arithmetic must quiet signalling NaNs.
@@ -36,7 +38,7 @@ pub struct State {
 impl State {
     /// A state whose memory is filled from `seed`.
     pub fn new(seed: u64) -> Self {
-        Self { seed, ..Self::default() }
+        Self { seed, layout: seed, ..Self::default() }
     }
 
     /// A value with junk for its undefined bits, if this state has any.

@@ -41,7 +41,7 @@ pub fn address(function: &Function, symbol: Symbol, state: &State) -> u64 {
         return usual.wrapping_add_signed(symbol.offset);
     };
     let align = 1 << symbol.facts.align_log2.clamp(4, 28);
-    let near = at + (((usual ^ state.seed) % CROWD) >> (state.seed >> 32 & 7));
+    let near = at + (((usual ^ state.layout) % CROWD) >> (state.layout >> 32 & 7));
     near.next_multiple_of(align).wrapping_add_signed(symbol.offset)
 }
 
