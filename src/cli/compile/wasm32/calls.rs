@@ -298,7 +298,7 @@ impl<'a> Convention<'a> {
     fn pack(&self, with: &mut Lowering, arguments: &[(u32, Vec<Reg>)]) -> Result<Reg> {
         let (mut end, mut places) = (0u32, Vec::new());
         for (align, parts) in arguments {
-            end = end.next_multiple_of(*align.min(&STACK_ALIGN));
+            end = end.next_multiple_of(*align);
             for &part in parts {
                 let (size, _) = self.layout(with.type_of(part));
                 places.push((part, end.next_multiple_of(size), size));
@@ -308,7 +308,9 @@ impl<'a> Convention<'a> {
         let start = if end == 0 {
             with.constant(Type::P0, 0)
         } else {
-            slot(with, end.into(), STACK_ALIGN)?
+            // `va_arg` rounds the address itself, also for a vector that is wider than the stack's alignment.
+            let align = arguments.iter().map(|own| own.0).fold(STACK_ALIGN, u32::max);
+            slot(with, end.into(), align)?
         };
         for (part, offset, size) in places {
             let address = with.offset(start, offset.into())?;

@@ -51,7 +51,8 @@ typedef int long_vector __attribute__((vector_size(32)));
   APART shorts PREFIX##_variadic(int k, ...) { \
     FIRST; va_list list; va_start(list, k); \
     int first = va_arg(list, int); \
-    return va_arg(list, shorts) + (short)(first + k); \
+    long_vector wide = va_arg(list, long_vector); \
+    return va_arg(list, shorts) + (short)(first + k + wide[0] * wide[7]); \
   }
 CALLED(our, )
 CALLED(their, __asm__ volatile("nop"))
@@ -59,7 +60,7 @@ CALLED(their, __asm__ volatile("nop"))
 #define CALLER(NAME, FIRST, PREFIX) \
   APART void NAME(int k) { \
     FIRST; \
-    shorts s = PREFIX##_variadic(k, 7, (shorts){1, 2, 3, 4, 5, k, 7, 8}); \
+    shorts s = PREFIX##_variadic(k, 7, (long_vector){k, 0, 0, 0, 0, 0, 0, 9}, (shorts){1, 2, 3, 4, 5, k, 7, 8}); \
     floats f = PREFIX##_floats(k, (floats){1, -2, k, 0.5f}, s); \
     long_vector l = PREFIX##_long((long_vector){1, 2, 3, k, 5, 6, 7, 8}, k, (long_vector){k, 0, 9, 0, 4, 0, 0, 3}); \
     printf("%d %d %g %g %d %d\n", s[0], s[5], f[1], f[2], l[3], l[7]); \
