@@ -30,6 +30,8 @@ pub enum Intrinsic {
     LoadRelative,
     TypeNumber,
     Reverse,
+    MaskedLoad,
+    MaskedStore,
     Unknown,
 }
 
@@ -72,6 +74,8 @@ impl Intrinsic {
             "load.relative" => LoadRelative,
             "eh.typeid.for" => TypeNumber,
             "vector.reverse" => Reverse,
+            "masked.load" | "masked.gather" => MaskedLoad,
+            "masked.store" | "masked.scatter" => MaskedStore,
             _ => Plain(integer(name).or(float(name)).or(reduction(name)).or(system(name))?),
         })
     }

@@ -96,6 +96,12 @@ fn values_survive_allocation_and_every_range_has_a_far_case() {
 
 #[test]
 #[ignore = "needs LLVM 22 and qemu: run scripts/test"]
+fn masked_accesses_touch_only_the_lanes_that_are_on() {
+    agrees_with_clang("own/masked.c", "", None);
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and qemu: run scripts/test"]
 fn the_stack_is_safe() {
     agrees_with_clang("own/stack.c", "-fstack-protector-strong", None);
 }

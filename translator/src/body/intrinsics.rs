@@ -9,7 +9,7 @@ use matcher_runtime::build::Callee;
 use matcher_runtime::ir::opcode::*;
 use matcher_runtime::ir::{self, MemFlags, MemOperand, Opcode, Reg, Role, Signature, Type};
 
-fn misused<T>() -> Result<T> {
+pub(super) fn misused<T>() -> Result<T> {
     invalid("the intrinsic does not take these arguments or give this result")
 }
 
@@ -36,6 +36,12 @@ impl Translation<'_> {
             }
             (Intrinsic::Library(name), _) if inst.result.is_none() => {
                 return self.library(name, arguments);
+            }
+            // Before LLVM 22, an alignment came before the mask.
+            (Intrinsic::MaskedStore, [value, to, mask] | [value, to, _, mask])
+                if inst.result.is_none() =>
+            {
+                return self.masked_store(value, to, mask);
             }
             (Intrinsic::Declared(number), _) => return self.declared(number, inst, arguments),
             (Intrinsic::Unknown, _) => {
@@ -94,6 +100,9 @@ impl Translation<'_> {
             (Intrinsic::Reverse, [vector]) if vector.ty == inst.ty && ty.is_vector() => {
                 let (vector, mask) = (self.value(vector)?, (0..ty.lanes()).rev().map(Some));
                 self.shuffle(ty, vector, vector, &mask.collect::<Vec<_>>())
+            }
+            (Intrinsic::MaskedLoad, [from, mask, rest] | [from, _, mask, rest]) => {
+                self.masked_load(from, mask, rest)
             }
             _ => misused(),
         }

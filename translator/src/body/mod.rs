@@ -13,6 +13,7 @@ mod fields;
 mod frame;
 mod funnels;
 mod intrinsics;
+mod masked;
 mod memory;
 mod operations;
 mod phis;
