@@ -7,7 +7,7 @@ use crate::listing::Origins;
 use crate::machine::Machine;
 use crate::program::Program;
 use crate::write::{Input, Writer};
-use crate::{Compiled, prepare};
+use crate::{Compiled, hoist, prepare};
 use matcher_runtime::combine::Stage;
 use matcher_runtime::ir::{Attributes, Function, GlobalId, Module};
 use matcher_runtime::legalize::Legalizer;
@@ -194,6 +194,9 @@ impl<'t> Compiler<'t> {
             options.allocator == Allocator::Scan && !function.properties.calls_returns_twice;
         self.legalizer.share_constants(is_shared);
         self.legalizer.legalize_with(function, &mut Lowerer::new(machine, options, placer))?;
+        if is_shared {
+            hoist::constant_vectors(function);
+        }
         times.legalize += watch.lap();
 
         if options.combine {

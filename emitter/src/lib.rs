@@ -21,6 +21,7 @@ pub mod elf;
 pub mod encode;
 mod error;
 mod frame;
+mod hoist;
 #[cfg(all(feature = "jit", target_os = "linux"))]
 mod jit;
 #[cfg(any(feature = "elf", feature = "jit"))]

@@ -101,6 +101,20 @@ fn masked_accesses_touch_only_the_lanes_that_are_on() {
 }
 
 #[test]
+#[ignore = "needs LLVM 22: run scripts/test"]
+fn a_vectorised_loop_loads_its_constants_before_it_starts() -> Result<()> {
+    let shop = Workshop::new(GISEL, Target::named("x86_64")?, 2)?.by(Way::Object);
+    shop.emit_ir(&source("../programs/vectors.c"), "", "program.ll")?;
+    shop.compile("program.ll", "program.o", &[])?;
+    let mut objdump = std::process::Command::new("llvm-objdump-22");
+    objdump.arg("--disassemble-symbols=quantise").arg(shop.path("program.o"));
+    let code = harness::process::stdout(&mut objdump)?;
+    let (first, last) = (code.find("mulps").unwrap(), code.rfind("cvttps2dq").unwrap());
+    assert!(!code[first..last].contains("%rip"), "{code}");
+    Ok(())
+}
+
+#[test]
 #[ignore = "needs LLVM 22 and qemu: run scripts/test"]
 fn the_stack_is_safe() {
     agrees_with_clang("own/stack.c", "-fstack-protector-strong", None);
