@@ -14,7 +14,8 @@ pub enum Allocator {
     /// Ours, whose time is linear. It leaves a function that it cannot take to the other.
     #[default]
     Scan,
-    /// regalloc2's backtracking allocator.
+    /// regalloc2's backtracking allocator. No level of the command uses it, since it takes
+    /// several times as long and its code is no faster.
     Backtracking,
 }
 

@@ -5,6 +5,9 @@
 //! variables that it is changing, so nothing here ever refers to them again: the only slice that is
 //! made covers the pages above, which nobody else has an address of. A page is made executable only
 //! in the step that makes it read-only, and is never changed after that.
+//!
+//! Writing the code through a mapped file would save system calls, but a process that forks would
+//! then share that file with its child.
 #![allow(unsafe_code)]
 
 use crate::error::{Error, Result};

@@ -1,7 +1,8 @@
 //! The interpreter: finds the rule for one instruction, and builds its output.
 //!
 //! Finding changes nothing that a function shows. Nothing here trusts a slot to hold what the
-//! table expects, so a table that passes validation cannot make it panic.
+//! table expects, so a table that passes validation cannot make it panic. Unchecked indexing
+//! would save only a few percent, which does not pay for `unsafe`.
 
 mod aliases;
 mod constant;
