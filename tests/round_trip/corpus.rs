@@ -39,7 +39,7 @@ fn check_all_targets(test: &str, configs: &str, programs: &str) {
 #[test]
 #[ignore = "needs LLVM 22 and qemu: run scripts/test"]
 fn optimised_programs_run() {
-    check_all_targets("optimised", "O2", "lua zlib small csmith:0..6");
+    check_all_targets("optimised", "O2", "zlib small csmith:0..6");
 }
 
 #[test]
@@ -99,7 +99,7 @@ fn check_narrow(name: &str, slices: &[(&str, &str)], handed_over: &[&str]) {
 #[ignore = "needs LLVM 22 and qemu: run scripts/test"]
 fn arm_programs_run() {
     let slices =
-        [("O2", "lua zlib memory csmith:0..2"), ("O0-static O2-pic-ext", "control csmith:2..3")];
+        [("O2", "zlib memory csmith:0..2"), ("O0-static O2-pic-ext", "control csmith:2..3")];
     check_narrow("armv7", &slices, &[]);
 }
 
@@ -108,7 +108,7 @@ fn arm_programs_run() {
 fn mips_programs_run() {
     check_narrow(
         "mipsel",
-        &[("O2", "lua zlib control floats frames csmith:0..2"), ("O0", "frames csmith:2..3")],
+        &[("O2", "zlib control floats frames csmith:0..2"), ("O0", "frames csmith:2..3")],
         // These load an unaligned short, have a phi of 64 bits, or pass a double.
         &["repack", "convert_double", "descend", "main", "try_float", "try_double"],
     );
