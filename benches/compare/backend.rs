@@ -25,7 +25,7 @@ impl Bench {
     }
 
     /// A row for each build whose target has a back end, made with clang's default flags.
-    fn each_compiled(
+    pub fn each_compiled(
         &self,
         work: impl Fn(&Build) -> Result<Option<String>> + Sync,
     ) -> Result<Vec<String>> {

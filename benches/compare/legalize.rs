@@ -7,20 +7,19 @@ use crate::{
 };
 use anyhow::Result;
 use harness::process;
+use std::{path::Path, process::Command};
 
 pub fn measure(bench: &Bench) -> Result<Table> {
-    let rows = bench.each(|build| {
-        if !["x86_64", "aarch64", "riscv64"].contains(&build.target.name) {
-            return Ok(None);
-        }
+    let rows = bench.each_compiled(|build| {
         let scratch = build.cache.scratch()?;
         let [input, output] = ["generic.mir", "legal.mir"].map(|name| scratch.path().join(name));
-        process::run(&mut bench.selector.command("translate", &build.ir.path, &input))?;
-        let legalize = || {
-            Stats::of(
-                bench.gisel("legalize", 1, &input, &output).args(["--target", build.target.name]),
-            )
+        let gisel = |verb, from: &Path, to: &Path| {
+            let mut command = Command::new(&bench.selector.gisel);
+            command.args([verb, "--target", build.target.name]).arg(from).arg("-o").arg(to);
+            command
         };
+        process::run(&mut gisel("translate", &build.ir.path, &input))?;
+        let legalize = || Stats::of(gisel("legalize", &input, &output).arg("--jobs=1"));
         let instructions = legalize()?.get("instructions")?;
         let [ours, llvm] = bench
             .race([&|| Ok(Cost::seconds(legalize()?.get("legalize_seconds")?)), &|| {
@@ -36,5 +35,5 @@ pub fn measure(bench: &Bench) -> Result<Table> {
         )))
     })?;
     let heading = "Input | Instructions | gisel ms | LLVM ms | gisel ns each | Speed-up";
-    Ok(Table::new(heading, rows.into_iter().flatten()))
+    Ok(Table::new(heading, rows))
 }
