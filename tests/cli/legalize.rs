@@ -220,6 +220,20 @@ fn limits_are_refused() {
 }
 
 #[test]
+fn inserts_and_extracts_count_bits_and_not_lanes() {
+    let vector = "%0:_(s64) = G_CONSTANT i64 4919112987704430865\n%1:_(<2 x s32>) = G_BITCAST %0";
+    let extract = "%2:_(<2 x s16>) = G_EXTRACT %1, 16\n%3:_(s32) = G_BITCAST %2
+        %4:_(s64) = G_ZEXT %3";
+    let insert = "%5:_(s32) = G_CONSTANT i32 1717982549\n%3:_(<2 x s16>) = G_BITCAST %5
+        %2:_(<2 x s32>) = G_INSERT %1, %3, 16\n%4:_(s64) = G_BITCAST %2";
+    for (lines, result) in [(extract, 0x3333_2222_u64), (insert, 0x4444_6666_5555_1111)] {
+        // x86-64 has no such instructions, so the constants fold.
+        let text = legalized(&gisel::x86_64::TARGET, &format!("{vector}\n{lines}\nG_RETURN %4"));
+        assert!(text.contains(&format!("G_CONSTANT i64 {result}")), "{text}");
+    }
+}
+
+#[test]
 fn many_copies_of_a_long_vector_are_refused() {
     let mut lines = "%0:_(s8) = G_ARGUMENTS\n%1:_(<8191 x s8>) = G_SPLAT_VECTOR %0\n".to_owned();
     lines += "%9999:_(s64) = G_CONSTANT i64 7\n";

@@ -37,6 +37,9 @@ impl Lowering<'_> {
 
     /// Builds an operation in the first way that works: whole, in pieces or lane by lane.
     pub(super) fn build_on_vectors(&mut self, op: Op, form: Form) -> Result<Results> {
+        if matches!(op.opcode, G_EXTRACT | G_INSERT) {
+            return self.build_on_bits(op);
+        }
         let is_whole = |own: &Operand| own.as_reg().is_some_and(|reg| self.is_in_registers(reg));
         if self.has_whole_vectors(op.inputs)
             || self.planner.machine.vector_bits != 0 && op.inputs.iter().any(is_whole)
@@ -48,6 +51,18 @@ impl Lowering<'_> {
             }
         }
         self.by_lanes(op, form)
+    }
+
+    /// Builds an operation that counts bits and not lanes, with each vector as one integer.
+    fn build_on_bits(&mut self, op: Op) -> Result<Results> {
+        let mut inputs = op.inputs.to_vec();
+        for input in &mut inputs {
+            if let Some(reg) = input.as_reg() {
+                *input = self.cast(reg, integer(self.bits_of(reg))?)?.into();
+            }
+        }
+        let bits = self.op(op.opcode, integer(self.target.bits(op.ty()))?, &inputs)?;
+        Ok([self.cast(bits, op.ty())?; 2])
     }
 
     /// The bits of a vector of at most 128 whose lanes are all constant or undefined.

@@ -118,7 +118,9 @@ impl Journey {
         inst: Inst,
     ) -> Result<(), Halt> {
         let opcode = function.opcode(inst);
-        let number = |at| self.number(semantics, function, inst, at).map(|own| own.0 as u64);
+        let number = |at| {
+            u64::try_from(self.number(semantics, function, inst, at)?.0).or(Err(Halt::Unknown))
+        };
         let (to, bytes) = (number(0)?, number(if opcode == G_BZERO { 1 } else { 2 })?);
         let from = (!matches!(opcode, G_MEMSET | G_BZERO)).then(|| number(1)).transpose()?;
         let overlaps = from.is_some_and(|from| from.abs_diff(to) < bytes && opcode != G_MEMMOVE);

@@ -31,7 +31,6 @@ pub fn is_particular(target: &Target, function: &Function, inst: Inst) -> bool {
         !is_whole || (is_update || own.ordering != Ordering::NotAtomic) && !is_aligned
     };
     match opcode {
-        G_EXTRACT | G_INSERT => types.any(Type::is_vector),
         G_BUILD_VECTOR | G_CONCAT_VECTORS => {
             first.lanes() != types.skip(1).map(Type::lanes).sum::<u32>()
         }
