@@ -41,6 +41,9 @@ const MEANT: &[(&str, &str, &str, &str)] = &[
         "effects",
         "their accesses have orderings",
     ),
+    ("armv7", "LEApcrel", "effects", "it only computes an address"),
+    ("armv7", "LDRcp", "classes", "its base is always an entry of the constant pool"),
+    ("aarch64", "SQDMULH SQRDMULH", "effects", "integers raise no floating-point exception"),
     ("amdgcn", "S_INDIRECT_REG", "classes", "`sgpr_1024` has the registers of `sreg_1024`"),
     (
         "x86_64",
