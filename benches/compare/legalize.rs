@@ -7,19 +7,17 @@ use crate::{
 };
 use anyhow::Result;
 use harness::process;
-use std::{path::Path, process::Command};
 
 pub fn measure(bench: &Bench) -> Result<Table> {
     let rows = bench.each_compiled(|build| {
         let scratch = build.cache.scratch()?;
         let [input, output] = ["generic.mir", "legal.mir"].map(|name| scratch.path().join(name));
-        let gisel = |verb, from: &Path, to: &Path| {
-            let mut command = Command::new(&bench.selector.gisel);
-            command.args([verb, "--target", build.target.name]).arg(from).arg("-o").arg(to);
-            command
+        process::run(&mut bench.selector.command("translate", &build.ir.path, &input))?;
+        let legalize = || {
+            Stats::of(
+                bench.gisel("legalize", 1, &input, &output).args(["--target", build.target.name]),
+            )
         };
-        process::run(&mut gisel("translate", &build.ir.path, &input))?;
-        let legalize = || Stats::of(gisel("legalize", &input, &output).arg("--jobs=1"));
         let instructions = legalize()?.get("instructions")?;
         let [ours, llvm] = bench
             .race([&|| Ok(Cost::seconds(legalize()?.get("legalize_seconds")?)), &|| {

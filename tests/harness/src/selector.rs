@@ -138,10 +138,12 @@ impl Selector {
         Ok(build.up_to_selection(&resume, &artifact(&combined)?)?.path)
     }
 
-    /// The call of `gisel select` or `gisel combine` from one file to another.
+    /// The call of a subcommand, such as `gisel select`, from one file to another.
     pub fn command(&self, verb: &str, input: &Path, output: &Path) -> Command {
         let mut command = Command::new(&self.gisel);
-        command.args([verb, "--fallback"]).arg(input).arg("-o").arg(output);
+        let can_fall_back = matches!(verb, "select" | "combine");
+        command.arg(verb).args(can_fall_back.then_some("--fallback"));
+        command.arg(input).arg("-o").arg(output);
         if let Some(rules) = if verb == "combine" { &self.combine_rules } else { &self.rules } {
             command.arg("--rules").arg(rules);
         }
