@@ -1,6 +1,6 @@
 //! Values of which some bits may be undefined, and some lanes poison.
 
-use super::Bits;
+use super::bits::Bits;
 use matcher_gen::expr::{Definition, Id, Operator::*, WORD_BITS};
 use std::fmt::Write;
 

@@ -1,6 +1,6 @@
 //! IEEE 754 arithmetic on bit patterns. Every NaN result is the positive quiet one with no payload.
 
-use super::Bits;
+use super::bits::Bits;
 use matcher_gen::expr::{Float as Operation, WORD_BITS};
 use matcher_runtime::expr::{mask, signed};
 use num_bigint::{BigInt, Sign};

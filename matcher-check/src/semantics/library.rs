@@ -1,7 +1,7 @@
 //! What the functions of the C library and the compiler's do. The prover and the evaluator both
 //! learn it by having each call replaced with generic code.
 
-use super::Unmodelled;
+use super::unmodelled::Unmodelled;
 use matcher_runtime::Target;
 use matcher_runtime::ir::opcode::*;
 use matcher_runtime::ir::{

@@ -5,8 +5,8 @@
 //! or split lanes need say nothing of poison.
 
 use super::terms::{Request, Terms, record};
-use super::{Behaviour, Port, Slot};
 use matcher_gen::expr::{Definition, Id, Operator::*, Primitive};
+use matcher_gen::semantics::{Behaviour, Port, Slot};
 
 /// How the poison of an operand reaches the results.
 #[derive(Clone, Copy, PartialEq, Eq)]

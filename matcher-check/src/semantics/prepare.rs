@@ -1,28 +1,14 @@
 //! Finds the behaviour of an instruction in a function, folded for its flags and predicate.
 
+use super::catalogue::{Semantics, Subject};
+use super::datum::Datum;
+use super::pseudo::Pseudo;
+use super::scratch::{Prepared, Scratch};
 use super::terms::{Terms, record};
-use super::{Behaviour, Datum, Port, Pseudo, Semantics, Signature, Slot, Subject, Unmodelled};
+use super::unmodelled::Unmodelled;
 use matcher_gen::expr::Primitive;
+use matcher_gen::semantics::{Behaviour, Port, Signature, Slot};
 use matcher_runtime::ir::{Flags, Function, Inst, Operand, OperandValue, RegFlags, Type, opcode};
-use rustc_hash::FxHashMap;
-
-pub struct Prepared {
-    /// It reads no flag and no predicate, and the poison only of operands that have some.
-    pub behaviour: Behaviour,
-    pub result_bits: Vec<u32>,
-    pub inputs: Vec<Slot>,
-}
-
-/// What running one instruction leaves for the next.
-#[derive(Default)]
-pub struct Scratch {
-    pub inputs: Vec<Datum>,
-    pub values: Vec<Datum>,
-    pub prepared: Vec<Prepared>,
-    /// By everything that `fold` reads.
-    indices: FxHashMap<Vec<u64>, usize>,
-    key: Vec<u64>,
-}
 
 pub fn explicit_inputs(function: &Function, inst: Inst) -> impl Iterator<Item = Operand> {
     function

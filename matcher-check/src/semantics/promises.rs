@@ -4,9 +4,10 @@
 //! the semantics read the flag themselves, it means what it does on the generic opcode for the
 //! operation that gives the result.
 
+use super::generic;
 use super::terms::{Terms, record};
-use super::{Behaviour, Port, Signature, Slot, generic};
 use matcher_gen::expr::{Definition, Float, Id, Operator::*, Primitive};
+use matcher_gen::semantics::{Behaviour, Port, Signature, Slot};
 use matcher_runtime::ir::{Flags, Opcode, opcode::*};
 
 /// The behaviour of an instruction that may have `flags`. It reads each that has a meaning there.

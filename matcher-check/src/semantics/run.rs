@@ -1,8 +1,11 @@
 //! Evaluates one behaviour.
 
+use super::bits::Bits;
+use super::datum::Datum;
+use super::float;
 use super::terms::{GOT, GOT_ENTRY, JUMP_ENTRY};
-use super::{Behaviour, Bits, Datum, Port, float};
 use matcher_gen::expr::{Call, Definition, Graph, Id, Primitive};
+use matcher_gen::semantics::{Behaviour, Port};
 use matcher_gen::source::Name;
 use matcher_runtime::ir::Ordering;
 use std::hash::BuildHasher;

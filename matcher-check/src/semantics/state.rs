@@ -1,6 +1,7 @@
 //! The registers and memory that a function runs on.
 
-use super::{Bits, Datum};
+use super::bits::Bits;
+use super::datum::Datum;
 use matcher_gen::model::Model;
 use matcher_runtime::ir::{PhysReg, Reg};
 use rustc_hash::FxHashMap;

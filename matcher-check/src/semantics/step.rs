@@ -1,10 +1,15 @@
 //! Runs one instruction of a function, generic or selected.
 
-use super::prepare::{Scratch, explicit_inputs};
-use super::run::run_in;
+use super::bits::Bits;
+use super::catalogue::Semantics;
+use super::datum::Datum;
+use super::prepare::explicit_inputs;
+use super::run::{Event, Outcome, run_in};
+use super::scratch::Scratch;
+use super::state::State;
 use super::symbols::{FIXED_FRAMES, FRAMES, address, constant_memory, facet, frame};
-use super::{Bits, Datum, Event, Facet, Outcome, Port, Semantics, Slot, State, Unmodelled};
-use matcher_gen::model::SubregDecl;
+use super::unmodelled::Unmodelled;
+use matcher_gen::semantics::{Facet, Port, Slot};
 use matcher_runtime::ir::{Function, Inst, MemSource, Operand, OperandValue, opcode};
 
 /// A bit for each lane of `value` that is poison.
@@ -147,14 +152,5 @@ impl Semantics<'_> {
             _ => 0,
         };
         Ok(Datum::new(bits))
-    }
-
-    pub(crate) fn subreg(&self, subreg: u8) -> Option<&SubregDecl> {
-        self.model.subregs.get(usize::from(subreg).checked_sub(1)?)
-    }
-
-    /// The offset and width of a subregister index.
-    pub(crate) fn part(&self, subreg: u8) -> Option<(u32, u32)> {
-        self.subreg(subreg).map(|declared| (declared.offset, declared.bits))
     }
 }

@@ -1,8 +1,12 @@
 //! Where the evaluator puts symbols, and what each kind of instruction can learn of one.
 
+use super::catalogue::{Semantics, Subject};
+use super::datum::Datum;
 use super::run::{GOT_BITS, run_in};
-use super::{Behaviour, Datum, Facet, Port, Semantics, State, Subject, Unmodelled};
+use super::state::State;
+use super::unmodelled::Unmodelled;
 use matcher_gen::model::{Step, Value};
+use matcher_gen::semantics::{Behaviour, Facet, Port};
 use matcher_runtime::Features;
 use matcher_runtime::expr::signed;
 use matcher_runtime::ir::{Function, MemSource, OperandValue, Symbol, SymbolKind};

@@ -1,6 +1,7 @@
 //! Puts behaviours together into one program.
 
-use super::{Bits, float};
+use super::bits::Bits;
+use super::float;
 use matcher_gen::expr::{Call, Definition, Float, Graph, Id, Operator::*, Primitive, Program};
 use matcher_gen::semantics::{Behaviour, Facet, Port};
 use rustc_hash::FxHashMap;

@@ -1,6 +1,6 @@
 //! The operators and built-in functions on integers.
 
-use super::Operator::{self, *};
+use matcher_runtime::expr::Operator::{self, *};
 
 #[derive(Clone, Copy)]
 pub enum Builtin {

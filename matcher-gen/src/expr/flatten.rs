@@ -3,8 +3,8 @@
 //! The lazy operands of `&&`, `||` and `if` each open a region that a skip passes over. A step
 //! goes in the innermost region that holds all its uses, so it is computed once and before them.
 
-use super::{Definition, Operator};
-use matcher_runtime::expr::Node;
+use super::graph::Definition;
+use matcher_runtime::expr::{Node, Operator};
 
 /// Deeper conditions are evaluated eagerly, which bounds the recursion here.
 const MAX_REGION_DEPTH: usize = 200;

@@ -1,7 +1,7 @@
 //! A store of bit-vector terms in which equal terms have equal ids.
 
-use super::{Expr, Operator, WORD_BITS};
-use matcher_runtime::expr::{apply, mask};
+use super::limits::WORD_BITS;
+use matcher_runtime::expr::{Operator, apply, mask};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 
@@ -140,31 +140,6 @@ impl Graph {
         }
         let inverse = self.constant(!value as u128, width);
         self.not(inverse)
-    }
-
-    /// Copies an expression in, with the term that `input` gives for each number and width.
-    pub fn import(&mut self, expr: &Expr, mut input: impl FnMut(&mut Self, u32, u32) -> Id) -> Id {
-        let mut ids: Vec<Id> = Vec::with_capacity(expr.steps.len());
-        for &(width, definition) in expr.steps.iter() {
-            ids.push(match definition.map_operands(|id| ids[id.index()]) {
-                Definition::Input(id) => input(self, id, width),
-                definition => self.build(width, definition),
-            });
-        }
-        ids[ids.len() - 1]
-    }
-
-    /// The expression that computes `root`.
-    pub fn export(&self, root: Id) -> Expr {
-        if self.definition(root).operands().is_empty() {
-            return Expr::leaf(self.width(root), *self.definition(root));
-        }
-        let mut renamed = vec![Id(0); root.index() + 1];
-        let steps = self.reachable(&[root]).into_iter().enumerate().map(|(index, id)| {
-            renamed[id.index()] = Id(index as u32);
-            (self.width(id), self.definition(id).map_operands(|operand| renamed[operand.index()]))
-        });
-        Expr { fingerprint: self.fingerprint(root), steps: steps.collect() }
     }
 
     /// The terms that `roots` need, operands first, in an order that depends only on their shape.

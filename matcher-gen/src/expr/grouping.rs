@@ -1,6 +1,6 @@
 //! Puts brackets round the parts of an expression that came from elsewhere, where they need them.
 
-use super::Library;
+use super::library::Library;
 use super::syntax::{self, Ast, Kind};
 use crate::source::block_comment_length;
 use std::borrow::Cow;

@@ -3,7 +3,7 @@
 //! The graph stays one of pure integer terms. Each use of a primitive is recorded as a [`Call`],
 //! whose result is a new input of the graph.
 
-use super::{Definition, Graph, Id};
+use super::graph::{Definition, Graph, Id};
 use crate::source::Name;
 use matcher_runtime::ir::Ordering;
 

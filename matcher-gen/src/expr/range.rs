@@ -1,7 +1,7 @@
 //! Interval analysis: bounds on each step as a signed number of its own width.
 
-use super::Definition;
-use super::Operator::{self, *};
+use super::graph::Definition;
+use matcher_runtime::expr::Operator::{self, *};
 use matcher_runtime::expr::{mask, signed};
 
 type Range = (i128, i128);

@@ -1,8 +1,9 @@
 //! The constructors of a [`Graph`]'s operations. Each rewrite keeps the value for every input.
 
-use super::Definition::{self, Apply, Extract};
-use super::Operator::{self, *};
-use super::{Graph, Id, WORD_BITS};
+use super::graph::Definition::{self, Apply, Extract};
+use super::graph::{Graph, Id};
+use super::limits::WORD_BITS;
+use matcher_runtime::expr::Operator::{self, *};
 use matcher_runtime::expr::mask;
 
 impl Graph {

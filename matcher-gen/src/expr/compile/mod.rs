@@ -4,6 +4,7 @@ mod control;
 mod integers;
 mod primitives;
 mod value;
+mod widths;
 
 use super::syntax::{Ast, Kind, Origin};
 use super::{Call, Expr, Graph, Id, Library, MAX_NODES, Program, Scope};

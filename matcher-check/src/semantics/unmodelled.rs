@@ -1,0 +1,13 @@
+//! The error for what has no meaning here.
+
+/// Why something cannot be evaluated or proved.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unmodelled(pub String);
+
+impl std::fmt::Display for Unmodelled {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Unmodelled {}
