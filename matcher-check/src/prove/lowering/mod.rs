@@ -22,6 +22,7 @@ use matcher_gen::source::Diagnostic;
 use matcher_runtime::Target;
 use matcher_runtime::table::Fact;
 use matcher_runtime::verify::Verifier;
+use run::Stopped;
 use std::collections::BTreeSet;
 
 /// A rule for integers wider than this is first proved on a machine with words of so few bits.
@@ -236,13 +237,16 @@ impl Prover<'_, '_, '_> {
             Ok(after) => without_calls(target, after, after),
             Err(fault) => return Ok((Verdict::Refuted(about(self, "wrong", &fault)), Reach::None)),
         };
-        let query = after.and_then(|own| refine::query(self.semantics, &example.before, &own));
+        let query = after
+            .map_err(Stopped::from)
+            .and_then(|own| refine::query(self.semantics, &example.before, &own));
         let mut query = match query {
             Ok(query) => query,
-            Err(why) if why.0 == run::TOO_MANY_TURNS => {
-                return Ok((Verdict::Unknown(about(self, "not proved", &why.0)), Reach::TooLong));
+            Err(Stopped::TooManyTurns) => {
+                let fault = about(self, "not proved", "its loop has too many turns");
+                return Ok((Verdict::Unknown(fault), Reach::TooLong));
             }
-            Err(why) => {
+            Err(Stopped::Unmodelled(why)) => {
                 return Ok((Verdict::Unmodelled(about(self, "not modelled", &why.0)), Reach::None));
             }
         };

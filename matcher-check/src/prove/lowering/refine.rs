@@ -1,7 +1,7 @@
 //! States that one function refines another, as a term that is true where it does not.
 
 use super::memory::{INITIAL, Memory};
-use super::run::{Run, aligned, slot_of};
+use super::run::{Run, Stopped, aligned, slot_of};
 use super::trace::{Access, Held, Trace};
 use crate::prove::effects::Comparison;
 use crate::prove::refine::Query;
@@ -32,7 +32,7 @@ pub fn query(
     semantics: &mut Semantics,
     before: &Function,
     after: &Function,
-) -> Result<Query, Unmodelled> {
+) -> Result<Query, Stopped> {
     let (mut terms, model) = (Terms::default(), semantics.model());
     let probe = terms.undefined(model.bits(Type::P0));
     let (arguments, invalid) = arguments(&mut terms, model, before);
@@ -43,7 +43,7 @@ pub fn query(
         updates.map(|own| terms.width(own.value)).max()
     };
     if updated(&source).is_some() && updated(&output) > updated(&source) {
-        return Err(Unmodelled("it updates the bytes round its own".into()));
+        return Err(Unmodelled("it updates the bytes round its own".into()).into());
     }
     let (faults, comparisons, lane, parts) = Default::default();
     let mut failures = Failures { terms: &mut terms, faults, comparisons, lane, parts };

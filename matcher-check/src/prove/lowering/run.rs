@@ -13,7 +13,18 @@ use rustc_hash::FxHashMap;
 
 /// The most instructions that are run, which bounds how far a loop is unrolled.
 const MAX_STEPS: usize = 1500;
-pub const TOO_MANY_TURNS: &str = "its loop has too many turns";
+
+/// Why a function was not run to its end.
+pub enum Stopped {
+    TooManyTurns,
+    Unmodelled(Unmodelled),
+}
+
+impl From<Unmodelled> for Stopped {
+    fn from(why: Unmodelled) -> Self {
+        Self::Unmodelled(why)
+    }
+}
 
 pub struct Run<'a, 'm> {
     terms: &'a mut Terms,
@@ -52,7 +63,7 @@ impl<'a, 'm> Run<'a, 'm> {
     }
 
     /// Runs to the return. A loop with an atomic update is run once, from any values of its variables.
-    pub fn finish(mut self) -> Result<Trace, Unmodelled> {
+    pub fn finish(mut self) -> Result<Trace, Stopped> {
         let function = self.function;
         let waits = function.all_insts().any(|inst| {
             matches!(function.opcode(inst), G_ATOMIC_CMPXCHG | G_ATOMIC_CMPXCHG_WITH_SUCCESS)
@@ -94,7 +105,7 @@ impl<'a, 'm> Run<'a, 'm> {
                                 to.as_block()
                             }
                             Some(holds) => to.as_block().filter(|_| holds != 0),
-                            None => return unmodelled("its loop has no fixed number of turns"),
+                            None => unmodelled("its loop has no fixed number of turns")?,
                         }
                     }
                     _ => self.step(inst).map(|()| None)?,
@@ -107,7 +118,7 @@ impl<'a, 'm> Run<'a, 'm> {
             let &[next, ..] = function.successors(block) else { break };
             (previous, block) = (block, next);
         }
-        unmodelled(TOO_MANY_TURNS)
+        Err(Stopped::TooManyTurns)
     }
 
     /// Notes when the loop that is `block` goes round again, and when it would do so on the next turn too.
