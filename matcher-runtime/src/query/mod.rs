@@ -2,6 +2,7 @@
 
 mod operands;
 mod page;
+mod reach;
 mod show;
 
 pub use crate::exec::{int_constant, through_copies};

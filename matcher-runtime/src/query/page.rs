@@ -1,10 +1,13 @@
 //! A page that lists what a target accepts, found by asking its table about every declared type.
 
+use super::reach::may_select;
 use super::{Form, Query, type_indices};
 use crate::build::Typed;
 use crate::exec::Context;
-use crate::ir::{Effects, MemOperand, Opcode, Operand, Ordering, Predicate, Role, Shape, opcode};
-use crate::table::{Op, Step};
+use crate::ir::{
+    Effects, MemOperand, Opcode, Operand, Ordering, Predicate, Role, Shape, Variadic, opcode,
+};
+use crate::table::{KindRow, Op, Step};
 use crate::{Features, Target};
 use alloc::collections::BTreeSet;
 use alloc::string::{String, ToString};
@@ -112,7 +115,7 @@ fn accepted(
 ) -> Vec<(String, Vec<String>)> {
     let target = context.target;
     let mut groups = Vec::new();
-    for types in combinations(target, &subject.shape) {
+    for types in combinations(target, subject) {
         let variants = variants(target, subject, &types);
         let mut by_need = Vec::new();
         for variant in &variants {
@@ -176,16 +179,23 @@ fn needed_feature(
     enough.then(|| format!("with {name}"))
 }
 
-/// Every way to give each of a shape's types a declared type and bank.
-fn combinations(target: &Target, shape: &Shape) -> Vec<Vec<Typed>> {
+/// Every way to give each of an opcode's types a declared type and bank that some rule may take.
+fn combinations(target: &Target, Subject { opcode, shape, .. }: &Subject) -> Vec<Vec<Typed>> {
     let mut combinations = vec![Vec::new()];
     for index in type_indices(shape) {
-        let roles =
-            shape.defs.iter().chain(shape.inputs).filter(|role| role.type_index() == Some(index));
-        let kinds = target.table().kinds.iter().filter(|kind| kind.bank.index().is_some());
-        let kinds = kinds.filter(|kind| roles.clone().all(|role| role.admits(kind.ty)));
+        let roles = shape.defs.iter().chain(shape.inputs).enumerate();
+        let roles = roles.filter(|(_, role)| role.type_index() == Some(index));
+        let suits = |row: &&KindRow| {
+            let kind = target.kind_of(row.ty, row.bank);
+            // Operands that repeat are not at the places of their roles.
+            let reaches =
+                |at| shape.variadic != Variadic::No || may_select(target, *opcode, at, kind);
+            row.bank.index().is_some()
+                && roles.clone().all(|(at, role)| role.admits(row.ty) && reaches(at))
+        };
+        let kinds: Vec<_> = target.table().kinds.iter().filter(suits).collect();
         let extended = combinations.iter().flat_map(|types| {
-            kinds.clone().map(|kind| [&types[..], &[(kind.ty, kind.bank).into()]].concat())
+            kinds.iter().map(|kind| [&types[..], &[(kind.ty, kind.bank).into()]].concat())
         });
         combinations = extended.collect();
     }
