@@ -26,9 +26,9 @@ pub struct Tally {
     pub functions: u64,
     /// Those of them that LLVM selected.
     pub fallbacks: u64,
-    /// Those for which our own back end lacks something, and says so.
+    /// Those for which our own back end lacks something and says so, and those past the limit on a file.
     pub refused: Vec<String>,
-    /// Each wrong result or hang, and each refusal of the round trip.
+    /// Each wrong result or hang, and each other refusal of the round trip.
     pub failures: Vec<String>,
 }
 
@@ -98,7 +98,7 @@ fn run_one(shop: &Workshop, way: Way, program: &Path, ir: &Path) -> Tally {
             .is_err()
         {
             Tally { left_out: 1, ..Tally::default() }
-        } else if way != Way::RoundTrip && is_refusal(&said[0]) {
+        } else if way != Way::RoundTrip && is_refusal(&said[0]) || is_too_large(&ir, &said[0]) {
             Tally { refused: said, ..Tally::default() }
         } else {
             Tally { failures: said, ..Tally::default() }
@@ -110,4 +110,10 @@ fn is_refusal(message: &str) -> bool {
     ["--no-fallback forbids", "the back end does not", "no rule selects"]
         .iter()
         .any(|words| message.contains(words))
+}
+
+/// For mipsel, clang passes a large structure word by word, and one test's IR is over a gigabyte.
+fn is_too_large(ir: &str, message: &str) -> bool {
+    message.contains("over the limit of 1024 MiB")
+        && fs::metadata(ir).is_ok_and(|file| file.len() > 1 << 30)
 }
