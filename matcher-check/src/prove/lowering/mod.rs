@@ -22,7 +22,7 @@ use matcher_gen::source::Diagnostic;
 use matcher_runtime::Target;
 use matcher_runtime::table::Fact;
 use matcher_runtime::verify::Verifier;
-use run::Stopped;
+use run::Unfinished;
 use std::collections::BTreeSet;
 
 /// A rule for integers wider than this is first proved on a machine with words of so few bits.
@@ -238,15 +238,15 @@ impl Prover<'_, '_, '_> {
             Err(fault) => return Ok((Verdict::Refuted(about(self, "wrong", &fault)), Reach::None)),
         };
         let query = after
-            .map_err(Stopped::from)
+            .map_err(Unfinished::from)
             .and_then(|own| refine::query(self.semantics, &example.before, &own));
         let mut query = match query {
             Ok(query) => query,
-            Err(Stopped::TooManyTurns) => {
+            Err(Unfinished::TooManyTurns) => {
                 let fault = about(self, "not proved", "its loop has too many turns");
                 return Ok((Verdict::Unknown(fault), Reach::TooLong));
             }
-            Err(Stopped::Unmodelled(why)) => {
+            Err(Unfinished::Unmodelled(why)) => {
                 return Ok((Verdict::Unmodelled(about(self, "not modelled", &why.0)), Reach::None));
             }
         };

@@ -1,7 +1,7 @@
 //! States that one function refines another, as a term that is true where it does not.
 
 use super::memory::{INITIAL, Memory};
-use super::run::{Run, Stopped, aligned, slot_of};
+use super::run::{Run, Unfinished, aligned, slot_of};
 use super::trace::{Access, Held, Trace};
 use crate::prove::effects::Comparison;
 use crate::prove::refine::Query;
@@ -32,7 +32,7 @@ pub fn query(
     semantics: &mut Semantics,
     before: &Function,
     after: &Function,
-) -> Result<Query, Stopped> {
+) -> Result<Query, Unfinished> {
     let (mut terms, model) = (Terms::default(), semantics.model());
     let probe = terms.undefined(model.bits(Type::P0));
     let (arguments, invalid) = arguments(&mut terms, model, before);

@@ -15,12 +15,12 @@ use rustc_hash::FxHashMap;
 const MAX_STEPS: usize = 1500;
 
 /// Why a function was not run to its end.
-pub enum Stopped {
+pub enum Unfinished {
     TooManyTurns,
     Unmodelled(Unmodelled),
 }
 
-impl From<Unmodelled> for Stopped {
+impl From<Unmodelled> for Unfinished {
     fn from(why: Unmodelled) -> Self {
         Self::Unmodelled(why)
     }
@@ -63,7 +63,7 @@ impl<'a, 'm> Run<'a, 'm> {
     }
 
     /// Runs to the return. A loop with an atomic update is run once, from any values of its variables.
-    pub fn finish(mut self) -> Result<Trace, Stopped> {
+    pub fn finish(mut self) -> Result<Trace, Unfinished> {
         let function = self.function;
         let waits = function.all_insts().any(|inst| {
             matches!(function.opcode(inst), G_ATOMIC_CMPXCHG | G_ATOMIC_CMPXCHG_WITH_SUCCESS)
@@ -118,7 +118,7 @@ impl<'a, 'm> Run<'a, 'm> {
             let &[next, ..] = function.successors(block) else { break };
             (previous, block) = (block, next);
         }
-        Err(Stopped::TooManyTurns)
+        Err(Unfinished::TooManyTurns)
     }
 
     /// Notes when the loop that is `block` goes round again, and when it would do so on the next turn too.
