@@ -101,6 +101,17 @@ fn masked_accesses_touch_only_the_lanes_that_are_on() {
 }
 
 #[test]
+#[ignore = "needs LLVM 22 and qemu: run scripts/test"]
+fn vectorised_searches_and_sums_run() -> Result<()> {
+    agrees_with_clang("own/searches.c", "", None);
+    let shop = Workshop::new(GISEL, Target::named("aarch64")?, 2)?;
+    shop.emit_ir(&source("own/searches.c"), "", "program.ll")?;
+    let ir = harness::process::read(&shop.path("program.ll"))?;
+    assert!(ir.contains("llvm.experimental.cttz.elts") && ir.contains("partial.reduce.add"));
+    Ok(())
+}
+
+#[test]
 #[ignore = "needs LLVM 22: run scripts/test"]
 fn a_vectorised_loop_loads_its_constants_before_it_starts() -> Result<()> {
     let shop = Workshop::new(GISEL, Target::named("x86_64")?, 2)?.by(Way::Object);

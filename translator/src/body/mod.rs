@@ -17,6 +17,7 @@ mod masked;
 mod memory;
 mod operations;
 mod phis;
+mod reductions;
 mod values;
 
 use crate::error::{Locate, Result, invalid, unsupported};

@@ -82,6 +82,8 @@ fn what_the_reader_does_not_check_gets_a_located_error() {
         "%a = call i32 @llvm.sqrt.i32(i32 0)",
         "%a = call i32 @llvm.expect.i32(i8 0, i8 0)",
         "call void @llvm.masked.store.v2i8.p0(<2 x i8> undef, ptr %p, i1 %c)",
+        "%a = call i8 @llvm.experimental.cttz.elts.i8.i1(i1 %c, i1 0)",
+        "%a = call <2 x i8> @llvm.vector.partial.reduce.add(<2 x i8> undef, <3 x i8> undef)",
         "%a = load atomic i32, ptr %p release, align 4",
         "%a = shufflevector <1 x i8> undef, <1 x i8> undef, <1 x i32> <i32 2>",
         "musttail call void %p()  fence acquire",
@@ -103,6 +105,8 @@ fn what_the_reader_does_not_check_gets_a_located_error() {
         %a = call i32 @llvm.sqrt.i32(i32 0): G_FSQRT: `s32` stands where a float type must
         %a = call i32 @llvm.expect.i32(i8 0, i8 : the intrinsic does not take these arguments or give this result
         call void @llvm.masked.store.v2i8.p0(<2 : the intrinsic does not take these arguments or give this result
+        %a = call i8 @llvm.experimental.cttz.elt: the intrinsic does not take these arguments or give this result
+        %a = call <2 x i8> @llvm.vector.partial.: the intrinsic does not take these arguments or give this result
         %a = load atomic i32, ptr %p release, al: G_LOAD cannot be `release`
         %a = shufflevector <1 x i8> undef, <1 x : the mask names lane 2, of 2 in all
         musttail call void %p(): a `musttail` call must be followed by a `ret` of its result
