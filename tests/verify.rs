@@ -170,6 +170,10 @@ fn a_lowering_rule_fails_though_it_is_right_where_the_solver_is_asked() {
              Let([_, stored], G_ATOMIC_CMPXCHG_WITH_SUCCESS(p, old, v)), Until(stored, [old]), old]",
             "its loop goes on",
         ),
+        (
+            "s32(G_ABS(a)), [Loop([i], [s32(0)]), Let(j, G_ADD(i, 1)), Until(G_ICMP(eq, j, 2000), [j]), j]",
+            "its loop has too many turns",
+        ),
     ];
     let (mut planted, mut arguments) = (Vec::new(), String::from("verify --no-cache"));
     for (index, own) in rules.iter().enumerate() {

@@ -17,7 +17,7 @@ pub struct Scratch {
     pub inputs: Vec<Datum>,
     pub values: Vec<Datum>,
     pub prepared: Vec<Prepared>,
-    /// By everything that preparing an instruction reads.
+    /// Indices into `prepared`. A key holds everything that preparing an instruction reads.
     pub indices: FxHashMap<Vec<u64>, usize>,
     pub key: Vec<u64>,
 }

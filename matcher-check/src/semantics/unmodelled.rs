@@ -1,4 +1,4 @@
-//! The error for what has no meaning here.
+//! The error for what the semantics do not describe.
 
 /// Why something cannot be evaluated or proved.
 #[derive(Clone, Debug, PartialEq, Eq)]

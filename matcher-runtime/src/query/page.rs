@@ -1,4 +1,4 @@
-//! A page that lists what a target accepts, found by asking its table about every declared type.
+//! A page that lists what a target accepts, found by asking its table about the declared types.
 
 use super::reach::may_select;
 use super::{Form, Query, type_indices};
@@ -187,7 +187,7 @@ fn combinations(target: &Target, Subject { opcode, shape, .. }: &Subject) -> Vec
         let roles = roles.filter(|(_, role)| role.type_index() == Some(index));
         let suits = |row: &&KindRow| {
             let kind = target.kind_of(row.ty, row.bank);
-            // Operands that repeat are not at the places of their roles.
+            // A variadic opcode's operands do not line up with its roles, so no kind is ruled out.
             let reaches =
                 |at| shape.variadic != Variadic::No || may_select(target, *opcode, at, kind);
             row.bank.index().is_some()

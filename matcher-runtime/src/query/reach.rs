@@ -2,18 +2,18 @@
 
 use crate::Target;
 use crate::ir::{Kind, Opcode};
-use crate::table::{Action, Field, Flow, Op, Span};
+use crate::table::{Action, Field, Flow, Op, Span, frame};
 use alloc::{collections::BTreeSet, vec};
-
-/// The root's operands that have a slot from the start.
-const ROOT_SLOTS: u8 = 4;
 
 /// Whether some path to a selection rule lets this operand of the root have this kind. Every test
 /// of anything else is taken to go either way, so only `false` is certain.
+///
+/// The root's first operands are in the first slots, and no step writes those again.
+/// A fragment has a frame of its own, so a call counts as one more test.
 pub fn may_select(target: &Target, opcode: Opcode, operand: usize, kind: Kind) -> bool {
     let (table, dispatch) = (target.table(), target.dispatch(opcode));
-    let own = u8::try_from(operand).unwrap_or(ROOT_SLOTS);
-    if own >= ROOT_SLOTS || dispatch.action != Action::Match {
+    let own = u8::try_from(operand).unwrap_or(frame::GROUP);
+    if own >= frame::GROUP || dispatch.action != Action::Match {
         return true;
     }
     let lacks = |set: u64| set.unbounded_shr(kind.0.into()) & 1 == 0;
