@@ -70,7 +70,8 @@ pub fn apply(attribute: &Attribute, to: &mut Attributes) -> Result {
         ("ssp", _) => to.protector = to.protector.max(Protector::Buffers),
         ("sspstrong", _) => to.protector = to.protector.max(Protector::Strong),
         ("sspreq", _) => to.protector = Protector::Always,
-        ("probe-stack", "inline-asm") => to.probe_stack = true,
+        // Large frames are always probed.
+        ("probe-stack", "inline-asm") => {}
         // The caller judges these.
         ("target-cpu" | "target-features", _) => {}
         ("frame-pointer", "none") => to.frame_pointer = FramePointer::None,
@@ -125,6 +126,7 @@ pub fn check_flag(target: &Target, flag: &ModuleFlag) -> Result {
     const SMALL: FlagValue = FlagValue::Number(1);
     let is_accepted = match &*flag.name {
         "Code Model" => flag.value == SMALL || target.table().is_closed(Topic::CodeModel),
+        "probe-stack" => flag.value == FlagValue::Text("inline-asm".into()),
         // A list of extensions repeats what the functions' features say.
         name => {
             HARMLESS.contains(&name) || name.ends_with("-isa") || flag.value == FlagValue::Number(0)

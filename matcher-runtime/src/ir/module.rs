@@ -142,8 +142,6 @@ pub struct Attributes {
     pub frame_pointer: FramePointer,
     /// Whether it needs an entry in the unwind tables.
     pub unwind_table: bool,
-    /// Whether a large frame must be touched page by page.
-    pub probe_stack: bool,
     /// Whether nothing may be kept below the stack pointer.
     pub no_red_zone: bool,
     /// The function that the unwinder asks about its landings.

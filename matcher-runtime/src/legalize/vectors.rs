@@ -121,7 +121,8 @@ impl Lowering<'_> {
             || op.types.iter().any(|ty| ty.lanes() != count || !ty.is_vector())
             || op.opcode == G_VECTOR_COMPRESS
         {
-            return Err(self.no_way(form));
+            // It has no lanes of its own, so its inputs must be put together after all.
+            return self.whole(op)?.ok_or_else(|| self.no_way(form));
         }
         let mut columns = Vec::new();
         for input in op.inputs {

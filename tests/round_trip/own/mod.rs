@@ -113,6 +113,15 @@ fn vectorised_searches_and_sums_run() -> Result<()> {
 
 #[test]
 #[ignore = "needs LLVM 22: run scripts/test"]
+fn a_mask_that_is_partly_in_lanes_becomes_an_integer() -> Result<()> {
+    let shop = Workshop::new(GISEL, Target::named("x86_64")?, 2)?.by(Way::Object);
+    shop.compile(&source("own/frozen.ll").to_string_lossy(), "a.o", &[])?;
+    assert_eq!(shop.run(&["a.o"])?, "1\n2\n");
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs LLVM 22: run scripts/test"]
 fn a_vectorised_loop_loads_its_constants_before_it_starts() -> Result<()> {
     let shop = Workshop::new(GISEL, Target::named("x86_64")?, 2)?.by(Way::Object);
     shop.emit_ir(&source("../programs/vectors.c"), "", "program.ll")?;
@@ -135,8 +144,10 @@ fn the_stack_is_safe() {
 #[test]
 #[ignore = "needs LLVM 22 and qemu: run scripts/test"]
 fn large_frames_stop_at_the_guard_page_and_arguments_are_aligned() {
-    on_each(|shop, _, _| {
-        shop.emit_ir(&source("own/probes.c"), "", "probes.ll")?;
+    on_each(|shop, _, level| {
+        // The flag asks for what is done anyway.
+        let flags = if level == 0 { "" } else { "-fstack-clash-protection" };
+        shop.emit_ir(&source("own/probes.c"), flags, "probes.ll")?;
         shop.compile("probes.ll", "probes.o", &[])?;
         ensure!(shop.run(&["probes.o"])? == "fixed: guard\nvariable: guard\n24 24 24 24 ");
         Ok(())

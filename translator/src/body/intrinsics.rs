@@ -101,7 +101,7 @@ impl Translation<'_> {
                 let (vector, mask) = (self.value(vector)?, (0..ty.lanes()).rev().map(Some));
                 self.shuffle(ty, vector, vector, &mask.collect::<Vec<_>>())
             }
-            (Intrinsic::LeadingZeroLanes, [vector, _]) => self.leading_zero_lanes(ty, vector),
+            (Intrinsic::FirstSetLane, [vector, _]) => self.first_set_lane(ty, vector),
             (Intrinsic::PartialSum, [start, terms]) => self.partial_sum(start, terms),
             (Intrinsic::MaskedLoad, [from, mask, rest] | [from, _, mask, rest]) => {
                 self.masked_load(from, mask, rest)

@@ -12,11 +12,12 @@ use matcher_runtime::ir::{Predicate, Reg, Type};
 const MAX_PARTS: u32 = 64;
 
 impl Translation<'_> {
-    /// How many lanes are zero before the first that is not.
-    pub(super) fn leading_zero_lanes(&mut self, ty: Type, vector: &Operand) -> Result<Reg> {
+    /// The number of the first lane that is not zero, or the number of lanes if all are.
+    pub(super) fn first_set_lane(&mut self, ty: Type, vector: &Operand) -> Result<Reg> {
         let (lanes, mut mask) = (self.ty(vector.ty)?, self.value(vector)?);
-        let whole = Type::scalar(lanes.lanes()).filter(|_| lanes.is_vector() && !ty.is_vector());
-        let Some(whole) = whole else { return misused() };
+        let is_integer = |own: Type| !(own.is_vector() || own.is_float() || own.is_pointer());
+        let fits = lanes.is_vector() && is_integer(lanes.element()) && is_integer(ty);
+        let Some(whole) = Type::scalar(lanes.lanes()).filter(|_| fits) else { return misused() };
         let truths = lanes.with_element(Type::S1);
         if lanes != truths {
             let zero = self.in_each_lane(lanes, 0)?;
@@ -30,12 +31,10 @@ impl Translation<'_> {
     /// Adds a long vector to a short one, part by part. LLVM promises only the total of the lanes.
     pub(super) fn partial_sum(&mut self, start: &Operand, terms: &Operand) -> Result<Reg> {
         let (short, long) = (self.ty(start.ty)?, self.ty(terms.ty)?);
-        if !short.is_vector()
-            || !long.is_vector()
-            || short.element() != long.element()
-            || !long.lanes().is_multiple_of(short.lanes())
-        {
+        if !short.is_vector() || !long.is_vector() || !long.lanes().is_multiple_of(short.lanes()) {
             return misused();
+        } else if short.element() != long.element() {
+            return unsupported("a partial sum with lanes of two types");
         } else if long.lanes() / short.lanes() > MAX_PARTS {
             return unsupported(format_args!("a partial sum of over {MAX_PARTS} parts"));
         }
