@@ -63,10 +63,15 @@ fn patterns_are_imported_and_select_as_in_llvm() -> Result<()> {
         let (folder, arguments) = (scratch.path(), tablegen::arguments(&source, name));
         let (count, summary) = with_stats(gisel("import").args(&arguments).arg("-o").arg(folder))?;
         print!("{summary}");
-        assert!(
-            count("plain") > 0 && count("plain_imported") * 100 >= count("plain") * 95,
-            "{name}"
-        );
+        let (plain, imported) = (count("plain"), count("plain_imported"));
+        if name == "SPIRV" {
+            // Ten patterns fold a strict operation into `ASSIGN_TYPE`, which no rule may do. All others must come.
+            let report = process::read(&folder.join("report.md"))?;
+            assert!(report.contains("so it can only be the root (10)"), "{report}");
+            assert_eq!(imported + 10, plain);
+        } else {
+            assert!(plain > 0 && imported * 100 >= plain * 95, "{name}");
+        }
         assert_eq!(count("imported") + count("skipped"), count("patterns"));
         assert_eq!(
             with_stats(gisel("check").arg("--rules").arg(folder))?.0("rules"),
