@@ -13,6 +13,11 @@ const SOURCES: &str = "/usr/src/gcc-12";
 const DIALECT: &str =
     "-w -std=gnu89 -Wno-int-conversion -Wno-incompatible-pointer-types -Wno-return-mismatch";
 
+/// At most so many tests need something that docs/limits.md lists, on one target at one level.
+pub const MAX_REFUSED: usize = 10;
+/// At most so many fail with clang alone. More means that the tools are broken, and little is tested.
+pub const MAX_LEFT_OUT: usize = 150;
+
 /// What became of the programs on one target at one level.
 #[derive(Debug, Default)]
 pub struct Tally {
@@ -26,9 +31,9 @@ pub struct Tally {
     pub functions: u64,
     /// Those of them that LLVM selected.
     pub fallbacks: u64,
-    /// Those for which our own back end lacks something and says so, and those past the limit on a file.
+    /// Those for which our own back end lacks something and says so, and those with over 1 GiB of IR.
     pub refused: Vec<String>,
-    /// Each wrong result or hang, and each other refusal of the round trip.
+    /// Each wrong result or hang, and any other refusal.
     pub failures: Vec<String>,
 }
 
@@ -98,7 +103,7 @@ fn run_one(shop: &Workshop, way: Way, program: &Path, ir: &Path) -> Tally {
             .is_err()
         {
             Tally { left_out: 1, ..Tally::default() }
-        } else if way != Way::RoundTrip && is_refusal(&said[0]) || is_too_large(&ir, &said[0]) {
+        } else if (way != Way::RoundTrip && is_refusal(&said[0])) || is_too_large(&ir, &said[0]) {
             Tally { refused: said, ..Tally::default() }
         } else {
             Tally { failures: said, ..Tally::default() }

@@ -324,7 +324,7 @@ fn gcc_tests(
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         names.is_empty() || names.iter().any(|start| name.starts_with(start))
     });
-    let mut failed = 0;
+    let (mut failed, mut is_thin) = (0, false);
     for (target, &level) in
         targets.iter().flat_map(|target| levels.iter().map(move |level| (target, level)))
     {
@@ -343,7 +343,9 @@ fn gcc_tests(
             tally.functions
         );
         failed += tally.failures.len();
+        is_thin |= tally.refused.len() > gcc::MAX_REFUSED || tally.left_out > gcc::MAX_LEFT_OUT;
     }
     ensure!(failed == 0, "{failed} tests failed");
+    ensure!(!is_thin, "too many tests were refused or left out");
     Ok(())
 }
