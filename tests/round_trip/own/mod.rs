@@ -122,6 +122,20 @@ fn a_mask_that_is_partly_in_lanes_becomes_an_integer() -> Result<()> {
 
 #[test]
 #[ignore = "needs LLVM 22: run scripts/test"]
+fn the_bytes_of_an_unaligned_load_are_joined_without_extensions() -> Result<()> {
+    let shop = Workshop::new(GISEL, Target::named("riscv64")?, 2)?.by(Way::Object);
+    let program = "long get(char *p) { long x; __builtin_memcpy(&x, p, 8); return x; }";
+    std::fs::write(shop.path("a.c"), program)?;
+    shop.emit_ir(&shop.path("a.c"), "", "a.ll")?;
+    shop.compile("a.ll", "a.o", &[])?;
+    let mut objdump = std::process::Command::new("llvm-objdump-22");
+    let code = harness::process::stdout(objdump.arg("-d").arg(shop.path("a.o")))?;
+    assert_eq!(["lbu", "slli", "srli"].map(|name| code.matches(name).count()), [8, 7, 0], "{code}");
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs LLVM 22: run scripts/test"]
 fn a_vectorised_loop_loads_its_constants_before_it_starts() -> Result<()> {
     let shop = Workshop::new(GISEL, Target::named("x86_64")?, 2)?.by(Way::Object);
     shop.emit_ir(&source("../programs/vectors.c"), "", "program.ll")?;
