@@ -126,7 +126,6 @@ pub fn check_flag(target: &Target, flag: &ModuleFlag) -> Result {
     const SMALL: FlagValue = FlagValue::Number(1);
     let is_accepted = match &*flag.name {
         "Code Model" => flag.value == SMALL || target.table().is_closed(Topic::CodeModel),
-        "probe-stack" => flag.value == FlagValue::Text("inline-asm".into()),
         // A list of extensions repeats what the functions' features say.
         name => {
             HARMLESS.contains(&name) || name.ends_with("-isa") || flag.value == FlagValue::Number(0)

@@ -158,10 +158,8 @@ fn the_stack_is_safe() {
 #[test]
 #[ignore = "needs LLVM 22 and qemu: run scripts/test"]
 fn large_frames_stop_at_the_guard_page_and_arguments_are_aligned() {
-    on_each(|shop, _, level| {
-        // The flag asks for what is done anyway.
-        let flags = if level == 0 { "" } else { "-fstack-clash-protection" };
-        shop.emit_ir(&source("own/probes.c"), flags, "probes.ll")?;
+    on_each(|shop, _, _| {
+        shop.emit_ir(&source("own/probes.c"), "", "probes.ll")?;
         shop.compile("probes.ll", "probes.o", &[])?;
         ensure!(shop.run(&["probes.o"])? == "fixed: guard\nvariable: guard\n24 24 24 24 ");
         Ok(())
@@ -218,6 +216,7 @@ fn another_abi_is_not_guessed_at() {
         ("aarch64", "-ffixed-x20"),
         ("aarch64", "-mbranch-protection=standard"),
         ("aarch64", "-mtp=el1"),
+        ("aarch64", "-fstack-clash-protection"),
         ("x86_64", "-mharden-sls=all"),
         ("riscv64", "-ffixed-x20"),
         ("riscv64", "-mabi=lp64"),
