@@ -128,8 +128,7 @@ fn the_bytes_of_an_unaligned_load_are_joined_without_extensions() -> Result<()> 
     std::fs::write(shop.path("a.c"), program)?;
     shop.emit_ir(&shop.path("a.c"), "", "a.ll")?;
     shop.compile("a.ll", "a.o", &[])?;
-    let mut objdump = std::process::Command::new("llvm-objdump-22");
-    let code = harness::process::stdout(objdump.arg("-d").arg(shop.path("a.o")))?;
+    let code = shop.disassemble("a.o")?;
     assert_eq!(["lbu", "slli", "srli"].map(|name| code.matches(name).count()), [8, 7, 0], "{code}");
     Ok(())
 }
